@@ -1,0 +1,1 @@
+nudge_library(actor INSTALL SOURCES actor.cc PUBLIC nudge::dense)

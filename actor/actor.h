@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <random>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "dense/mlp.h"
+#include "domain/policy_spec.h"
+#include "domain/tensor_file.h"
+
+namespace nudge {
+
+// Scaled features are clipped to this, so that one wild reading cannot make wild noise.
+inline constexpr float kFeatureBound = 10;
+
+// One immutable version: a way to choose noise [horizon, noise_width] from features s,
+//
+//   mean  = clip(MLP(clip((s − input.mean) · input.gain)))   on the real action columns
+//   noise = clip(mean + spread · ε),   ε ~ N(0, I)
+//
+// Padded columns have a mean of zero, and so has all of a version without layers.
+// Any thread may call it.
+class Actor {
+ public:
+  // Completes `tensors` to an actor file (docs/formats.md). They must hold `spread`.
+  static std::string Seal(TensorFile tensors, const std::string& task, std::int64_t version,
+                          const PolicySpec& policy);
+
+  // Plain N(0, I), which leaves the policy as it is, and the file of version 0 that holds it.
+  static TensorFile PriorTensors(const PolicySpec& policy);
+  static std::string PriorFile(const std::string& task, const PolicySpec& policy);
+
+  // Both refuse a wrong checksum, a wrong shape and values that are not finite.
+  static absl::StatusOr<Actor> Parse(std::string_view file);
+  static absl::StatusOr<Actor> Load(const std::filesystem::path& path);
+
+  // Refuses an actor that was trained for another policy.
+  absl::Status CheckFits(const PolicySpec& policy) const;
+
+  // Takes any number of rows of features, and gives as many noises.
+  absl::StatusOr<std::vector<float>> Mean(std::span<const float> features) const;
+
+  // One noise, with the spread that this version runs with.
+  absl::StatusOr<std::vector<float>> Draw(std::span<const float> features,
+                                          std::mt19937_64& random) const;
+
+  const std::string& task() const { return task_; }
+  std::int64_t version() const { return version_; }
+  const std::string& checksum() const { return checksum_; }
+  const std::string& fingerprint() const { return fingerprint_; }
+  int feature_size() const { return feature_size_; }
+  int horizon() const { return static_cast<int>(spread_.shape[0]); }
+  int noise_width() const { return static_cast<int>(spread_.shape[1]); }
+
+ private:
+  Actor() = default;
+
+  absl::Status ReadTensors(const TensorFile& file);
+
+  std::string task_;
+  std::int64_t version_ = 0;
+  std::string checksum_;
+  std::string fingerprint_;
+  int feature_size_ = 0;
+  int action_size_ = 0;
+  Array<float> spread_;
+  std::vector<float> input_mean_;
+  std::vector<float> input_gain_;
+  std::optional<Mlp> network_;
+};
+
+}  // namespace nudge

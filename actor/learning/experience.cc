@@ -1,0 +1,50 @@
+#include "actor/learning/experience.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "actor/learning/transitions.h"
+
+namespace nudge {
+namespace {
+
+void Append(std::span<const float> values, std::vector<float>& to) {
+  to.insert(to.end(), values.begin(), values.end());
+}
+
+}  // namespace
+
+void Experience::AddCorrection(const NoiseTarget& target) {
+  ++corrections_.count;
+  Append(target.features, corrections_.features);
+  AppendSteered(target.noise, corrections_.noise);
+  corrections_.weight.insert(corrections_.weight.end(), target.rows * policy_.action_size(), 1);
+  corrections_.weight.resize(corrections_.noise.size(), options_.filled_row_weight);
+}
+
+void Experience::AddEpisode(const Episode& episode) {
+  ++episodes_;
+  const float discount = std::exp(-1 / (options_.reward_horizon_seconds * policy_.control_hz));
+  float later = episode.end.reward.value_or(episode.end.outcome == Outcome::kSuccess ? 1 : 0);
+  for (auto tick = episode.ticks.rbegin(); tick != episode.ticks.rend(); ++tick) {
+    later = tick->reward + (tick == episode.ticks.rbegin() ? 1 : discount) * later;
+    replay_.lowest_return = std::min(replay_.lowest_return, later);
+    replay_.highest_return = std::max(replay_.highest_return, later);
+  }
+  for (const Transition& step : MakeTransitions(episode, policy_, discount)) {
+    ++replay_.count;
+    Append(step.features, replay_.features);
+    AppendSteered(step.noise, replay_.noise);
+    replay_.reward.push_back(step.reward);
+    replay_.discount.push_back(step.discount);
+    Append(step.next_features.empty() ? step.features : step.next_features, replay_.next_features);
+  }
+}
+
+void Experience::AppendSteered(std::span<const float> noise, std::vector<float>& to) const {
+  for (int row = 0; row < policy_.horizon; ++row) {
+    Append(noise.subspan(row * policy_.noise_width, policy_.action_size()), to);
+  }
+}
+
+}  // namespace nudge

@@ -1,0 +1,73 @@
+#include "actor/learning/transitions.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "actor/learning/windows.h"
+
+namespace nudge {
+namespace {
+
+struct ChunkStart {
+  std::span<const float> features;
+  std::span<const float> noise;
+};
+
+// For each tick, the chunk that starts there, if one does.
+std::vector<std::optional<ChunkStart>> FindStarts(const Episode& episode) {
+  std::vector<std::optional<ChunkStart>> starts;
+  for (const Tick& tick : episode.ticks) {
+    const auto target =
+        std::ranges::lower_bound(episode.targets, tick.index, {}, &NoiseTarget::tick);
+    auto& start = starts.emplace_back();
+    if (tick.replan) {
+      start = {tick.replan->features, tick.replan->noise};
+    } else if (target != episode.targets.end() && target->tick == tick.index) {
+      start = {target->features, target->noise};
+    }
+  }
+  return starts;
+}
+
+}  // namespace
+
+std::vector<Transition> MakeTransitions(const Episode& episode, const PolicySpec& policy,
+                                        float discount_per_tick) {
+  const auto& [ticks, targets, end] = episode;
+  const int count = static_cast<int>(ticks.size());
+  const auto starts = FindStarts(episode);
+  std::vector<Transition> transitions;
+  for (int first = 0; first < count; ++first) {
+    if (!starts[first]) continue;
+    const Tick& tick = ticks[first];
+    Transition step = {
+        .features = starts[first]->features,
+        .noise = starts[first]->noise,
+        .discount = 1,
+        .rows = RunLength(ticks, first, tick.replan ? policy.horizon : policy.execute),
+        .control = tick.control};
+    int next = first;
+    for (; next < count && (next < first + step.rows || !starts[next]); ++next) {
+      step.reward += step.discount * ticks[next].reward;
+      step.discount *= discount_per_tick;
+    }
+    if ((next < count ? ticks[next].index : end.length) != tick.index + (next - first)) continue;
+
+    if (next < count) {
+      step.interrupted = tick.control == Control::kPolicy && ticks[next].control == Control::kHuman;
+      if (!step.interrupted) step.next_features = starts[next]->features;
+    } else {
+      const float last_reward = end.reward.value_or(end.outcome == Outcome::kSuccess ? 1 : 0);
+      step.reward += step.discount / discount_per_tick * last_reward;
+      if (end.outcome == Outcome::kTimeout || end.outcome == Outcome::kAborted) {
+        if (end.features.empty()) continue;
+        step.next_features = end.features;
+      }
+    }
+    if (step.next_features.empty()) step.discount = 0;
+    transitions.push_back(step);
+  }
+  return transitions;
+}
+
+}  // namespace nudge

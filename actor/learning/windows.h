@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "domain/policy_spec.h"
+#include "domain/tick.h"
+
+namespace nudge {
+
+// A run of ticks to invert, by position in the span that it was cut from.
+struct Window {
+  int first = 0;
+  int rows = 0;
+  bool operator==(const Window&) const = default;
+};
+
+struct Cut {
+  std::vector<Window> windows;
+  int consumed = 0;  // the next cut starts this many ticks on
+  bool takeover_ended = false;
+};
+
+// Cuts what is already certain from ticks of one episode, which must start where the last cut
+// stopped. The result is the same however the ticks were batched on arrival.
+//
+// Every tick of a takeover starts a window of up to `horizon` rows. Policy ticks that no replan
+// accounts for, as in an import, give windows of `execute` rows laid end to end. No window crosses
+// a gap or a change of control. With `complete`, no more ticks will follow.
+Cut CutWindows(std::span<const Tick> ticks, bool complete, const PolicySpec& policy);
+
+// How many ticks from `first`, at most `limit`, have one controller and no gap or further replan.
+int RunLength(std::span<const Tick> ticks, int first, int limit);
+
+}  // namespace nudge

@@ -1,0 +1,12 @@
+nudge_library(client INSTALL
+  SOURCES chunk_executor.cc operator.cc robot.cc uplink.cc
+  PUBLIC nudge::actor nudge::mlp_runtime
+  PRIVATE nudge::proto Threads::Threads)
+
+nudge_program(example-robot SOURCES examples/robot.cc LINK nudge::client)
+
+if(NUDGE_TOOLS)
+  nudge_program(nudge INSTALL
+    SOURCES cli/commands.cc cli/main.cc cli/table.cc
+    LINK nudge::client CLI11::CLI11 nlohmann_json::nlohmann_json)
+endif()

@@ -1,0 +1,115 @@
+#include "client/cli/commands.h"
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "actor/actor.h"
+#include "client/cli/table.h"
+#include "client/error.h"
+#include "domain/reports_json.h"
+#include "domain/status_macros.h"
+
+namespace nudge::cli {
+namespace {
+
+using absl::StrCat;
+
+Output Both(std::string text, const nlohmann::json& value) {
+  return {std::move(text),
+          value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n'};
+}
+
+std::string Also(std::int64_t count, const char* what) {
+  return count == 0 ? "" : StrCat(", ", count, " ", what);
+}
+
+std::string EpisodeTable(const std::vector<EpisodeSummary>& episodes) {
+  Table rows = {{"EPISODE", "ROBOT", "VERSION", "TICKS", "HUMAN", "OUTCOME"}};
+  for (const EpisodeSummary& episode : episodes) {
+    rows.push_back({episode.id.substr(0, 12), episode.robot,
+                    episode.version < 0 ? "-" : StrCat(episode.version), StrCat(episode.ticks),
+                    StrCat(episode.human_ticks),
+                    StrCat(episode.outcome, episode.discarded ? " (discarded)" : "")});
+  }
+  return Align(rows);
+}
+
+}  // namespace
+
+Output Show(const SessionStatus& status) {
+  Table rows = {
+      {"task", status.task},
+      {"policy", status.policy},
+      {"instruction", status.instruction},
+      {"phase", status.phase},
+      {"robots", status.robots.empty() ? "none" : absl::StrJoin(status.robots, ", ")},
+      {"episodes", StrCat(status.episodes)},
+      {"ticks", StrCat(status.ticks, Also(status.human_ticks, "of them human"),
+                       Also(status.missing_ticks, "more never arrived"))},
+      {"targets", StrCat(status.targets, Also(status.unreachable, "beyond the policy's reach"))},
+      {"pending", StrCat(status.pending)},
+      {"version", StrCat(status.running_version, status.pinned ? " (pinned)" : "", " runs, ",
+                         status.latest_version, " is the latest")},
+      {"problem", status.problem}};
+  std::erase_if(rows, [](const auto& row) { return row[1].empty(); });
+  return Both(Align(rows), status);
+}
+
+Output Show(const std::vector<SessionStatus>& sessions) {
+  Table rows = {{"TASK", "POLICY", "PHASE", "ROBOTS", "EPISODES", "HUMAN TICKS", "VERSION"}};
+  for (const SessionStatus& status : sessions) {
+    rows.push_back({status.task, status.policy, status.phase, StrCat(status.robots.size()),
+                    StrCat(status.episodes), StrCat(status.human_ticks),
+                    StrCat(status.running_version)});
+  }
+  return Both(sessions.empty() ? "no tasks yet; `nudge session start` makes one\n" : Align(rows),
+              sessions);
+}
+
+Output Show(const std::vector<VersionSummary>& versions) {
+  Table rows = {{"VERSION", "ORIGIN", "CORRECTIONS", "UNAIDED", "95% INTERVAL", ""}};
+  for (const VersionSummary& version : versions) {
+    const bool tried = version.episodes > 0;
+    rows.push_back({StrCat(version.number), version.origin, StrCat(version.targets_seen),
+                    tried ? StrCat(version.successes, "/", version.episodes) : "-",
+                    tried ? absl::StrFormat("%.0f-%.0f%%", 100 * version.success_low,
+                                            100 * version.success_high)
+                          : "-",
+                    version.pinned ? "pinned" : (version.running ? "running" : "")});
+  }
+  return Both(Align(rows), versions);
+}
+
+Output Show(const EpisodeSummary& episode) { return Both(EpisodeTable({episode}), episode); }
+
+Output Show(const std::vector<EpisodeSummary>& episodes) {
+  return Both(EpisodeTable(episodes), episodes);
+}
+
+Output Show(const ImportReport& report) {
+  return Both(StrCat("imported ", report.episodes, " episodes with ", report.ticks, " ticks",
+                     Also(report.ticks - report.new_ticks, "of them already stored"), "\n"),
+              report);
+}
+
+Output Show(const PulledActor& pulled, const std::filesystem::path& file) {
+  return Both(
+      StrCat("wrote version ", pulled.version, " to ", file.string(), ": ", pulled.reason, "\n"),
+      {{"version", pulled.version}, {"reason", pulled.reason}, {"output", file.string()}});
+}
+
+Output ApplyActor(const std::filesystem::path& actor_file, const std::filesystem::path& input,
+                  const std::filesystem::path& output) {
+  const Actor actor = OrThrow(Actor::Load(actor_file));
+  const auto states = OrThrow(
+      At(input.string(),
+         OrThrow(TensorFile::Read(input)).Floats("state", {kAnySize, actor.feature_size()})));
+  const std::int64_t rows = states.shape[0];
+  TensorFile file;
+  file.Put("noise", {rows, actor.horizon(), actor.noise_width()},
+           OrThrow(At(input.string(), actor.Mean(states.values))));
+  OrThrow(file.Write(output));
+  return Both(StrCat("wrote the mean noise for ", rows, " states to ", output.string(), "\n"),
+              {{"version", actor.version()}, {"rows", rows}, {"output", output.string()}});
+}
+
+}  // namespace nudge::cli

@@ -1,0 +1,29 @@
+// What each command prints, for people and as JSON.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "domain/reports.h"
+
+namespace nudge::cli {
+
+struct Output {
+  std::string text;
+  std::string json;
+};
+
+Output Show(const SessionStatus& status);
+Output Show(const std::vector<SessionStatus>& sessions);
+Output Show(const std::vector<VersionSummary>& versions);
+Output Show(const EpisodeSummary& episode);
+Output Show(const std::vector<EpisodeSummary>& episodes);
+Output Show(const ImportReport& report);
+Output Show(const PulledActor& pulled, const std::filesystem::path& file);
+
+// `nudge actor apply`, which needs no server.
+Output ApplyActor(const std::filesystem::path& actor_file, const std::filesystem::path& input,
+                  const std::filesystem::path& output);
+
+}  // namespace nudge::cli

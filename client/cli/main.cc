@@ -1,0 +1,149 @@
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <iostream>
+#include <map>
+
+#include "client/cli/commands.h"
+#include "client/operator.h"
+
+namespace nudge::cli {
+namespace {
+
+// The command line: each command is declared next to the one call that it makes.
+class Commands {
+ public:
+  Commands() : app_("Runs sessions on a nudge-server.", "nudge") {
+    app_.set_version_flag("--version", NUDGE_VERSION);
+    app_.failure_message([](const CLI::App*, const CLI::Error& error) {
+      return std::string("nudge: ") + error.what() + "; see --help\n";
+    });
+    app_.require_subcommand(1)->fallthrough();
+    app_.add_option("--server", address_, "The server's address")
+        ->envname("NUDGE_SERVER")
+        ->capture_default_str();
+    app_.add_flag("--json", json_, "Print one line of JSON");
+    AddSession(*Group("session", "Start, stop and inspect learning"));
+    OnTask(app_, "import", "Store a file of recorded episodes",
+           [this] { return Show(Server().Import(task_, input_)); })
+        ->add_option("FILE", input_, "An episodes file")
+        ->required();
+    AddEpisode(*Group("episode", "List, relabel and discard episodes"));
+    AddActor(*Group("actor", "List, pull, pin and apply versions"));
+  }
+
+  int Run(int argc, char** argv) {
+    CLI11_PARSE(app_, argc, argv);
+    const Output output = chosen_();
+    std::cout << (json_ ? output.json : output.text);
+    return 0;
+  }
+
+ private:
+  using Action = std::function<Output()>;
+
+  Operator Server() const { return Operator(address_); }
+
+  CLI::App* Group(const char* name, const char* help) {
+    return app_.add_subcommand(name, help)->require_subcommand(1);
+  }
+
+  CLI::App* Command(CLI::App& parent, const char* name, const char* help, const Action& action) {
+    return parent.add_subcommand(name, help)->callback([this, action] { chosen_ = action; });
+  }
+
+  CLI::App* OnTask(CLI::App& parent, const char* name, const char* help, const Action& action) {
+    CLI::App* command = Command(parent, name, help, action);
+    command->add_option("TASK", task_, "The task's name")->required();
+    return command;
+  }
+
+  CLI::App* OnEpisode(CLI::App& parent, const char* name, const char* help, const Action& action) {
+    CLI::App* command = OnTask(parent, name, help, action);
+    command->add_option("EPISODE", episode_, "Its id, or the start of it")->required();
+    return command;
+  }
+
+  void AddSession(CLI::App& group) {
+    CLI::App* start = OnTask(group, "start", "Start learning; makes the task if it is new", [this] {
+      return Show(
+          Server().StartSession({task_, policy_, instruction_, *ScheduleNamed(learn_from_)}));
+    });
+    start->add_option("--policy", policy_, "The name in a served bundle's policy.json");
+    start->add_option("--instruction", instruction_, "What a language policy is told to do");
+    start->add_option("--learn-from", learn_from_, "SFT, Q-learning, or one after the other")
+        ->check(CLI::IsMember({"corrections", "reward", "both"}))
+        ->capture_default_str();
+    OnTask(group, "stop", "Stop learning; robots go to the pinned or best-evidenced version",
+           [this] { return Show(Server().StopSession(task_)); });
+    OnTask(group, "status", "Show a task", [this] { return Show(Server().Status(task_)); });
+    Command(group, "list", "Show all tasks", [this] { return Show(Server().ListSessions()); });
+    OnTask(group, "wait", "Return when all stored data is inverted and learned from",
+           [this] {
+             return Show(
+                 Server().Wait(task_, timeout_ ? std::optional(Seconds(*timeout_)) : std::nullopt));
+           })
+        ->add_option("--timeout", timeout_, "Fail after this many seconds")
+        ->check(CLI::PositiveNumber);
+  }
+
+  void AddEpisode(CLI::App& group) {
+    OnTask(group, "list", "Show a task's episodes",
+           [this] { return Show(Server().ListEpisodes(task_)); });
+    OnEpisode(group, "relabel", "Change how an episode ended",
+              [this] { return Show(Server().Relabel(task_, episode_, *OutcomeNamed(outcome_))); })
+        ->add_option("OUTCOME", outcome_)
+        ->required()
+        ->check(CLI::IsMember({"success", "failure", "timeout", "aborted"}));
+    OnEpisode(group, "discard", "Keep an episode but learn nothing from it",
+              [this] { return Show(Server().Discard(task_, episode_)); });
+    OnEpisode(group, "restore", "Take a discard back",
+              [this] { return Show(Server().Discard(task_, episode_, false)); });
+  }
+
+  void AddActor(CLI::App& group) {
+    OnTask(group, "list", "Show a task's versions and how they did",
+           [this] { return Show(Server().ListVersions(task_)); });
+    CLI::App* pull = OnTask(group, "pull", "Save a version as an actor file", [this] {
+      return Show(Server().Pull(task_, version_, output_), output_);
+    });
+    pull->add_option("--version", version_, "By default the pinned, best-evidenced or latest");
+    pull->add_option("--output", output_, "The file to write")->required();
+    OnTask(group, "pin", "Make robots run one version",
+           [this] { return Show(Server().Pin(task_, *version_)); })
+        ->add_option("N", version_, "The version's number")
+        ->required();
+    OnTask(group, "unpin", "Let the server choose again",
+           [this] { return Show(Server().Unpin(task_)); });
+    CLI::App* apply = Command(group, "apply", "Offline: an actor's mean noise for each state",
+                              [this] { return ApplyActor(actor_, input_, output_); });
+    apply->add_option("FILE", actor_, "An actor file")->required();
+    apply->add_option("--input", input_, "Tensor `state`")->required();
+    apply->add_option("--output", output_, "Gets tensor `noise`")->required();
+  }
+
+  CLI::App app_;
+  Action chosen_;
+  std::string address_ = kDefaultAddress;
+  bool json_ = false;
+  std::string task_;
+  std::string policy_;
+  std::string instruction_;
+  std::string learn_from_ = "both";
+  std::string episode_;
+  std::string outcome_;
+  std::optional<double> timeout_;
+  std::optional<std::int64_t> version_;
+  std::string actor_;
+  std::string input_;
+  std::string output_;
+};
+
+}  // namespace
+}  // namespace nudge::cli
+
+int main(int argc, char** argv) try {
+  return nudge::cli::Commands().Run(argc, argv);
+} catch (const std::exception& error) {
+  std::cerr << "nudge: " << error.what() << '\n';
+  return 1;
+}

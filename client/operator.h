@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/error.h"
+#include "client/waiting.h"
+#include "domain/reports.h"
+#include "domain/tick.h"
+
+namespace nudge {
+
+inline constexpr const char* kDefaultAddress = "127.0.0.1:7470";
+
+// Runs sessions on a server. Every call blocks and throws Error. Any thread may call it.
+class Operator {
+ public:
+  // Connects at the first call.
+  explicit Operator(std::string address = kDefaultAddress, WaitHook while_waiting = {});
+
+  // Creates the task if it is new.
+  SessionStatus StartSession(const SessionRequest& request) const;
+  SessionStatus StopSession(const std::string& task) const;
+  SessionStatus Status(const std::string& task) const;
+  std::vector<SessionStatus> ListSessions() const;
+
+  // Returns when all stored data is inverted and learned from.
+  SessionStatus Wait(const std::string& task, std::optional<Seconds> timeout = {}) const;
+
+  // Checks the whole episodes file before it sends any of it. Importing again adds nothing, so an
+  // interrupted import can simply be repeated.
+  ImportReport Import(const std::string& task, const std::filesystem::path& file) const;
+
+  // `episode` is an id, or a start of one that no other has.
+  std::vector<EpisodeSummary> ListEpisodes(const std::string& task) const;
+  EpisodeSummary Relabel(const std::string& task, const std::string& episode,
+                         Outcome outcome) const;
+  EpisodeSummary Discard(const std::string& task, const std::string& episode,
+                         bool discard = true) const;
+
+  std::vector<VersionSummary> ListVersions(const std::string& task) const;
+
+  // By default the pinned version, else the best-evidenced, else the latest. Writes `file` too,
+  // unless that is empty.
+  PulledActor Pull(const std::string& task, std::optional<std::int64_t> version = {},
+                   const std::filesystem::path& file = {}) const;
+
+  // Robots run a pinned version, in and out of sessions, while learning goes on.
+  SessionStatus Pin(const std::string& task, std::int64_t version) const;
+  SessionStatus Unpin(const std::string& task) const;
+
+ private:
+  class Calls;
+  std::shared_ptr<Calls> calls_;
+};
+
+}  // namespace nudge

@@ -1,0 +1,162 @@
+#include "client/robot.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstdio>
+#include <random>
+
+#include "client/uplink.h"
+#include "domain/status_macros.h"
+#include "domain/validation.h"
+
+namespace nudge {
+namespace {
+
+RobotOptions Completed(RobotOptions options) {
+  if (options.name.empty()) {
+    std::array<char, kMaxNameBytes> host{};
+    options.name = gethostname(host.data(), host.size() - 1) == 0 ? host.data() : "robot";
+  }
+  if (!options.notify) {
+    options.notify = [](const std::string& line) {
+      std::fprintf(stderr, "nudge: %s\n", line.c_str());
+    };
+  }
+  OrThrow(CheckName("the task's name", options.task));
+  OrThrow(CheckName("the robot's name", options.name));
+  return options;
+}
+
+std::int64_t NowNs() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace
+
+struct Robot::State {
+  // The episode in progress.
+  struct Open {
+    std::string id;
+    std::shared_ptr<const Actor> actor;
+    std::int64_t length = 0;
+    std::int64_t dropped = 0;  // since the last tick that was kept
+    std::optional<Replan> replan;
+  };
+
+  State(const std::string& address, RobotOptions given)
+      : options(Completed(std::move(given))),
+        bundle(OrThrow(Bundle::Read(options.policy))),
+        random(options.seed.value_or(std::random_device()())),
+        uplink(address, options, bundle.spec) {}
+
+  Open& Episode() {
+    if (!open) throw Error(absl::FailedPreconditionError("no episode is open; begin one first"));
+    return *open;
+  }
+
+  const RobotOptions options;
+  const Bundle bundle;
+  std::mt19937_64 random;
+  RateCheck rate;
+  std::optional<Open> open;
+  std::atomic<std::int64_t> version = 0;
+  bool closed = false;
+  Uplink uplink;
+};
+
+Robot::Robot(const std::string& address, RobotOptions options)
+    : state_(std::make_unique<State>(address, std::move(options))) {
+  if (state_->options.connect_timeout > Seconds(0)) Sync(state_->options.connect_timeout);
+  state_->version = state_->uplink.actor()->version();
+}
+
+Robot::Robot(Robot&&) noexcept = default;
+
+Robot::~Robot() {
+  if (state_ == nullptr) return;
+  try {
+    Close();
+  } catch (const std::exception& error) {
+    state_->options.notify(absl::StrCat("closed with data unsent: ", error.what()));
+  }
+}
+
+const Bundle& Robot::bundle() const { return state_->bundle; }
+
+void Robot::BeginEpisode() {
+  if (state_->closed) throw Error(absl::FailedPreconditionError("the robot is closed"));
+  OrThrow(state_->uplink.refusal());
+  if (state_->open) EndEpisode(Outcome::kAborted);
+  state_->open = {.id = RandomEpisodeId(), .actor = state_->uplink.actor()};
+  state_->version = state_->open->actor->version();
+}
+
+std::vector<float> Robot::Noise(std::span<const float> features) {
+  State::Open& episode = state_->Episode();
+  std::vector<float> draw = OrThrow(episode.actor->Draw(features, state_->random));
+  episode.replan = {.observation_tick = episode.length,
+                    .features = {features.begin(), features.end()},
+                    .draw = draw,
+                    .noise = draw,
+                    .version = episode.actor->checksum()};
+  return draw;
+}
+
+void Robot::Step(Observation observation, std::span<const float> action_sent, Control control,
+                 const StepDetails& details) {
+  State::Open& episode = state_->Episode();
+  const PolicySpec& policy = state_->bundle.spec;
+  Record record = Tick{.episode = episode.id,
+                       .index = episode.length,
+                       .capture_ns = details.capture_ns.value_or(NowNs()),
+                       .control = control,
+                       .observation = std::move(observation),
+                       .action = {action_sent.begin(), action_sent.end()},
+                       .reward = details.reward,
+                       .replan = control == Control::kPolicy ? episode.replan : std::nullopt,
+                       .dropped_before = episode.dropped};
+  OrThrow(CheckRecord(record, policy));
+  if (const absl::Status rate = state_->rate.Add(std::get<Tick>(record), policy); !rate.ok()) {
+    EndEpisode(Outcome::kAborted, {.discard = true});
+    throw Error(rate);
+  }
+  // A hold may be the wait for this very chunk.
+  if (control != Control::kNeither) episode.replan.reset();
+  ++episode.length;
+  episode.dropped = state_->uplink.Send(std::move(record)) ? 0 : episode.dropped + 1;
+}
+
+void Robot::EndEpisode(Outcome outcome, EndDetails details) {
+  const State::Open& episode = state_->Episode();
+  Record record = EpisodeEnd{.episode = episode.id,
+                             .length = episode.length,
+                             .outcome = outcome,
+                             .reward = details.reward,
+                             .features = std::move(details.features),
+                             .discard = details.discard,
+                             .dropped_before = episode.dropped};
+  OrThrow(CheckRecord(record, state_->bundle.spec));
+  if (episode.length > 0) state_->uplink.Send(std::move(record));
+  state_->open.reset();
+}
+
+void Robot::Sync(Seconds timeout) {
+  if (!state_->closed) OrThrow(state_->uplink.Sync(timeout));
+}
+
+void Robot::Close() {
+  if (state_->open) EndEpisode(Outcome::kAborted);
+  if (status().unacknowledged > 0) Sync(state_->options.close_timeout);
+  state_->closed = true;
+  state_->uplink.Stop();
+}
+
+RobotStatus Robot::status() const {
+  RobotStatus status = state_->uplink.status();
+  status.version = state_->version;
+  return status;
+}
+
+}  // namespace nudge

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "client/error.h"
+#include "client/waiting.h"
+#include "domain/tick.h"
+#include "policy/bundle.h"
+
+namespace nudge {
+
+struct RobotOptions {
+  std::string task;
+  std::filesystem::path policy;  // the bundle's folder; its weights are not needed
+  std::string name;              // for people to read; the host's name by default
+
+  // How long the constructor waits for the server and its current version. With zero it does not
+  // wait, and runs the unadapted policy until they come.
+  Seconds connect_timeout{10};
+
+  // How long Close and the destructor wait for the last acknowledgement.
+  Seconds close_timeout{30};
+
+  // The memory for ticks that wait for the server. Past half of it only corrections are kept.
+  std::size_t backlog_bytes = std::size_t{2} << 30;
+
+  std::optional<std::uint64_t> seed;  // of the noise; random by default
+
+  // Told, from any thread, when the link is lost or back and when ticks are lost. The default
+  // writes a line to standard error.
+  std::function<void(const std::string&)> notify;
+
+  WaitHook while_waiting;
+};
+
+struct StepDetails {
+  float reward = 0;
+  std::optional<std::int64_t> capture_ns;  // now by default; a simulator must give its own time
+};
+
+struct EndDetails {
+  std::optional<float> reward;  // by default 1 on success, else 0
+  std::vector<float> features;  // of the last observation; they let a time-out's last chunk teach
+  bool discard = false;         // keep the ticks but learn nothing from them
+};
+
+struct RobotStatus {
+  bool connected = false;
+  bool session_running = false;
+  std::string instruction;
+  std::int64_t version = 0;         // that this episode runs
+  std::int64_t next_version = 0;    // that the next episode will run
+  std::int64_t unacknowledged = 0;  // ticks and episode ends
+  std::int64_t lost_ticks = 0;      // dropped from a full backlog, or gone from the server
+  std::string problem;              // why it is not connected
+};
+
+// A robot's link to the server, and its copy of the actor. Threads of its own send, reconnect and
+// send again; if the server goes away the robot carries on with the version that it has.
+//
+// Call it from one thread at a time, except for status(). Only the constructor, Sync, Close and
+// the destructor wait for the network. The other calls allocate. Any may throw Error, and one that
+// refuses its arguments changes nothing.
+class Robot {
+ public:
+  // Throws if the server refuses the task or the policy, or cannot be reached in time.
+  Robot(const std::string& address, RobotOptions options);
+  Robot(Robot&&) noexcept;
+  ~Robot();
+
+  const Bundle& bundle() const;
+
+  // Adopts the version that the server last named, so an episode is the work of one version.
+  // An episode that is still open ends as aborted. Throws while the server refuses this robot.
+  void BeginEpisode();
+
+  // The noise [horizon, noise_width] to decode the next chunk from. It is recorded with the next
+  // policy tick, unless a takeover comes first.
+  std::vector<float> Noise(std::span<const float> features);
+
+  // Reports one tick: what the robot saw, and the action that it then really sent. If the first
+  // ten ticks show a rate far from the policy's, it discards the episode and throws.
+  void Step(Observation observation, std::span<const float> action_sent, Control control,
+            const StepDetails& details = {});
+
+  void EndEpisode(Outcome outcome, EndDetails details = {});
+
+  // Blocks until the server has committed all that was reported, and whatever version it had
+  // named by then is here. Throws if that takes longer than `timeout`; nothing is lost by it.
+  void Sync(Seconds timeout = Seconds(30));
+
+  // Aborts an open episode, syncs and disconnects. If it throws it can be called again.
+  void Close();
+
+  RobotStatus status() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace nudge

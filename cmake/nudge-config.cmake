@@ -1,0 +1,6 @@
+include(CMakeFindDependencyMacro)
+find_dependency(absl CONFIG)
+find_dependency(OpenSSL)
+find_dependency(Threads)
+include(${CMAKE_CURRENT_LIST_DIR}/find_grpc.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/nudge-targets.cmake)

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace nudge {
+
+enum class Activation { kNone, kRelu, kGelu, kSilu, kTanh };
+
+}  // namespace nudge

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace nudge {
+
+// Refuses anything but a regular file of at most 4 GiB.
+absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path);
+
+// Replaces `path` in one step, so a failure or a crash leaves the old file whole.
+absl::Status WriteFile(const std::filesystem::path& path, std::string_view bytes);
+
+}  // namespace nudge

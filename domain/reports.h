@@ -1,0 +1,85 @@
+// What operators ask for and are told.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace nudge {
+
+// What a session learns from. The numbers are stored and sent: never change them.
+enum class Schedule {
+  kBoth = 0,         // SFT on new corrections, then Q-learning on new episodes
+  kCorrections = 1,  // SFT only
+  kReward = 2,       // Q-learning only
+};
+
+// From "both", "corrections" or "reward".
+std::optional<Schedule> ScheduleNamed(const std::string& name);
+
+struct SessionRequest {
+  std::string task;
+  std::string policy;       // may be empty if the task exists
+  std::string instruction;  // likewise
+  Schedule schedule = Schedule::kBoth;
+};
+
+struct SessionStatus {
+  std::string task;
+  std::string policy;
+  std::string instruction;
+  std::string phase;  // "stopped", "collecting" (nothing learned yet), "sft" or "q-learning"
+  std::int64_t episodes = 0;
+  std::int64_t ticks = 0;
+  std::int64_t human_ticks = 0;
+  std::int64_t missing_ticks = 0;  // made by a robot but never stored
+  std::int64_t targets = 0;        // inverted corrections
+  std::int64_t unreachable = 0;    // those of them that the policy cannot produce
+  std::int64_t recovered = 0;      // policy chunks whose noise was found by inversion
+  std::int64_t pending = 0;        // ticks to invert, plus one if there is more to learn
+  std::int64_t latest_version = 0;
+  std::int64_t running_version = 0;  // what robots adopt at their next episode
+  bool pinned = false;
+  std::vector<std::string> robots;  // connected now
+  std::string problem;              // why background work is stuck, if it is
+};
+
+struct VersionSummary {
+  std::int64_t number = 0;
+  std::string origin;  // "prior", "sft" or "q-learning"
+  std::string checksum;
+  std::int64_t parent = 0;
+  std::int64_t targets_seen = 0;
+  std::int64_t episodes_seen = 0;
+  std::int64_t episodes = 0;   // that ran this version to a verdict
+  std::int64_t successes = 0;  // with no takeover
+  double success_low = 0;      // the 95% interval of its success rate
+  double success_high = 1;
+  bool pinned = false;
+  bool running = false;
+};
+
+struct EpisodeSummary {
+  std::string id;
+  std::string robot;
+  std::string outcome;        // after any relabelling
+  std::int64_t version = -1;  // -1 if unknown, as for an import
+  std::int64_t ticks = 0;
+  std::int64_t human_ticks = 0;
+  bool discarded = false;
+};
+
+struct PulledActor {
+  std::int64_t version = 0;
+  std::string reason;  // why this version
+  std::string file;    // the actor file's bytes
+};
+
+struct ImportReport {
+  std::int64_t episodes = 0;
+  std::int64_t ticks = 0;
+  std::int64_t new_ticks = 0;  // the others were already stored
+};
+
+}  // namespace nudge

@@ -1,0 +1,20 @@
+// The JSON form of each report, as `nudge --json` prints it.
+#pragma once
+
+#include "domain/reports.h"
+#include "nlohmann/json.hpp"
+
+namespace nudge {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SessionStatus, task, policy, instruction, phase, episodes, ticks,
+                                   human_ticks, missing_ticks, targets, unreachable, recovered,
+                                   pending, latest_version, running_version, pinned, robots,
+                                   problem)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VersionSummary, number, origin, checksum, parent, targets_seen,
+                                   episodes_seen, episodes, successes, success_low, success_high,
+                                   pinned, running)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EpisodeSummary, id, robot, outcome, version, ticks, human_ticks,
+                                   discarded)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImportReport, episodes, ticks, new_ticks)
+
+}  // namespace nudge

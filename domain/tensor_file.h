@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace nudge {
+
+using Shape = std::vector<std::int64_t>;
+
+// In an expected shape, a dimension of any size.
+inline constexpr std::int64_t kAnySize = -1;
+
+template <typename T>
+struct Array {
+  Shape shape;
+  std::vector<T> values;
+
+  std::span<const T> Row(std::int64_t row) const {
+    const std::size_t width = values.size() / shape[0];
+    return std::span(values).subspan(row * width, width);
+  }
+};
+
+// A safetensors file in memory. The format has no checksum and allows NaN, so the readers check
+// what they hand out.
+class TensorFile {
+ public:
+  static absl::StatusOr<TensorFile> Parse(std::string_view bytes);
+  static absl::StatusOr<TensorFile> Read(const std::filesystem::path& path);
+
+  std::string Serialize() const;
+  absl::Status Write(const std::filesystem::path& path) const;
+
+  bool Has(const std::string& name) const { return tensors_.contains(name); }
+
+  // Both convert from any stored type, as NumPy saves float64, int64 and bool unless told
+  // otherwise. They refuse another shape, and values that are not finite or not whole.
+  absl::StatusOr<Array<float>> Floats(const std::string& name, const Shape& expected) const;
+  absl::StatusOr<Array<std::int64_t>> Integers(const std::string& name,
+                                               const Shape& expected) const;
+
+  void Put(const std::string& name, Shape shape, std::span<const float> values);
+  void Put(const std::string& name, Shape shape, std::span<const std::int32_t> values);
+  void Put(const std::string& name, Shape shape, std::span<const std::uint8_t> values);
+
+  // Covers every name, type, shape and value and the metadata, but not their layout in the file.
+  std::string ContentChecksum() const;
+
+  std::map<std::string, std::string> metadata;
+
+ private:
+  struct Tensor {
+    std::string type;
+    Shape shape;
+    std::string bytes;
+  };
+
+  template <typename T>
+  absl::StatusOr<Array<T>> Convert(const std::string& name, const Shape& expected) const;
+
+  std::map<std::string, Tensor> tensors_;
+};
+
+}  // namespace nudge

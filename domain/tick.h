@@ -1,0 +1,96 @@
+// What a robot reports. Arrays are flat and row-major.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace nudge {
+
+// Who chose a tick's action. The numbers of both enums are stored and sent: never change them.
+enum class Control {
+  kPolicy = 0,
+  kHuman = 1,
+  kNeither = 2,  // a hold or a blend, which teaches nothing
+};
+
+enum class Outcome {
+  kOpen = 0,  // not ended yet
+  kSuccess = 1,
+  kFailure = 2,
+  kTimeout = 3,  // stopped by the clock, so its last state still has a value
+  kAborted = 4,  // says nothing about the version that ran it
+};
+
+std::string OutcomeName(Outcome outcome);
+std::optional<Outcome> OutcomeNamed(const std::string& name);
+
+struct Image {
+  std::string camera;
+  std::string jpeg;
+  bool operator==(const Image&) const = default;
+};
+
+struct Observation {
+  std::vector<float> state;
+  std::vector<Image> images;
+  bool operator==(const Observation&) const = default;
+};
+
+// How a chunk was chosen. It rides on the chunk's first executed tick.
+struct Replan {
+  std::int64_t observation_tick = 0;
+  std::vector<float> features;
+  std::vector<float> draw;   // what the actor gave
+  std::vector<float> noise;  // what was really decoded
+  std::string version;       // by checksum, since a restored backup reuses numbers
+  bool operator==(const Replan&) const = default;
+};
+
+// One action row at the policy's rate. Its key is (episode, index).
+struct Tick {
+  std::string episode;
+  std::int64_t index = 0;
+  std::int64_t capture_ns = 0;  // on any clock that is steady within the episode
+  Control control = Control::kPolicy;
+  Observation observation;
+  std::vector<float> action;  // really sent: after clipping, in the robot's units
+  float reward = 0;
+  std::optional<Replan> replan;
+  std::int64_t dropped_before = 0;  // ticks just before this one that will never be sent
+  bool operator==(const Tick&) const = default;
+};
+
+struct EpisodeEnd {
+  std::string episode;
+  std::int64_t length = 0;  // in ticks, dropped ones included
+  Outcome outcome = Outcome::kAborted;
+  std::optional<float> reward;  // by default 1 on success, else 0
+  std::vector<float> features;  // of the last observation, if known; a time-out bootstraps from it
+  bool discard = false;         // keep the ticks but learn nothing from them
+  std::int64_t dropped_before = 0;  // last ticks that will never be sent
+  bool operator==(const EpisodeEnd&) const = default;
+};
+
+// The unit of upload, from a robot or an import.
+using Record = std::variant<Tick, EpisodeEnd>;
+
+const std::string& EpisodeOf(const Record& record);
+
+// About as many bytes as the record takes on the wire.
+std::size_t SizeOf(const Record& record);
+
+// Ticks that the server never got although the robot did not say it dropped them.
+struct Gap {
+  std::string episode;
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+};
+
+// An episode id is this many lower-case hexadecimal digits.
+inline constexpr std::size_t kEpisodeIdLength = 32;
+std::string RandomEpisodeId();
+
+}  // namespace nudge

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "inversion/options.h"
+#include "inversion/velocity_field.h"
+
+namespace nudge {
+
+// Row i is solved under context i. All matrices have one shape.
+struct InversionProblem {
+  Matrix actions;  // in the policy's own space
+  Matrix mask;     // 1 where the error counts, 0 elsewhere; empty means everywhere
+  Matrix bound;    // the largest |noise| that an actor can emit there; empty means kNoiseBound
+};
+
+struct Inversion {
+  Matrix noise;              // always finite and within the bound
+  std::vector<float> error;  // masked MSE of a full decode of that noise; always finite
+  std::vector<int> calls;    // velocity evaluations, without that one decode
+};
+
+// The noise that `sampler` turns into the given actions. A step is y = x + Δ(x), so, going
+// backwards from the actions, each x is the fixed point of x ← y − Δ(x).
+//
+// A row that does not converge is a result with a large error. Only the field can fail.
+absl::StatusOr<Inversion> Invert(const Sampler& sampler, VelocityField& field,
+                                 const InversionProblem& problem, const InversionOptions& options);
+
+}  // namespace nudge

@@ -1,0 +1,11 @@
+nudge_library(policy INSTALL
+  SOURCES action_coding.cc bundle.cc policy.cc
+  PUBLIC nudge::domain
+  PRIVATE nudge::inversion
+  HEADERS nlohmann_json::nlohmann_json nudge_eigen)
+
+nudge_library(mlp_runtime INSTALL
+  SOURCES mlp_runtime.cc
+  PUBLIC nudge::policy
+  PRIVATE nudge::dense
+  HEADERS nudge_eigen)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "domain/policy_spec.h"
+#include "domain/tensor_file.h"
+#include "inversion/options.h"
+#include "policy/action_coding.h"
+
+namespace nudge {
+
+// What holding an action still means: repeat a position, but send zero for a delta.
+enum class ActionKind { kPosition, kDelta };
+
+// A policy's description: a folder with policy.json and check.safetensors (docs/formats.md).
+// Reading one touches no weights, so a robot can compare fingerprints without them.
+struct Bundle {
+  static absl::StatusOr<Bundle> Read(const std::filesystem::path& folder);
+
+  // The file of this folder that the runtime's setting `key` names.
+  absl::StatusOr<std::filesystem::path> RuntimeFile(const std::string& key) const;
+
+  std::filesystem::path folder;
+  PolicySpec spec;
+  std::string runtime;
+  std::map<std::string, std::string> runtime_settings;  // the object named after the runtime
+  Sampler sampler;
+  ActionCoding coding;
+  std::vector<ActionKind> action_kinds;  // these three are empty if the bundle does not say
+  std::vector<float> action_low;
+  std::vector<float> action_high;
+  TensorFile check;
+};
+
+}  // namespace nudge

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "domain/tick.h"
+#include "inversion/velocity_field.h"
+
+namespace nudge {
+
+struct Encoding {
+  Matrix features;                       // the actor's input, a row for each observation
+  std::unique_ptr<VelocityField> field;  // context i is observation i; must not outlive the runtime
+};
+
+// One way to run a frozen policy. Any thread may call it.
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
+
+  virtual absl::StatusOr<Encoding> Encode(std::span<const Observation> observations,
+                                          const std::string& instruction) const = 0;
+};
+
+// The observations' states, one in each row: the features of a policy without cameras.
+inline Matrix StatesOf(std::span<const Observation> observations) {
+  Matrix states(observations.size(), observations.empty() ? 0 : observations[0].state.size());
+  for (Eigen::Index row = 0; row < states.rows(); ++row) {
+    std::ranges::copy(observations[row].state, states.row(row).data());
+  }
+  return states;
+}
+
+}  // namespace nudge

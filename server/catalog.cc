@@ -1,0 +1,45 @@
+#include "server/catalog.h"
+
+#include "absl/strings/str_join.h"
+#include "domain/status_macros.h"
+#include "policy/mlp_runtime.h"
+
+namespace nudge {
+
+absl::StatusOr<Policy> LoadPolicy(const std::filesystem::path& folder) {
+  NUDGE_ASSIGN_OR_RETURN(Bundle bundle, Bundle::Read(folder));
+  if (bundle.runtime == "mlp") return LoadMlpPolicy(std::move(bundle));
+  return Invalid(folder.string(), ": unknown runtime '", bundle.runtime, "'; this server has mlp");
+}
+
+absl::StatusOr<Catalog> Catalog::Load(const std::vector<std::filesystem::path>& folders) {
+  Catalog catalog;
+  for (const auto& folder : folders) {
+    NUDGE_ASSIGN_OR_RETURN(Policy policy, LoadPolicy(folder));
+    if (catalog.Named(policy.spec().name).ok()) {
+      return Invalid("two bundles are named '", policy.spec().name, "'; give only one of them");
+    }
+    catalog.policies_.push_back(std::move(policy));
+  }
+  return catalog;
+}
+
+absl::StatusOr<const Policy*> Catalog::Named(const std::string& name) const {
+  std::vector<std::string> names;
+  for (const Policy& policy : policies_) {
+    if (policy.spec().name == name) return &policy;
+    names.push_back(policy.spec().name);
+  }
+  return absl::NotFoundError(absl::StrCat(
+      name.empty() ? "a new task needs --policy" : absl::StrCat("unknown policy '", name, "'"),
+      "; this server has: ", absl::StrJoin(names, ", ")));
+}
+
+const Policy* Catalog::WithFingerprint(const std::string& fingerprint) const {
+  for (const Policy& policy : policies_) {
+    if (policy.spec().fingerprint == fingerprint) return &policy;
+  }
+  return nullptr;
+}
+
+}  // namespace nudge

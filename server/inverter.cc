@@ -1,0 +1,86 @@
+#include "server/inverter.h"
+
+#include "actor/learning/windows.h"
+#include "storage/targets.h"
+
+namespace nudge {
+namespace {
+
+// Enough for efficient matrix products, and few enough that other tasks soon get their turn.
+constexpr int kBatchTicks = 512;
+
+struct Batch {
+  std::vector<storage::CutProgress> episodes;
+  std::vector<Demonstrated> windows;  // in the order of the episodes' targets
+};
+
+absl::Status AddEpisode(storage::Connection& sql, const storage::UncutEpisode& episode,
+                        const PolicySpec& policy, Batch& batch) {
+  const int limit = kBatchTicks + policy.horizon;
+  NUDGE_ASSIGN_OR_RETURN(const auto ticks,
+                         storage::ReadTicks(sql, episode.id, episode.cut_to, limit));
+  const bool exhausted = std::ssize(ticks) < limit;
+  const Cut cut = CutWindows(ticks, exhausted && episode.ended, policy);
+  storage::CutProgress progress = {
+      .episode = episode, .exhausted = exhausted, .takeover_ended = cut.takeover_ended};
+  if (cut.consumed > 0) progress.episode.cut_to = ticks[cut.consumed - 1].index + 1;
+  for (const Window& window : cut.windows) {
+    const Tick& first = ticks[window.first];
+    Demonstrated shown = {.observation = first.observation};
+    if (!policy.cameras.empty()) {
+      NUDGE_ASSIGN_OR_RETURN(shown.observation.images,
+                             storage::ReadImages(sql, episode.id, first.index));
+      // Only a policy tick can lack them, and then its noise cannot be recovered.
+      if (shown.observation.images.empty()) continue;
+    }
+    for (const Tick& tick : std::span(ticks).subspan(window.first, window.rows)) {
+      shown.actions.insert(shown.actions.end(), tick.action.begin(), tick.action.end());
+    }
+    batch.windows.push_back(std::move(shown));
+    progress.targets.push_back(
+        {.tick = first.index, .control = first.control, .rows = window.rows});
+  }
+  batch.episodes.push_back(std::move(progress));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Batch> ReadBatch(storage::Connection& sql, const Task& task,
+                                const PolicySpec& policy) {
+  NUDGE_ASSIGN_OR_RETURN(const auto uncut, storage::ListUncut(sql, task.id));
+  Batch batch;
+  for (const storage::UncutEpisode& episode : uncut) {
+    if (batch.windows.size() + batch.episodes.size() >= kBatchTicks) break;
+    NUDGE_RETURN_IF_ERROR(AddEpisode(sql, episode, policy, batch));
+  }
+  return batch;
+}
+
+}  // namespace
+
+absl::StatusOr<bool> InvertNextBatch(storage::Database& database, const Task& task) {
+  NUDGE_ASSIGN_OR_RETURN(const Policy* policy, task.served);
+  NUDGE_ASSIGN_OR_RETURN(Batch batch, database.Read([&](storage::Connection& sql) {
+    return ReadBatch(sql, task, policy->spec());
+  }));
+  if (batch.episodes.empty()) return false;
+
+  NUDGE_ASSIGN_OR_RETURN(auto results, policy->Invert(batch.windows, task.instruction));
+  auto result = results.begin();
+  for (storage::CutProgress& progress : batch.episodes) {
+    for (NoiseTarget& target : progress.targets) {
+      target.features = std::move(result->features);
+      target.noise = std::move(result->noise);
+      target.error = result->error;
+      target.calls = result++->calls;
+    }
+  }
+  NUDGE_RETURN_IF_ERROR(database.Write([&](storage::Connection& sql) {
+    for (const storage::CutProgress& progress : batch.episodes) {
+      NUDGE_RETURN_IF_ERROR(storage::SaveProgress(sql, task.id, progress));
+    }
+    return absl::OkStatus();
+  }));
+  return true;
+}
+
+}  // namespace nudge

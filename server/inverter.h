@@ -1,0 +1,11 @@
+#pragma once
+
+#include "server/roster.h"
+
+namespace nudge {
+
+// Cuts the next windows from the task's stored ticks, inverts them as one batch and commits the
+// targets. Says whether it found anything to do.
+absl::StatusOr<bool> InvertNextBatch(storage::Database& database, const Task& task);
+
+}  // namespace nudge

@@ -1,0 +1,201 @@
+#include "server/operations.h"
+
+#include <spdlog/spdlog.h>
+
+#include <future>
+
+#include "actor/actor.h"
+#include "server/choice.h"
+#include "server/ingest.h"
+#include "storage/versions.h"
+
+namespace nudge {
+namespace {
+
+using storage::Connection;
+
+absl::Status CheckUnchanged(const Task& task, const char* what, const std::string& stored,
+                            const std::string& asked) {
+  if (asked.empty() || asked == stored) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat("task '", task.name, "' has the ", what, " '",
+                                                    stored, "', not '", asked,
+                                                    "'; start a task of another name for that"));
+}
+
+absl::StatusOr<EpisodeSummary> FindEpisode(Connection& sql, const Task& task,
+                                           const std::string& prefix) {
+  NUDGE_ASSIGN_OR_RETURN(const auto matches, storage::ListEpisodes(sql, task.id, prefix));
+  if (matches.size() == 1) return matches.front();
+  return absl::NotFoundError(absl::StrCat("task '", task.name, "' has ", matches.size(),
+                                          " episodes whose id starts with '", prefix,
+                                          "'; `nudge episode list` shows the ids"));
+}
+
+}  // namespace
+
+absl::StatusOr<SessionStatus> Operations::Change(const Task& task,
+                                                 const storage::Database::Work& work) {
+  NUDGE_RETURN_IF_ERROR(database_.Write(work));
+  pipeline_.Wake(task);
+  NUDGE_RETURN_IF_ERROR(roster_.Refresh(task));
+  return GetSession(task.name);
+}
+
+absl::StatusOr<SessionStatus> Operations::StartSession(const SessionRequest& request) {
+  if (!request.policy.empty())
+    NUDGE_RETURN_IF_ERROR(CheckName("the policy's name", request.policy));
+  NUDGE_RETURN_IF_ERROR(CheckInstruction(request.instruction));
+  if (request.schedule < Schedule::kBoth || request.schedule > Schedule::kReward) {
+    return Invalid("a session learns from corrections, reward or both");
+  }
+  const std::lock_guard lock(start_mutex_);
+  const auto found = roster_.Find(request.task);
+  if (absl::IsNotFound(found.status())) return StartNewTask(request);
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, found);
+  NUDGE_RETURN_IF_ERROR(CheckUnchanged(*task, "policy", task->policy, request.policy));
+  NUDGE_RETURN_IF_ERROR(
+      CheckUnchanged(*task, "instruction", task->instruction, request.instruction));
+  NUDGE_RETURN_IF_ERROR(task->served.status());
+  auto status = Change(
+      *task, [&](Connection& sql) { return storage::StartSession(sql, *task, request.schedule); });
+  if (status.ok()) spdlog::info("task '{}': session started", task->name);
+  return status;
+}
+
+absl::StatusOr<SessionStatus> Operations::StartNewTask(const SessionRequest& request) {
+  NUDGE_ASSIGN_OR_RETURN(const Policy* policy, catalog_.Named(request.policy));
+  const PolicySpec& spec = policy->spec();
+  const std::string prior = Actor::PriorFile(request.task, spec);
+  NUDGE_ASSIGN_OR_RETURN(const Actor actor, Actor::Parse(prior));
+  NUDGE_RETURN_IF_ERROR(database_.Write([&](Connection& sql) -> absl::Status {
+    storage::Task task = {0, request.task, spec.name, spec.fingerprint, request.instruction};
+    NUDGE_ASSIGN_OR_RETURN(task.id, storage::AddTask(sql, task));
+    NUDGE_RETURN_IF_ERROR(storage::AddVersion(
+        sql, task.id, {.origin = "prior", .checksum = actor.checksum()}, prior));
+    return storage::StartSession(sql, task, request.schedule);
+  }));
+  NUDGE_RETURN_IF_ERROR(roster_.Load());
+  spdlog::info("task '{}': created with policy '{}', session started", request.task, spec.name);
+  return GetSession(request.task);
+}
+
+absl::StatusOr<SessionStatus> Operations::StopSession(const std::string& name) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
+  auto status = Change(*task, [&](Connection& sql) { return storage::StopSession(sql, *task); });
+  if (status.ok()) spdlog::info("task '{}': session stopped", name);
+  return status;
+}
+
+absl::StatusOr<SessionStatus> Operations::GetSession(const std::string& name) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
+  return database_.Read([&](Connection& sql) -> absl::StatusOr<SessionStatus> {
+    NUDGE_ASSIGN_OR_RETURN(const auto state, storage::ReadTaskState(sql, task->id));
+    NUDGE_ASSIGN_OR_RETURN(const auto latest, storage::LatestVersion(sql, task->id));
+    const std::string phase = latest.origin == "prior" ? "collecting" : latest.origin;
+    SessionStatus status = {.task = name,
+                            .policy = task->policy,
+                            .instruction = task->instruction,
+                            .phase = state.session ? phase : "stopped",
+                            .latest_version = latest.number,
+                            .running_version = roster_.DirectiveOf(*task)->version,
+                            .pinned = state.pinned.has_value(),
+                            .robots = roster_.Robots(*task),
+                            .problem = std::string(pipeline_.Problem(*task).message())};
+    NUDGE_RETURN_IF_ERROR(storage::CountEpisodes(sql, task->id, status));
+    NUDGE_ASSIGN_OR_RETURN(status.pending, Pipeline::Pending(sql, *task));
+    return status;
+  });
+}
+
+absl::StatusOr<std::vector<SessionStatus>> Operations::ListSessions() {
+  std::vector<SessionStatus> sessions;
+  for (const Task* task : roster_.Tasks()) {
+    NUDGE_ASSIGN_OR_RETURN(sessions.emplace_back(), GetSession(task->name));
+  }
+  return sessions;
+}
+
+absl::StatusOr<SessionStatus> Operations::WaitSession(const std::string& name,
+                                                      const std::function<bool()>& cancelled) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
+  NUDGE_RETURN_IF_ERROR(pipeline_.Wait(*task, cancelled));
+  return GetSession(name);
+}
+
+absl::StatusOr<PolicySpec> Operations::GetPolicy(const std::string& name) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
+  NUDGE_ASSIGN_OR_RETURN(const Policy* policy, task->served);
+  return policy->spec();
+}
+
+absl::StatusOr<std::int64_t> Operations::Import(const std::string& name,
+                                                std::vector<Record> records) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
+  NUDGE_RETURN_IF_ERROR(task->served.status());
+  Ingest ingest(database_, pipeline_, *task, "import");
+  const auto stored = std::make_shared<std::promise<absl::StatusOr<storage::Ingested>>>();
+  ingest.Store(std::move(records), [stored](const auto& result) { stored->set_value(result); });
+  NUDGE_ASSIGN_OR_RETURN(const storage::Ingested result, stored->get_future().get());
+  return result.new_ticks;
+}
+
+absl::StatusOr<std::vector<EpisodeSummary>> Operations::ListEpisodes(const std::string& name) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
+  return database_.Read([&](Connection& sql) { return storage::ListEpisodes(sql, task->id); });
+}
+
+absl::StatusOr<EpisodeSummary> Operations::LabelEpisode(const std::string& name,
+                                                        const std::string& episode,
+                                                        const storage::Label& label) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
+  NUDGE_RETURN_IF_ERROR(CheckName("the episode's id", episode));
+  if (!label.discarded &&
+      !(label.outcome >= Outcome::kSuccess && label.outcome <= Outcome::kAborted)) {
+    return Invalid("an episode can be labelled success, failure, timeout or aborted");
+  }
+  EpisodeSummary summary;
+  const auto add_label = [&](Connection& sql) -> absl::Status {
+    NUDGE_ASSIGN_OR_RETURN(summary, FindEpisode(sql, *task, episode));
+    NUDGE_RETURN_IF_ERROR(storage::AddLabel(sql, task->id, summary.id, label));
+    NUDGE_ASSIGN_OR_RETURN(summary, FindEpisode(sql, *task, episode));
+    return absl::OkStatus();
+  };
+  NUDGE_RETURN_IF_ERROR(Change(*task, add_label).status());
+  return summary;
+}
+
+absl::StatusOr<std::vector<VersionSummary>> Operations::ListVersions(const std::string& name) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
+  return database_.Read([&](Connection& sql) -> absl::StatusOr<std::vector<VersionSummary>> {
+    NUDGE_ASSIGN_OR_RETURN(const auto state, storage::ReadTaskState(sql, task->id));
+    NUDGE_ASSIGN_OR_RETURN(auto versions, JudgedVersions(sql, task->id));
+    const std::int64_t running = roster_.DirectiveOf(*task)->version;
+    for (VersionSummary& version : versions) {
+      version.pinned = version.number == state.pinned;
+      version.running = version.number == running;
+    }
+    return versions;
+  });
+}
+
+absl::StatusOr<PulledActor> Operations::PullActor(const std::string& name,
+                                                  std::optional<std::int64_t> version) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
+  return database_.Read([&](Connection& sql) -> absl::StatusOr<PulledActor> {
+    NUDGE_ASSIGN_OR_RETURN(PulledActor pulled, version ? PulledActor{*version, "it was asked for"}
+                                                       : VersionToPull(sql, task->id));
+    NUDGE_ASSIGN_OR_RETURN(pulled.file, storage::ReadVersionFile(sql, *task, pulled.version));
+    return pulled;
+  });
+}
+
+absl::StatusOr<SessionStatus> Operations::PinVersion(const std::string& name,
+                                                     std::optional<std::int64_t> version) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
+  return Change(*task, [&](Connection& sql) {
+    if (version) NUDGE_RETURN_IF_ERROR(storage::ReadVersionFile(sql, *task, *version).status());
+    return storage::Pin(sql, task->id, version);
+  });
+}
+
+}  // namespace nudge

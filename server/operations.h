@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "domain/reports.h"
+#include "server/pipeline.h"
+#include "storage/episodes.h"
+
+namespace nudge {
+
+// All that an operator can do, in domain types; operator.proto says what each call promises.
+// Any thread may call them, and they block.
+class Operations {
+ public:
+  Operations(storage::Database& database, const Catalog& catalog, Roster& roster,
+             Pipeline& pipeline)
+      : database_(database), catalog_(catalog), roster_(roster), pipeline_(pipeline) {}
+
+  absl::StatusOr<SessionStatus> StartSession(const SessionRequest& request);
+  absl::StatusOr<SessionStatus> StopSession(const std::string& name);
+  absl::StatusOr<SessionStatus> GetSession(const std::string& name);
+  absl::StatusOr<std::vector<SessionStatus>> ListSessions();
+  absl::StatusOr<SessionStatus> WaitSession(const std::string& name,
+                                            const std::function<bool()>& cancelled);
+
+  absl::StatusOr<PolicySpec> GetPolicy(const std::string& name);
+  // Returns how many of the ticks were new.
+  absl::StatusOr<std::int64_t> Import(const std::string& name, std::vector<Record> records);
+
+  absl::StatusOr<std::vector<EpisodeSummary>> ListEpisodes(const std::string& name);
+  absl::StatusOr<EpisodeSummary> LabelEpisode(const std::string& name, const std::string& episode,
+                                              const storage::Label& label);
+
+  absl::StatusOr<std::vector<VersionSummary>> ListVersions(const std::string& name);
+  absl::StatusOr<PulledActor> PullActor(const std::string& name,
+                                        std::optional<std::int64_t> version);
+  absl::StatusOr<SessionStatus> PinVersion(const std::string& name,
+                                           std::optional<std::int64_t> version);
+
+ private:
+  absl::StatusOr<SessionStatus> StartNewTask(const SessionRequest& request);
+
+  // Commits the change, tells the robots and the pipeline, and gives the status after it.
+  absl::StatusOr<SessionStatus> Change(const Task& task, const storage::Database::Work& work);
+
+  storage::Database& database_;
+  const Catalog& catalog_;
+  Roster& roster_;
+  Pipeline& pipeline_;
+  std::mutex start_mutex_;  // so that two callers cannot both make one task
+};
+
+}  // namespace nudge

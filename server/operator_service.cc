@@ -1,0 +1,106 @@
+#include "nudge/v1/operator.grpc.pb.h"
+#include "proto/convert.h"
+#include "proto/transport.h"
+#include "server/services.h"
+
+namespace nudge {
+namespace {
+
+using Context = grpc::ServerContext;
+
+template <typename Value, typename Message>
+grpc::Status Reply(const absl::StatusOr<Value>& result, Message* reply) {
+  if (result.ok()) *reply = ToProto(*result);
+  return ToGrpc(result.status());
+}
+
+template <typename Value, typename Message>
+grpc::Status Reply(const absl::StatusOr<std::vector<Value>>& result, Message* reply) {
+  if (result.ok()) AppendProtos(*result, reply->mutable_items());
+  return ToGrpc(result.status());
+}
+
+std::optional<std::int64_t> VersionOf(const v1::VersionRequest& request) {
+  return request.has_version() ? std::optional(request.version()) : std::nullopt;
+}
+
+// Synchronous, so each call has a thread that it may block.
+class OperatorService final : public v1::OperatorService::Service {
+ public:
+  explicit OperatorService(Operations& operations) : operations_(operations) {}
+
+  grpc::Status StartSession(Context*, const v1::StartSessionRequest* request,
+                            v1::SessionStatus* reply) override {
+    return Reply(operations_.StartSession(FromProto(*request)), reply);
+  }
+
+  grpc::Status StopSession(Context*, const v1::TaskRequest* request,
+                           v1::SessionStatus* reply) override {
+    return Reply(operations_.StopSession(request->task()), reply);
+  }
+
+  grpc::Status GetSession(Context*, const v1::TaskRequest* request,
+                          v1::SessionStatus* reply) override {
+    return Reply(operations_.GetSession(request->task()), reply);
+  }
+
+  grpc::Status ListSessions(Context*, const v1::ListSessionsRequest*,
+                            v1::SessionList* reply) override {
+    return Reply(operations_.ListSessions(), reply);
+  }
+
+  grpc::Status WaitSession(Context* context, const v1::TaskRequest* request,
+                           v1::SessionStatus* reply) override {
+    return Reply(operations_.WaitSession(request->task(), [&] { return context->IsCancelled(); }),
+                 reply);
+  }
+
+  grpc::Status GetPolicy(Context*, const v1::TaskRequest* request, v1::PolicySpec* reply) override {
+    return Reply(operations_.GetPolicy(request->task()), reply);
+  }
+
+  grpc::Status Import(Context*, const v1::ImportRequest* request, v1::ImportReply* reply) override {
+    const auto new_ticks = operations_.Import(request->task(), FromProto(request->records()));
+    reply->set_new_ticks(new_ticks.value_or(0));
+    return ToGrpc(new_ticks.status());
+  }
+
+  grpc::Status ListEpisodes(Context*, const v1::TaskRequest* request,
+                            v1::EpisodeList* reply) override {
+    return Reply(operations_.ListEpisodes(request->task()), reply);
+  }
+
+  grpc::Status LabelEpisode(Context*, const v1::LabelEpisodeRequest* request,
+                            v1::EpisodeSummary* reply) override {
+    storage::Label label;
+    if (request->has_outcome()) label.outcome = static_cast<Outcome>(request->outcome());
+    if (request->has_discard()) label.discarded = request->discard();
+    return Reply(operations_.LabelEpisode(request->task(), request->episode(), label), reply);
+  }
+
+  grpc::Status ListVersions(Context*, const v1::TaskRequest* request,
+                            v1::VersionList* reply) override {
+    return Reply(operations_.ListVersions(request->task()), reply);
+  }
+
+  grpc::Status PullActor(Context*, const v1::VersionRequest* request,
+                         v1::PulledActor* reply) override {
+    return Reply(operations_.PullActor(request->task(), VersionOf(*request)), reply);
+  }
+
+  grpc::Status PinVersion(Context*, const v1::VersionRequest* request,
+                          v1::SessionStatus* reply) override {
+    return Reply(operations_.PinVersion(request->task(), VersionOf(*request)), reply);
+  }
+
+ private:
+  Operations& operations_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeOperatorService(Operations& operations) {
+  return std::make_unique<OperatorService>(operations);
+}
+
+}  // namespace nudge

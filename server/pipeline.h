@@ -1,0 +1,55 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+
+#include "server/stage.h"
+#include "server/trainer.h"
+
+namespace nudge {
+
+// The background work: one thread inverts and another learns, for tasks with a running session.
+// Both find their work in the database, so a wake-up is only a hint and a restart loses nothing.
+class Pipeline {
+ public:
+  Pipeline(storage::Database& database, Roster& roster, const LearnerOptions& options);
+  ~Pipeline() { Stop(); }
+
+  // Says that something about the task has changed. Does not block.
+  void Wake(const Task& task) { inversion_.Wake(task); }
+
+  // Ticks that wait for inversion, plus one if there is something new to learn from.
+  static absl::StatusOr<std::int64_t> Pending(storage::Connection& sql, const Task& task);
+
+  // Why the task's work is stuck; OK if it is not.
+  absl::Status Problem(const Task& task) const;
+
+  // Blocks until nothing is pending. Fails if that cannot come about, or once `cancelled`.
+  absl::Status Wait(const Task& task, const std::function<bool()>& cancelled);
+
+  // Abandons the work in hand and releases those who wait.
+  void Stop();
+
+ private:
+  absl::StatusOr<storage::TaskState> StateOf(const Task& task);
+  absl::StatusOr<bool> Invert(const Task& task);
+  absl::StatusOr<bool> Learn(const Task& task, const std::stop_token& stop);
+  void NoteTurn();
+
+  storage::Database& database_;
+  Roster& roster_;
+  const LearnerOptions options_;
+  std::map<const Task*, Trainer> trainers_;  // used by learning_'s thread alone
+
+  std::mutex mutex_;
+  std::condition_variable turned_;
+  std::uint64_t turns_ = 0;  // guarded by mutex_
+  bool stopped_ = false;     // guarded by mutex_
+
+  Stage learning_;
+  Stage inversion_;
+};
+
+}  // namespace nudge

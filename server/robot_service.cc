@@ -1,0 +1,173 @@
+#include <spdlog/spdlog.h>
+
+#include <deque>
+
+#include "absl/strings/escaping.h"
+#include "nudge/v1/robot.grpc.pb.h"
+#include "proto/convert.h"
+#include "proto/transport.h"
+#include "server/ingest.h"
+#include "server/services.h"
+
+namespace nudge {
+namespace {
+
+// One robot's stream. It alternates between reading a message and committing it, and only that
+// chain ends the stream, so no commit can outlive it. Writes go on beside that, one at a time.
+// A robot that reads slowly skips to the newest directive.
+class RobotStream final : public grpc::ServerBidiReactor<v1::RobotMessage, v1::ServerMessage>,
+                          public Subscriber {
+ public:
+  RobotStream(storage::Database& database, Roster& roster, Pipeline& pipeline)
+      : database_(database), roster_(roster), pipeline_(pipeline) {
+    StartRead(&incoming_);
+  }
+
+  void OnReadDone(bool ok) override {
+    if (!ok) return End(absl::OkStatus());
+    if (task_ == nullptr) {
+      if (const absl::Status status = Admit(incoming_); !status.ok()) return End(status);
+      return StartRead(&incoming_);
+    }
+    if (!incoming_.has_upload()) return End(Invalid("only uploads may follow the hello"));
+    ingest_->Store(FromProto(incoming_.upload().records()),
+                   [this](const auto& result) { OnStored(result); });
+  }
+
+  void OnWriteDone(bool ok) override {
+    std::unique_lock lock(mutex_);
+    writing_ = false;
+    broken_ |= !ok;
+    outgoing_.pop_front();
+    WriteNext(lock);
+  }
+
+  void OnDone() override {
+    if (task_ != nullptr) {
+      roster_.Leave(*task_, *this);
+      spdlog::info("task '{}': robot '{}' left", task_->name, name_);
+    }
+    delete this;
+  }
+
+  void Follow(std::shared_ptr<const Directive> directive) override {
+    std::unique_lock lock(mutex_);
+    unsent_directive_ = std::move(directive);
+    WriteNext(lock);
+  }
+
+ private:
+  absl::Status Admit(const v1::RobotMessage& message) {
+    if (!message.has_hello()) return Invalid("a robot's first message must be a hello");
+    const v1::Hello& hello = message.hello();
+    if (hello.protocol() != kProtocolVersion) {
+      return absl::FailedPreconditionError(
+          absl::StrCat("the robot speaks protocol ", hello.protocol(), " but the server speaks ",
+                       kProtocolVersion, "; upgrade the older of the two"));
+    }
+    NUDGE_RETURN_IF_ERROR(CheckName("the robot's name", hello.robot()));
+    NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(hello.task()));
+    NUDGE_RETURN_IF_ERROR(task->served.status());
+    if (hello.fingerprint() != task->fingerprint) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "the robot's policy has fingerprint ", absl::CEscape(hello.fingerprint().substr(0, 12)),
+          " but task '", task->name, "' uses '", task->policy, "' with fingerprint ",
+          task->fingerprint.substr(0, 12), "; give the robot that bundle"));
+    }
+    task_ = task;
+    name_ = hello.robot();
+    ingest_.emplace(database_, pipeline_, *task, name_);
+    roster_.Join(*task, name_, *this);
+    spdlog::info("task '{}': robot '{}' joined", task->name, name_);
+    return absl::OkStatus();
+  }
+
+  void OnStored(const absl::StatusOr<storage::Ingested>& result) {
+    if (!result.ok()) return End(result.status());
+    std::unique_lock lock(mutex_);
+    if (!unsent_ack_) unsent_ack_.emplace();
+    unsent_ack_->set_sequence(incoming_.upload().sequence());
+    AppendProtos(result->gaps, unsent_ack_->mutable_gaps());
+    WriteNext(lock);
+    StartRead(&incoming_);
+  }
+
+  void End(const absl::Status& status) {
+    if (!status.ok()) spdlog::warn("refused robot '{}': {}", name_, status.message());
+    std::unique_lock lock(mutex_);
+    ending_ = status;
+    WriteNext(lock);
+  }
+
+  // A directive goes before an acknowledgement, as the protocol promises.
+  void QueueUnsent() {
+    if (const auto directive = std::exchange(unsent_directive_, nullptr)) {
+      if (directive->checksum != sent_checksum_) {
+        sent_checksum_ = directive->checksum;
+        outgoing_.emplace_back().mutable_weights()->set_actor_file(directive->actor_file);
+        outgoing_.emplace_back().mutable_run()->set_checksum(directive->checksum);
+      }
+      v1::SessionState* session = outgoing_.emplace_back().mutable_session();
+      session->set_running(directive->session_running);
+      session->set_instruction(task_->instruction);
+    }
+    if (unsent_ack_) *outgoing_.emplace_back().mutable_ack() = *std::exchange(unsent_ack_, {});
+  }
+
+  // Releases the lock before it calls gRPC, since Finish may lead to deletion at once.
+  void WriteNext(std::unique_lock<std::mutex>& lock) {
+    if (writing_) return lock.unlock();
+    if (outgoing_.empty()) QueueUnsent();
+    if (broken_) outgoing_.clear();
+    writing_ = !outgoing_.empty() || ending_;
+    const v1::ServerMessage* message = outgoing_.empty() ? nullptr : &outgoing_.front();
+    const std::optional<absl::Status> ending = ending_;
+    lock.unlock();
+    if (message != nullptr) return StartWrite(message);
+    if (ending) Finish(ToGrpc(*ending));
+  }
+
+  storage::Database& database_;
+  Roster& roster_;
+  Pipeline& pipeline_;
+
+  // Used by the chain of reads and commits.
+  v1::RobotMessage incoming_;
+  const Task* task_ = nullptr;
+  std::string name_;
+  std::optional<Ingest> ingest_;
+
+  // All guarded by mutex_.
+  std::mutex mutex_;
+  std::shared_ptr<const Directive> unsent_directive_;
+  std::optional<v1::Ack> unsent_ack_;
+  std::string sent_checksum_;
+  std::deque<v1::ServerMessage> outgoing_;
+  std::optional<absl::Status> ending_;
+  bool writing_ = false;  // Finish counts as a write that never completes
+  bool broken_ = false;
+};
+
+class RobotService final : public v1::RobotService::CallbackService {
+ public:
+  RobotService(storage::Database& database, Roster& roster, Pipeline& pipeline)
+      : database_(database), roster_(roster), pipeline_(pipeline) {}
+
+  RobotStream* Connect(grpc::CallbackServerContext*) override {
+    return new RobotStream(database_, roster_, pipeline_);
+  }
+
+ private:
+  storage::Database& database_;
+  Roster& roster_;
+  Pipeline& pipeline_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeRobotService(storage::Database& database, Roster& roster,
+                                                Pipeline& pipeline) {
+  return std::make_unique<RobotService>(database, roster, pipeline);
+}
+
+}  // namespace nudge

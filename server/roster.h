@@ -1,0 +1,79 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "server/catalog.h"
+#include "storage/database.h"
+#include "storage/tasks.h"
+
+namespace nudge {
+
+// A stored task with its policy. It never changes and lives as long as the roster.
+struct Task : storage::Task {
+  // Fails, naming the mend, if the server was started without that policy.
+  absl::StatusOr<const Policy*> served;
+};
+
+// What a task's robots should be doing now.
+struct Directive {
+  bool session_running = false;
+  std::int64_t version = 0;
+  std::string checksum;
+  std::string actor_file;
+};
+
+// A connected robot.
+class Subscriber {
+ public:
+  virtual ~Subscriber() = default;
+
+  // Called under the roster's lock, so it must neither block nor call back.
+  virtual void Follow(std::shared_ptr<const Directive> directive) = 0;
+};
+
+// Every task, its directive and its robots, in memory, so that a robot joins without a query.
+// Any thread may call it, and only Load and Refresh block.
+class Roster {
+ public:
+  Roster(storage::Database& database, const Catalog& catalog)
+      : database_(database), catalog_(catalog) {}
+
+  // Takes in the stored tasks that it does not have yet.
+  absl::Status Load();
+
+  // Derives the directive anew from the database, and tells the robots if it has changed.
+  absl::Status Refresh(const Task& task);
+
+  absl::StatusOr<const Task*> Find(const std::string& name) const;
+  std::vector<const Task*> Tasks() const;
+
+  // The robot is given the directive at once, and each new one until it leaves.
+  void Join(const Task& task, const std::string& name, Subscriber& robot);
+  void Leave(const Task& task, Subscriber& robot);
+
+  std::vector<std::string> Robots(const Task& task) const;
+  std::shared_ptr<const Directive> DirectiveOf(const Task& task) const;
+
+ private:
+  struct Entry {
+    Task task;
+    std::shared_ptr<const Directive> directive;
+    std::map<Subscriber*, std::string> robots;
+  };
+
+  absl::StatusOr<std::shared_ptr<const Directive>> Derive(
+      const storage::Task& task, const std::shared_ptr<const Directive>& current);
+
+  storage::Database& database_;
+  const Catalog& catalog_;
+
+  std::mutex refresh_mutex_;  // keeps an older snapshot from overwriting a newer one
+  mutable std::mutex mutex_;
+  std::map<std::string, Entry> entries_;  // guarded by mutex_
+};
+
+}  // namespace nudge

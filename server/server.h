@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "actor/learning/options.h"
+
+namespace nudge {
+
+struct ServerOptions {
+  std::filesystem::path data;
+  std::vector<std::filesystem::path> policies;
+  std::string listen = "127.0.0.1:7470";
+  LearnerOptions learner;
+};
+
+// The whole server. It serves from Start until it is destroyed, and carries on with whatever
+// sessions the data folder has running.
+class Server {
+ public:
+  static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options);
+
+  // Abandons background work, closes the streams and commits what has arrived.
+  ~Server();
+
+  // With the port that was really bound.
+  const std::string& address() const { return address_; }
+
+ private:
+  struct Parts;
+
+  Server(std::unique_ptr<Parts> parts, std::string address);
+
+  std::unique_ptr<Parts> parts_;
+  std::string address_;
+};
+
+}  // namespace nudge

@@ -1,0 +1,69 @@
+#include "server/stage.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+namespace nudge {
+namespace {
+
+constexpr std::chrono::milliseconds kFirstRetry(250);
+constexpr std::chrono::seconds kSlowestRetry(8);
+
+}  // namespace
+
+Stage::Stage(std::string name, Turn turn, std::function<void()> after_turn)
+    : name_(std::move(name)),
+      turn_(std::move(turn)),
+      after_turn_(std::move(after_turn)),
+      thread_(std::bind_front(&Stage::Run, this)) {}
+
+void Stage::Wake(const Task& task) {
+  const std::lock_guard lock(mutex_);
+  if (std::ranges::count(queue_, &task) == 0) queue_.push_back(&task);
+  woken_.notify_one();
+}
+
+absl::Status Stage::Problem(const Task& task) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = failures_.find(&task);
+  return found == failures_.end() ? absl::OkStatus() : found->second.status;
+}
+
+const Task* Stage::NextTask(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (!stop.stop_requested()) {
+    auto soonest = Clock::time_point::max();
+    for (const Task* task : queue_) {
+      const auto failure = failures_.find(task);
+      if (failure == failures_.end() || failure->second.retry <= Clock::now()) {
+        std::erase(queue_, task);
+        return task;
+      }
+      soonest = std::min(soonest, failure->second.retry);
+    }
+    const std::size_t waiting = queue_.size();
+    woken_.wait_until(lock, stop, soonest, [&] { return queue_.size() != waiting; });
+  }
+  return nullptr;
+}
+
+void Stage::Run(const std::stop_token& stop) {
+  while (const Task* task = NextTask(stop)) {
+    const absl::StatusOr<bool> more = turn_(*task, stop);
+    if (stop.stop_requested()) return;
+    if (const std::lock_guard lock(mutex_); more.ok()) {
+      if (failures_.erase(task)) spdlog::info("task '{}': {} has recovered", task->name, name_);
+    } else {
+      Failure& failure = failures_[task];
+      const absl::Status status = At(name_, more.status());
+      if (status != failure.status) spdlog::error("task '{}': {}", task->name, status.message());
+      const auto delay = std::clamp<Clock::duration>(2 * failure.delay, kFirstRetry, kSlowestRetry);
+      failure = {status, delay, Clock::now() + delay};
+    }
+    if (more.value_or(true)) Wake(*task);
+    after_turn_();
+  }
+}
+
+}  // namespace nudge

@@ -1,0 +1,72 @@
+#include "server/trainer.h"
+
+#include <spdlog/spdlog.h>
+
+#include "actor/actor.h"
+#include "storage/versions.h"
+
+namespace nudge {
+
+absl::Status Trainer::CatchUp(storage::Connection& sql) {
+  storage::SavedLearner saved{.cursor = cursor_};
+  if (learner_ == nullptr) {
+    NUDGE_ASSIGN_OR_RETURN(saved, storage::ReadLearner(sql, task_.id));
+  }
+  // Weights cannot unlearn an episode, so a label on one that they have seen starts them anew.
+  NUDGE_ASSIGN_OR_RETURN(restarted_, storage::RelabelledSince(sql, task_.id, saved.cursor));
+  if (learner_ == nullptr || restarted_) {
+    NUDGE_ASSIGN_OR_RETURN(learner_,
+                           Learner::Create(policy_, options_, restarted_ ? "" : saved.state));
+    experience_.emplace(policy_, options_);
+    cursor_ = {};
+  }
+  NUDGE_ASSIGN_OR_RETURN(
+      cursor_, storage::ReadNewData(
+                   sql, task_.id, cursor_,
+                   [this](const NoiseTarget& target) { experience_->AddCorrection(target); },
+                   [this](const Episode& episode) { experience_->AddEpisode(episode); }));
+  NUDGE_ASSIGN_OR_RETURN(const VersionSummary latest, storage::LatestVersion(sql, task_.id));
+  latest_ = latest.number;
+  restarted_ &= latest.origin != "prior";
+  return absl::OkStatus();
+}
+
+absl::Status Trainer::Round(Schedule schedule, const std::stop_token& stop) {
+  NUDGE_RETURN_IF_ERROR(database_.Read([this](storage::Connection& sql) { return CatchUp(sql); }));
+  if (schedule != Schedule::kReward) {
+    NUDGE_ASSIGN_OR_RETURN(const bool learned, learner_->Imitate(*experience_, stop));
+    if (learned) NUDGE_RETURN_IF_ERROR(Publish("sft", learner_->ActorTensors()));
+  }
+  if (schedule != Schedule::kCorrections) {
+    NUDGE_ASSIGN_OR_RETURN(const bool learned, learner_->Reinforce(*experience_, stop));
+    if (learned) NUDGE_RETURN_IF_ERROR(Publish("q-learning", learner_->ActorTensors()));
+  }
+  // Nothing is left to learn from, so robots must stop running what was learned before.
+  if (restarted_) NUDGE_RETURN_IF_ERROR(Publish("prior", Actor::PriorTensors(policy_)));
+  return database_.Write([this](storage::Connection& sql) {
+    return storage::MarkLearned(sql, task_.id, cursor_.revision);
+  });
+}
+
+absl::Status Trainer::Publish(const std::string& origin, const TensorFile& tensors) {
+  const std::string file = Actor::Seal(tensors, task_.name, latest_ + 1, policy_);
+  NUDGE_ASSIGN_OR_RETURN(const Actor actor, Actor::Parse(file));
+  const VersionSummary version = {.number = actor.version(),
+                                  .origin = origin,
+                                  .checksum = actor.checksum(),
+                                  .parent = restarted_ ? 0 : latest_,
+                                  .targets_seen = experience_->corrections().count,
+                                  .episodes_seen = experience_->episodes()};
+  const storage::SavedLearner saved = {cursor_, learner_->Save()};
+  NUDGE_RETURN_IF_ERROR(database_.Write([&](storage::Connection& sql) {
+    NUDGE_RETURN_IF_ERROR(storage::AddVersion(sql, task_.id, version, file));
+    return storage::SaveLearner(sql, task_.id, saved);
+  }));
+  latest_ = version.number;
+  restarted_ = false;
+  spdlog::info("task '{}': version {} ({}) from {} corrections and {} episodes", task_.name,
+               version.number, origin, version.targets_seen, version.episodes_seen);
+  return roster_.Refresh(task_);
+}
+
+}  // namespace nudge

@@ -1,0 +1,131 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <random>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "client/operator.h"
+#include "nlohmann/json.hpp"
+#include "policy/mlp_runtime.h"
+#include "sim/demo.h"
+#include "sim/episode.h"
+#include "sim/recording.h"
+#include "sim/server_process.h"
+
+namespace nudge::sim {
+namespace {
+
+// As a shell would need it typed.
+std::string Quoted(const std::filesystem::path& path) {
+  const std::string text = std::filesystem::proximate(path).string();
+  if (text.find_first_of(" \t\n'\"\\$`*?;&|<>()[]{}#~!") == std::string::npos) return text;
+  return "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
+}
+
+void Demo(const DemoOptions& options, bool json) {
+  const DemoResult result = RunDemo(options, json ? std::cerr : std::cout);
+  if (json) {
+    std::cout << nlohmann::json{{"base", result.base},
+                                {"zero_noise", result.zero_noise},
+                                {"sft", result.sft},
+                                {"final", result.final},
+                                {"human_ticks", result.human_ticks},
+                                {"sft_human_ticks", result.sft_human_ticks},
+                                {"episodes", result.episodes},
+                                {"seed", options.seed},
+                                {"actor", std::filesystem::absolute(result.actor).string()}}
+              << '\n';
+    return;
+  }
+  absl::PrintF("\n%d fresh episodes, no operator   success   human ticks\n", kEvaluationEpisodes);
+  const auto row = [](const char* name, double success, std::int64_t ticks) {
+    absl::PrintF("  %-31s %5.0f%% %13d\n", name, 100 * success, ticks);
+  };
+  row("frozen policy", result.base, 0);
+  row("all-zero noise", result.zero_noise, 0);
+  row("after SFT", result.sft, result.sft_human_ticks);
+  row("after Q-learning", result.final, result.human_ticks);
+  absl::PrintF(
+      "\nThe actor is in %1$s. To carry on from here, in three terminals:\n"
+      "  ./run nudge-server --data %2$s --policy %3$s\n"
+      "  ./run nudge-sim robot --task %4$s\n"
+      "  ./run nudge actor list %4$s\n",
+      Quoted(result.actor), Quoted(result.data), Quoted(options.policy), kDemoTask);
+}
+
+struct RobotArguments {
+  std::string address = kDefaultAddress;
+  RobotOptions options = {.task = kDemoTask};
+  int episodes = 20;
+  bool unsupervised = false;
+  bool fast = false;
+  bool as_trained = false;
+};
+
+void RunRobot(const RobotArguments& arguments) {
+  Robot robot(arguments.address, arguments.options);
+  const Policy policy = OrThrow(LoadMlpPolicy(robot.bundle()));
+  Scene scene(arguments.as_trained ? World::kAsTrained : World::kChanged);
+  std::mt19937_64 layouts(arguments.options.seed.value_or(std::random_device()()));
+  for (int episode = 1; episode <= arguments.episodes; ++episode) {
+    const EpisodeResult result =
+        RunEpisode(scene, policy, robot, {layouts(), !arguments.unsupervised, !arguments.fast});
+    std::cout << absl::StrFormat(
+                     "episode %d: %s with version %d after %d ticks, %d of them human\n", episode,
+                     OutcomeName(result.outcome), robot.status().version, result.ticks,
+                     result.human_ticks)
+              << std::flush;
+  }
+  robot.Close();
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("A simulated gripper whose camera was bumped, and a scripted operator.",
+               "nudge-sim");
+  app.set_version_flag("--version", NUDGE_VERSION);
+  app.require_subcommand(1);
+  const std::filesystem::path policy = ProgramFolder() / "../share/nudge/pick-and-place";
+
+  DemoOptions demo = {.policy = policy, .output = "nudge-demo"};
+  bool json = false;
+  CLI::App* command = app.add_subcommand("demo", "Run a server and two robots, and measure them");
+  command->add_option("--seed", demo.seed, "Of layouts, operator and noise")->capture_default_str();
+  command->add_option("--output", demo.output, "Each run gets a folder here")
+      ->capture_default_str();
+  command->add_flag("--json", json, "Print the result as JSON, and progress to standard error");
+  command->callback([&] { Demo(demo, json); });
+
+  RobotArguments robot;
+  robot.options.policy = policy;
+  command = app.add_subcommand("robot", "Work on a task of a running server");
+  command->add_option("--server", robot.address)->envname("NUDGE_SERVER")->capture_default_str();
+  command->add_option("--task", robot.options.task)->capture_default_str();
+  command->add_option("--policy", robot.options.policy, "Another bundle for this scene");
+  command->add_option("--name", robot.options.name, "The host's name by default");
+  command->add_option("--seed", robot.options.seed, "Random by default");
+  command->add_option("--episodes", robot.episodes)->capture_default_str();
+  command->add_flag("--unsupervised", robot.unsupervised, "No operator");
+  command->add_flag("--fast", robot.fast, "Do not keep to real time");
+  command->add_flag("--as-trained", robot.as_trained, "With the camera where it was");
+  command->callback([&] { RunRobot(robot); });
+
+  int count = 4000;
+  std::filesystem::path output;
+  command = app.add_subcommand("record", "Write the demonstrations that the policy is trained on");
+  command->add_option("--episodes", count)->check(CLI::Range(1, 1'000'000))->capture_default_str();
+  command->add_option("--output", output, "An episodes file")->required();
+  command->callback([&] { OrThrow(RecordDemonstrations(count).Write(output)); });
+
+  CLI11_PARSE(app, argc, argv);
+  return 0;
+}
+
+}  // namespace
+}  // namespace nudge::sim
+
+int main(int argc, char** argv) try {
+  return nudge::sim::Main(argc, argv);
+} catch (const std::exception& error) {
+  std::cerr << "nudge-sim: " << error.what() << '\n';
+  return 1;
+}

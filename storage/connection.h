@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "domain/status_macros.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace nudge::storage {
+
+struct Blob {
+  std::string_view bytes;
+};
+
+// A statement's parameter. It points at its data and copies nothing.
+struct Value {
+  // NOLINTBEGIN(google-explicit-constructor): parameters are written as a plain list.
+  template <typename T>
+    requires std::is_integral_v<T> || std::is_enum_v<T>
+  Value(T number) : held(static_cast<std::int64_t>(number)) {}
+  Value(float number) : held(double{number}) {}
+  Value(const std::string& text) : held(std::string_view(text)) {}
+  Value(Blob blob) : held(blob) {}
+  Value(const std::vector<float>& floats)
+      : held(Blob{{reinterpret_cast<const char*>(floats.data()), floats.size() * sizeof(float)}}) {}
+  template <typename T>
+  Value(const std::optional<T>& maybe) {
+    if (maybe) held = Value(*maybe).held;
+  }
+  // NOLINTEND(google-explicit-constructor)
+
+  std::variant<std::monostate, std::int64_t, double, std::string_view, Blob> held;
+};
+
+using Values = std::initializer_list<Value>;
+
+// One row of a result. Each call reads the next column.
+class Row {
+ public:
+  explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+
+  std::int64_t Integer();
+  std::optional<std::int64_t> MaybeInteger();
+  float Real();
+  std::string Bytes();
+  std::vector<float> Floats();
+
+ private:
+  sqlite3_stmt* statement_;
+  int column_ = 0;
+};
+
+// One SQLite connection, for one thread at a time. SQL is given as string literals, which are
+// prepared once; everything else is a bound parameter.
+class Connection {
+ public:
+  enum class Access { kRead, kWrite };
+
+  static absl::StatusOr<std::unique_ptr<Connection>> Open(const std::filesystem::path& path,
+                                                          Access access);
+  ~Connection();
+
+  absl::Status RunScript(const std::string& sql);
+  absl::Status Run(const char* sql, Values values = {}) { return ForEach(sql, values, nullptr); }
+  absl::Status ForEach(const char* sql, Values values, const std::function<void(Row&)>& visit);
+
+  template <typename Read>
+  auto List(const char* sql, Values values, Read read)
+      -> absl::StatusOr<std::vector<std::invoke_result_t<Read, Row&>>> {
+    std::vector<std::invoke_result_t<Read, Row&>> items;
+    NUDGE_RETURN_IF_ERROR(ForEach(sql, values, [&](Row& row) { items.push_back(read(row)); }));
+    return items;
+  }
+
+  // The only row, or `missing`.
+  template <typename Read>
+  auto One(const char* sql, Values values, Read read,
+           const absl::Status& missing = absl::InternalError("a stored row is missing"))
+      -> absl::StatusOr<std::invoke_result_t<Read, Row&>> {
+    NUDGE_ASSIGN_OR_RETURN(auto items, List(sql, values, read));
+    if (items.empty()) return missing;
+    return std::move(items.front());
+  }
+
+  absl::StatusOr<std::int64_t> Integer(const char* sql, Values values = {}) {
+    return One(sql, values, [](Row& row) { return row.Integer(); });
+  }
+
+  // How many rows the last statement changed.
+  int changes() const;
+
+  // False also after SQLite rolled back by itself, as it may on a full disk.
+  bool in_transaction() const;
+
+ private:
+  explicit Connection(sqlite3* handle) : handle_(handle) {}
+
+  absl::Status LastError() const;
+
+  sqlite3* handle_;
+  std::unordered_map<const char*, sqlite3_stmt*> prepared_;
+};
+
+}  // namespace nudge::storage

@@ -1,0 +1,122 @@
+#include "storage/ingest.h"
+
+#include <algorithm>
+
+namespace nudge::storage {
+namespace {
+
+// Adds to one episode. Its counters are kept here and written once, by Finish.
+class EpisodeWriter {
+ public:
+  EpisodeWriter(Connection& sql, Ingested& result) : sql_(sql), result_(result) {}
+
+  absl::Status Open(TaskId task, const std::string& robot, const std::string& uid) {
+    NUDGE_RETURN_IF_ERROR(
+        sql_.Run("INSERT OR IGNORE INTO episodes (uid, task, robot, session) VALUES (?1, ?2, ?3,"
+                 " (SELECT id FROM sessions WHERE task = ?2 AND stopped IS NULL))",
+                 {uid, task, robot}));
+    return sql_
+        .One(
+            "SELECT id, outcome, length, last_human, cut_to FROM episodes WHERE uid = ? AND task = "
+            "?",
+            {uid, task},
+            [this](Row& row) {
+              id_ = row.Integer();
+              ended_ = row.Integer() != 0;
+              length_ = row.Integer();
+              last_human_ = row.Integer();
+              return cut_to_ = row.Integer();
+            },
+            Invalid("episode ", uid, " belongs to another task"))
+        .status();
+  }
+
+  absl::Status Add(const Tick& tick) {
+    if (ended_ && tick.index >= length_) {
+      return Invalid("tick ", tick.index, " comes after the end of episode ", tick.episode);
+    }
+    NUDGE_RETURN_IF_ERROR(sql_.Run("INSERT OR IGNORE INTO ticks VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                                   {id_, tick.index, tick.capture_ns, tick.control, tick.reward,
+                                    tick.dropped_before, tick.observation.state, tick.action}));
+    if (sql_.changes() == 0) return absl::OkStatus();
+    NoteGapBefore(tick.episode, tick.index - tick.dropped_before);
+    length_ = std::max(length_, tick.index + 1);
+    ++ticks_;
+    if (tick.control == Control::kHuman) {
+      ++human_ticks_;
+      last_human_ = std::max(last_human_, tick.index);
+    }
+    for (const Image& image : tick.observation.images) {
+      NUDGE_RETURN_IF_ERROR(sql_.Run("INSERT INTO images VALUES (?, ?, ?, ?)",
+                                     {id_, tick.index, image.camera, Blob{image.jpeg}}));
+    }
+    if (!tick.replan) return absl::OkStatus();
+    const Replan& replan = *tick.replan;
+    if (!version_) version_ = replan.version;
+    return sql_.Run("INSERT INTO replans VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    {id_, tick.index, replan.observation_tick, replan.version, replan.features,
+                     replan.draw, replan.noise == replan.draw ? Value(Blob{}) : replan.noise});
+  }
+
+  absl::Status Add(const EpisodeEnd& end) {
+    if (ended_) return absl::OkStatus();
+    if (end.length < length_) {
+      return Invalid("episode ", end.episode, " cannot end after ", end.length, " ticks: it has ",
+                     length_);
+    }
+    NoteGapBefore(end.episode, end.length - end.dropped_before);
+    length_ = end.length;
+    ended_ = result_.needs_inversion = true;
+    if (end.discard) {
+      NUDGE_RETURN_IF_ERROR(
+          sql_.Run("INSERT INTO labels (episode, discarded) VALUES (?, 1)", {id_}));
+    }
+    return sql_.Run("UPDATE episodes SET outcome = ?, reward = ?, last_features = ? WHERE id = ?",
+                    {end.outcome, end.reward, end.features, id_});
+  }
+
+  absl::Status Finish() {
+    result_.new_ticks += ticks_;
+    result_.needs_inversion |= cut_to_ <= last_human_;
+    return sql_.Run(
+        "UPDATE episodes SET length = ?, ticks = ticks + ?, human_ticks = human_ticks + ?,"
+        " last_human = ?, version = coalesce(version, ?) WHERE id = ?",
+        {length_, ticks_, human_ticks_, last_human_, version_, id_});
+  }
+
+ private:
+  void NoteGapBefore(const std::string& uid, std::int64_t index) {
+    if (index > length_) result_.gaps.push_back({uid, length_, index - length_});
+  }
+
+  Connection& sql_;
+  Ingested& result_;
+  std::int64_t id_ = 0;
+  bool ended_ = false;
+  std::int64_t length_ = 0;
+  std::int64_t last_human_ = -1;
+  std::int64_t cut_to_ = 0;
+  std::int64_t ticks_ = 0;
+  std::int64_t human_ticks_ = 0;
+  std::optional<std::string> version_;
+};
+
+}  // namespace
+
+absl::StatusOr<Ingested> Ingest(Connection& sql, TaskId task, const std::string& robot,
+                                std::span<const Record> records) {
+  Ingested result;
+  for (auto record = records.begin(); record != records.end();) {
+    const std::string& uid = EpisodeOf(*record);
+    EpisodeWriter episode(sql, result);
+    NUDGE_RETURN_IF_ERROR(episode.Open(task, robot, uid));
+    for (; record != records.end() && EpisodeOf(*record) == uid; ++record) {
+      NUDGE_RETURN_IF_ERROR(
+          std::visit([&](const auto& part) { return episode.Add(part); }, *record));
+    }
+    NUDGE_RETURN_IF_ERROR(episode.Finish());
+  }
+  return result;
+}
+
+}  // namespace nudge::storage

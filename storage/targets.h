@@ -1,0 +1,49 @@
+// Noise targets, and the work that is derived from what is stored: the database is the queue.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "domain/target.h"
+#include "storage/episodes.h"
+
+namespace nudge::storage {
+
+// An episode that has windows to cut: a takeover has new ticks, or it has ended.
+struct UncutEpisode {
+  EpisodeId id = 0;
+  std::int64_t cut_to = 0;
+  std::int64_t length = 0;
+  bool ended = false;
+};
+
+absl::StatusOr<std::vector<UncutEpisode>> ListUncut(Connection& sql, TaskId task);
+
+// What one pass of inversion did with one episode.
+struct CutProgress {
+  UncutEpisode episode;  // with its new cut_to
+  std::vector<NoiseTarget> targets;
+  bool exhausted = false;       // nothing more can be cut from the ticks that it has
+  bool takeover_ended = false;  // the last window of a takeover is among the targets
+};
+
+// Raises the task's revision at the end of a takeover or an episode, which calls for learning.
+absl::Status SaveProgress(Connection& sql, TaskId task, const CutProgress& progress);
+
+// How far a learner has read. Each only ever rises.
+struct DataCursor {
+  std::int64_t target = 0;
+  std::int64_t revision = 0;
+  std::int64_t label = 0;
+};
+
+// Visits the corrections and the settled episodes after `cursor`, but no discarded ones, and
+// returns the new cursor.
+absl::StatusOr<DataCursor> ReadNewData(Connection& sql, TaskId task, DataCursor cursor,
+                                       const std::function<void(const NoiseTarget&)>& correction,
+                                       const std::function<void(const Episode&)>& episode);
+
+// Whether an episode that lies before `cursor`, even in part, has been labelled since.
+absl::StatusOr<bool> RelabelledSince(Connection& sql, TaskId task, DataCursor cursor);
+
+}  // namespace nudge::storage

@@ -1,0 +1,45 @@
+// Tasks and their sessions.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "domain/reports.h"
+#include "storage/connection.h"
+
+namespace nudge::storage {
+
+using TaskId = std::int64_t;
+
+// What never changes about a task.
+struct Task {
+  TaskId id = 0;
+  std::string name;
+  std::string policy;
+  std::string fingerprint;
+  std::string instruction;
+};
+
+struct TaskState {
+  std::optional<Schedule> session;  // empty if none is running
+  std::optional<std::int64_t> pinned;
+  std::int64_t revision = 0;  // rises whenever there is something new to learn
+  std::int64_t learned_revision = 0;
+};
+
+absl::StatusOr<TaskId> AddTask(Connection& sql, const Task& task);
+absl::StatusOr<std::vector<Task>> ListTasks(Connection& sql);
+absl::StatusOr<TaskState> ReadTaskState(Connection& sql, TaskId task);
+
+// Each fails if the task is already in the state asked for.
+absl::Status StartSession(Connection& sql, const Task& task, Schedule schedule);
+absl::Status StopSession(Connection& sql, const Task& task);
+
+absl::Status Pin(Connection& sql, TaskId task, std::optional<std::int64_t> version);
+
+// Returns the new revision.
+absl::StatusOr<std::int64_t> RaiseRevision(Connection& sql, TaskId task);
+absl::Status MarkLearned(Connection& sql, TaskId task, std::int64_t revision);
+
+}  // namespace nudge::storage

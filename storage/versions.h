@@ -1,0 +1,34 @@
+// Versions, the evidence about them, and the learner's state.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "domain/reports.h"
+#include "storage/targets.h"
+
+namespace nudge::storage {
+
+// Stores the summary's number, origin, checksum, parent and what it saw.
+absl::Status AddVersion(Connection& sql, TaskId task, const VersionSummary& version,
+                        const std::string& file);
+
+// Oldest first, with their episodes and successes. An episode is a success for its version only
+// with no takeover; an aborted or discarded one does not count.
+absl::StatusOr<std::vector<VersionSummary>> ListVersions(Connection& sql, TaskId task);
+
+// Its number and origin.
+absl::StatusOr<VersionSummary> LatestVersion(Connection& sql, TaskId task);
+
+absl::StatusOr<std::string> ReadVersionFile(Connection& sql, const Task& task, std::int64_t number);
+
+struct SavedLearner {
+  DataCursor cursor;
+  std::string state;  // empty if the task has never learned
+};
+
+absl::Status SaveLearner(Connection& sql, TaskId task, const SavedLearner& learner);
+absl::StatusOr<SavedLearner> ReadLearner(Connection& sql, TaskId task);
+
+}  // namespace nudge::storage

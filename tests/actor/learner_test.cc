@@ -1,0 +1,108 @@
+#include "actor/learning/learner.h"
+
+#include <cmath>
+
+#include "actor/actor.h"
+#include "tests/support/fixtures.h"
+
+namespace nudge::test {
+namespace {
+
+// One row of two actions, so that the noise is a point in the plane.
+class LearnerTest : public testing::Test {
+ protected:
+  LearnerTest() { UseOneTorchThread(); }
+
+  Actor Current() const {
+    return Actor::Parse(Actor::Seal(learner_->ActorTensors(), "reach", 1, policy_)).value();
+  }
+
+  float Uniform() { return std::uniform_real_distribution<float>(-1, 1)(random_); }
+
+  void AddCorrections(int count) {
+    for (int i = 0; i < count; ++i) {
+      const float s = Uniform();
+      experience_.AddCorrection({.rows = 1, .features = {s, 0}, .noise = {2 * s, -3}});
+    }
+  }
+
+  // Two ticks. The first, at (s, 0), earns nothing but moves to (z₁, 1), where z is its noise.
+  // The second, at (p, 1), earns −(p − 1)² − (z₂ + 1.5)². So the best noise has z₁ = 1 on the first
+  // tick, which only bootstrapping can find, and z₂ = −1.5 on the second.
+  void AddDelayedRewardEpisode(const Actor& actor) {
+    Episode episode = {.end = {.length = 2, .outcome = Outcome::kFailure}};
+    std::vector<float> state = {Uniform(), 0};
+    for (int index = 0; index < 2; ++index) {
+      const std::vector<float> z = actor.Draw(state, random_).value();
+      const float reward = index == 0 ? 0 : -std::pow(state[0] - 1, 2) - std::pow(z[1] + 1.5f, 2);
+      episode.ticks.push_back(
+          {.index = index, .reward = reward, .replan = Replan{index, state, z, z}});
+      state = {z[0], 1};
+    }
+    experience_.AddEpisode(episode);
+  }
+
+  const PolicySpec policy_ = {.action_names = {"a", "b"},
+                              .control_hz = 10,
+                              .horizon = 1,
+                              .execute = 1,
+                              .noise_width = 2,
+                              .feature_size = 2};
+  const LearnerOptions options_;
+  Experience experience_{policy_, options_};
+  std::unique_ptr<Learner> learner_ = Learner::Create(policy_, options_).value();
+  std::mt19937_64 random_{1};
+};
+
+TEST_F(LearnerTest, SftFitsTheCorrectionsOnce) {
+  EXPECT_FALSE(learner_->Imitate(experience_).value());
+  AddCorrections(100);
+  EXPECT_TRUE(learner_->Imitate(experience_).value());
+  EXPECT_THAT(Current().Mean(std::vector{0.5f, 0.f}).value(),
+              testing::Pointwise(testing::FloatNear(0.15f), {1.f, -3.f}));
+  EXPECT_FALSE(learner_->Imitate(experience_).value());
+}
+
+TEST_F(LearnerTest, QLearningAloneFindsTheBestNoise) {
+  Actor actor = Actor::Parse(Actor::PriorFile("reach", policy_)).value();
+  for (int round = 0; round < 25; ++round) {
+    for (int i = 0; i < 40; ++i) AddDelayedRewardEpisode(actor);
+    ASSERT_TRUE(learner_->Reinforce(experience_).value());
+    actor = Current();
+  }
+  for (const float s : {-0.8f, 0.f, 0.8f}) {
+    EXPECT_NEAR(actor.Mean(std::vector{s, 0.f})->at(0), 1, 0.2);
+  }
+  EXPECT_NEAR(actor.Mean(std::vector{1.f, 1.f})->at(1), -1.5, 0.2);
+}
+
+TEST_F(LearnerTest, QLearningDoesNotForgetTheCorrections) {
+  AddCorrections(100);
+  ASSERT_TRUE(learner_->Imitate(experience_).value());
+  for (int round = 0; round < 5; ++round) {
+    const Actor actor = Current();
+    for (int i = 0; i < 40; ++i) AddDelayedRewardEpisode(actor);
+    ASSERT_TRUE(learner_->Reinforce(experience_).value());
+  }
+  EXPECT_THAT(Current().Mean(std::vector{-0.5f, 0.f}).value(),
+              testing::Pointwise(testing::FloatNear(0.5f), {-1.f, -3.f}));
+}
+
+TEST_F(LearnerTest, ARestoredLearnerCarriesOn) {
+  AddCorrections(100);
+  ASSERT_TRUE(learner_->Imitate(experience_).value());
+  const std::string saved = learner_->Save();
+  learner_ = Learner::Create(policy_, options_, saved).value();
+  EXPECT_EQ(learner_->Save(), saved);
+  EXPECT_FALSE(learner_->Imitate(experience_).value());
+  EXPECT_THAT(Refusal(Learner::Create(policy_, {.width = 8}, saved)), testing::HasSubstr("shape"));
+}
+
+TEST_F(LearnerTest, ADivergedRoundFails) {
+  AddCorrections(10);
+  learner_ = Learner::Create(policy_, {.actor_rate = 1e30f}).value();
+  EXPECT_THAT(Refusal(learner_->Imitate(experience_)), testing::HasSubstr("diverged"));
+}
+
+}  // namespace
+}  // namespace nudge::test

@@ -1,0 +1,124 @@
+#include "actor/learning/windows.h"
+
+#include <random>
+
+#include "actor/learning/evidence.h"
+#include "actor/learning/transitions.h"
+#include "tests/support/fixtures.h"
+
+namespace nudge::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::FieldsAre;
+using testing::IsEmpty;
+
+const PolicySpec kPolicy = {.horizon = 4, .execute = 2};
+
+std::vector<Window> Windows(const std::string& script, bool complete = true) {
+  return CutWindows(Ticks(script), complete, kPolicy).windows;
+}
+
+// With a target wherever the server would have made one.
+Episode Played(const std::string& script, Outcome outcome) {
+  Episode episode = {.ticks = Ticks(script),
+                     .end = {.length = std::ssize(script), .outcome = outcome}};
+  for (const Window& window : Windows(script)) {
+    const Tick& first = episode.ticks[window.first];
+    episode.targets.push_back(
+        {first.index, first.control, window.rows, first.observation.state, std::vector(8, 1.f)});
+  }
+  return episode;
+}
+
+// Each transition as (its tick, reward, discount, the next tick or -1), at a discount of a half.
+std::vector<std::tuple<int, float, float, int>> Steps(const Episode& episode) {
+  std::vector<std::tuple<int, float, float, int>> steps;
+  for (const Transition& step : MakeTransitions(episode, kPolicy, 0.5f)) {
+    steps.emplace_back(step.features[0], step.reward, step.discount,
+                       step.next_features.empty() ? -1 : step.next_features[0]);
+  }
+  return steps;
+}
+
+TEST(Windows, EveryTickOfATakeoverStartsOne) {
+  EXPECT_THAT(Windows("RphhhhhRp"),
+              ElementsAre(Window{2, 4}, Window{3, 4}, Window{4, 3}, Window{5, 2}, Window{6, 1}));
+}
+
+TEST(Windows, NoneCrossesAGapOrAHold) {
+  EXPECT_THAT(Windows("hh_hnh"),
+              ElementsAre(Window{0, 2}, Window{1, 1}, Window{2, 1}, Window{4, 1}));
+}
+
+TEST(Windows, PolicyTicksGetThemOnlyWhereNoNoiseWasRecorded) {
+  EXPECT_THAT(Windows("RpRppp"), IsEmpty());
+  EXPECT_THAT(Windows("ppppp"), ElementsAre(Window{0, 2}, Window{2, 2}, Window{4, 1}));
+}
+
+TEST(Windows, AreCutWhileTheTakeoverGoesOn) {
+  const Cut during = CutWindows(Ticks("hhhhhh"), false, kPolicy);
+  EXPECT_THAT(during.windows, ElementsAre(Window{0, 4}, Window{1, 4}));
+  EXPECT_FALSE(during.takeover_ended);
+  EXPECT_TRUE(CutWindows(Ticks("hhR"), false, kPolicy).takeover_ended);
+}
+
+TEST(Windows, DoNotDependOnHowTicksArrive) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 500; ++trial) {
+    std::string script;
+    while (script.size() < 30) script.append(1 + random() % 6, "Rpphhn_"[random() % 7]);
+    const std::vector<Tick> ticks = Ticks(script);
+    std::vector<Window> windows;
+    for (std::size_t cut_to = 0, arrived = 0; arrived < ticks.size();) {
+      arrived = std::min<std::size_t>(ticks.size(), arrived + 1 + random() % 5);
+      const Cut cut = CutWindows(std::span(ticks).subspan(cut_to, arrived - cut_to),
+                                 arrived == ticks.size(), kPolicy);
+      for (const Window& window : cut.windows) {
+        windows.push_back({window.first + static_cast<int>(cut_to), window.rows});
+      }
+      cut_to += cut.consumed;
+    }
+    ASSERT_EQ(windows, Windows(script)) << script;
+  }
+}
+
+TEST(Transitions, AreDiscountedByTheTicksThatRan) {
+  EXPECT_THAT(
+      Steps(Played("RppRnRp", Outcome::kSuccess)),
+      ElementsAre(FieldsAre(0, 0, 0.125, 3), FieldsAre(3, 0, 0.25, 5), FieldsAre(5, 0.5, 0, -1)));
+}
+
+TEST(Transitions, BootstrapAtATimeoutButNotAtAFailure) {
+  Episode episode = Played("RpRp", Outcome::kTimeout);
+  EXPECT_THAT(Steps(episode), ElementsAre(FieldsAre(0, 0, 0.25, 2)));
+  episode.end.features = {4, 0};
+  EXPECT_THAT(Steps(episode).back(), FieldsAre(2, 0, 0.25, 4));
+  episode.end.outcome = Outcome::kFailure;
+  EXPECT_THAT(Steps(episode).back(), FieldsAre(2, 0, 0, -1));
+}
+
+TEST(Transitions, ATakeoverEndsTheChunkBeforeItAndEarnsItsOwnReward) {
+  EXPECT_THAT(Steps(Played("Rphhh", Outcome::kSuccess)),
+              ElementsAre(FieldsAre(0, 0, 0, -1), FieldsAre(2, 0, 0.25, 4),
+                          FieldsAre(3, 0.5, 0, -1), FieldsAre(4, 1, 0, -1)));
+}
+
+TEST(Transitions, NoneSpansAGap) {
+  EXPECT_THAT(Steps(Played("Rp__Rp", Outcome::kFailure)), ElementsAre(FieldsAre(4, 0, 0, -1)));
+}
+
+TEST(Evidence, ManySuccessesOutweighOneLuckyEpisode) {
+  std::vector<VersionSummary> versions = {{.number = 0, .episodes = 10, .successes = 0},
+                                          {.number = 1, .episodes = 30, .successes = 24},
+                                          {.number = 2, .episodes = 1, .successes = 1},
+                                          {.number = 3}};
+  AddIntervals(versions);
+  EXPECT_NEAR(versions[1].success_low, 0.627, 1e-3);
+  EXPECT_NEAR(versions[1].success_high, 0.905, 1e-3);
+  EXPECT_EQ(BestEvidenced(versions), 1);
+  EXPECT_EQ(BestEvidenced(std::span(versions).first(1)), std::nullopt);
+}
+
+}  // namespace
+}  // namespace nudge::test

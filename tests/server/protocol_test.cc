@@ -1,0 +1,97 @@
+// What the server does with a client that is not ours and checks nothing.
+#include <grpcpp/channel.h>
+
+#include <cmath>
+
+#include "nudge/v1/robot.grpc.pb.h"
+#include "proto/convert.h"
+#include "proto/transport.h"
+#include "tests/support/rig.h"
+
+namespace nudge::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class ProtocolTest : public Rig {
+ protected:
+  v1::RobotMessage Hello(int protocol = kProtocolVersion) const {
+    v1::RobotMessage message;
+    message.mutable_hello()->set_protocol(protocol);
+    message.mutable_hello()->set_task("reach");
+    message.mutable_hello()->set_robot("raw");
+    message.mutable_hello()->set_fingerprint(LinearPolicy().spec().fingerprint);
+    return message;
+  }
+
+  static v1::RobotMessage Upload(const std::vector<Tick>& ticks) {
+    v1::RobotMessage message;
+    message.mutable_upload()->set_sequence(7);
+    AppendProtos(std::vector<Record>(ticks.begin(), ticks.end()),
+                 message.mutable_upload()->mutable_records());
+    return message;
+  }
+
+  // Sends them, reads to the end, and gives the stream's error.
+  std::string Converse(const std::vector<v1::RobotMessage>& messages) {
+    grpc::ClientContext context;
+    const auto stub = v1::RobotService::NewStub(OpenChannel(address_));
+    const auto stream = stub->Connect(&context);
+    for (const auto& message : messages) stream->Write(message);
+    stream->WritesDone();
+    for (v1::ServerMessage reply; stream->Read(&reply);) replies_.push_back(reply);
+    return stream->Finish().error_message();
+  }
+
+  std::vector<v1::ServerMessage> replies_;
+};
+
+TEST(Convert, RecordsSurviveTheWire) {
+  std::vector<Record> records = Records("Rphn", Outcome::kTimeout);
+  std::get<Tick>(records[2]).observation.images = {{"top", "\xff\xd8"}};
+  std::get<EpisodeEnd>(records[4]).reward = 0;
+  for (const Record& record : records) EXPECT_EQ(FromProto(ToProto(record)), record);
+}
+
+TEST_F(ProtocolTest, AHelloGetsTheVersionAndAnUploadItsAck) {
+  EXPECT_EQ(Converse({Hello(), Upload(Ticks("_Rp"))}), "");
+  std::vector<int> kinds;
+  kinds.reserve(replies_.size());
+  for (const auto& reply : replies_) kinds.push_back(reply.kind_case());
+  using Reply = v1::ServerMessage;
+  ASSERT_THAT(kinds, ElementsAre(Reply::kWeights, Reply::kRun, Reply::kSession, Reply::kAck));
+  EXPECT_EQ(replies_[3].ack().sequence(), 7);
+  EXPECT_EQ(replies_[3].ack().gaps(0).count(), 1);
+  EXPECT_EQ(Desk().Status("reach").ticks, 2);
+}
+
+TEST_F(ProtocolTest, ABadGreetingIsRefused) {
+  EXPECT_THAT(Converse({Hello(2)}), HasSubstr("speaks protocol 2 but the server speaks 1"));
+  EXPECT_THAT(Converse({Upload(Ticks("p"))}), HasSubstr("must be a hello"));
+  EXPECT_THAT(Converse({Hello(), Hello()}), HasSubstr("only uploads"));
+}
+
+TEST_F(ProtocolTest, ABadTickIsRefusedWithItsWholeUpload) {
+  std::vector<Tick> ticks = Ticks("hh");
+  ticks[1].action[0] = NAN;
+  EXPECT_THAT(Converse({Hello(), Upload(ticks)}), HasSubstr("action[0] is nan"));
+  ticks[1].action = {1};
+  EXPECT_THAT(Converse({Hello(), Upload(ticks)}), HasSubstr("action has 1 values"));
+  v1::RobotMessage unstated = Upload(Ticks("h"));
+  unstated.mutable_upload()->mutable_records(0)->mutable_tick()->clear_control();
+  EXPECT_THAT(Converse({Hello(), unstated}), HasSubstr("control must be"));
+  EXPECT_EQ(Desk().Status("reach").episodes, 0);
+}
+
+TEST_F(ProtocolTest, AWrongRateIsRefusedAndItsEarlierTicksTeachNothing) {
+  std::vector<Tick> ticks = Ticks("hhhhhhhhhh");
+  for (Tick& tick : ticks) tick.capture_ns /= 5;
+  EXPECT_THAT(Converse({Hello(), Upload({ticks.begin(), ticks.end() - 1}), Upload({ticks.back()})}),
+              HasSubstr("50 Hz"));
+  EXPECT_EQ(Desk().Wait("reach").phase, "collecting");
+  EXPECT_TRUE(Desk().ListEpisodes("reach").at(0).discarded);
+}
+
+}  // namespace
+}  // namespace nudge::test

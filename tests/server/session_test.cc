@@ -1,0 +1,129 @@
+#include "actor/actor.h"
+#include "tests/support/rig.h"
+
+namespace nudge::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class SessionTest : public Rig {
+ protected:
+  SessionStatus Teach(Robot& robot, float wanted, const std::string& task = "reach") {
+    Play(robot, std::string(16, 'h'), Outcome::kSuccess, wanted);
+    robot.Sync();
+    return Desk().Wait(task);
+  }
+};
+
+TEST_F(SessionTest, ACorrectionReachesEveryRobotOfItsTaskAndNoOther) {
+  Desk().StartSession({"push", "linear"});
+  Robot teacher = Connect();
+  Robot peer = Connect();
+  Robot stranger = Connect("push");
+  EXPECT_NEAR(MeanAction(peer), 0, 0.1);
+  const SessionStatus status = Teach(teacher, 1);
+  Teach(stranger, -1, "push");
+  EXPECT_EQ(status.phase, "sft");
+  EXPECT_EQ(status.targets, 16);
+  EXPECT_EQ(status.pending, 0);
+  EXPECT_THAT(status.robots, ElementsAre("arm", "arm"));
+
+  Robot latecomer = Connect();
+  EXPECT_NEAR(MeanAction(peer), 1, 0.1);
+  EXPECT_NEAR(MeanAction(latecomer), 1, 0.1);
+  EXPECT_NEAR(MeanAction(stranger), -1, 0.1);
+  peer.Close();
+  teacher.Close();
+  EXPECT_TRUE(Eventually([&] { return Desk().Status("reach").robots.size() == 1; }));
+}
+
+TEST_F(SessionTest, ATakeoverIsLearnedBeforeItsEpisodeEnds) {
+  Robot robot = Connect();
+  robot.BeginEpisode();
+  for (const Tick& tick : Ticks("hhhn")) robot.Step(tick.observation, tick.action, tick.control);
+  robot.Sync();
+  EXPECT_EQ(Desk().Wait("reach").latest_version, 1);
+}
+
+TEST_F(SessionTest, QLearningFollowsSftAndNewCorrectionsBringSftBack) {
+  Robot robot = Connect();
+  Teach(robot, 1);
+  Play(robot, std::string(80, 'R'));
+  robot.Sync();
+  EXPECT_EQ(Desk().Wait("reach").phase, "q-learning");
+  Teach(robot, 1);
+  std::vector<std::string> origins;
+  for (const auto& version : Desk().ListVersions("reach")) origins.push_back(version.origin);
+  ASSERT_GE(origins.size(), 5);
+  EXPECT_THAT(std::vector(origins.end() - 2, origins.end()), ElementsAre("sft", "q-learning"));
+}
+
+TEST_F(SessionTest, OutsideASessionEpisodesAreStoredAndLearnedLater) {
+  Desk().StopSession("reach");
+  Robot robot = Connect();
+  EXPECT_FALSE(robot.status().session_running);
+  EXPECT_THAT(Thrown([&] { Teach(robot, 1); }), HasSubstr("but no session"));
+  EXPECT_EQ(Desk().Status("reach").ticks, 16);
+  EXPECT_EQ(Desk().Status("reach").latest_version, 0);
+  Desk().StartSession({"reach"});
+  Desk().Wait("reach");
+  EXPECT_NEAR(MeanAction(robot), 1, 0.1);
+}
+
+TEST_F(SessionTest, AfterASessionRobotsRunThePinnedElseTheBestEvidencedElseThePrior) {
+  Robot robot = Connect();
+  const auto tried = Teach(robot, 1).latest_version;
+  EXPECT_EQ(Desk().StopSession("reach").running_version, 0);
+  EXPECT_THAT(Desk().Pull("reach").reason, HasSubstr("no version has been seen to succeed"));
+
+  Desk().StartSession({"reach"});
+  robot.Sync();
+  for (int i = 0; i < 3; ++i) Play(robot, "RpRp");
+  EXPECT_GT(Teach(robot, -1).latest_version, tried);
+  EXPECT_EQ(Desk().StopSession("reach").running_version, tried);
+  EXPECT_EQ(Desk().Pull("reach").version, tried);
+  EXPECT_NEAR(MeanAction(robot), 1, 0.1);
+
+  EXPECT_TRUE(Desk().Pin("reach", 0).pinned);
+  EXPECT_NEAR(MeanAction(robot), 0, 0.1);
+  EXPECT_EQ(Desk().Unpin("reach").running_version, tried);
+}
+
+TEST_F(SessionTest, ADiscardedEpisodeStopsInfluencingTheActor) {
+  Robot robot = Connect();
+  Teach(robot, 1);
+  Teach(robot, -1);
+  const auto episodes = Desk().ListEpisodes("reach");
+  const auto after = [&](int episode, bool discard) {
+    Desk().Discard("reach", episodes.at(episode).id.substr(0, 12), discard);
+    Desk().Wait("reach");
+    return MeanAction(robot);
+  };
+  EXPECT_NEAR(after(1, true), 1, 0.1);
+  EXPECT_NEAR(after(0, true), 0, 0.1);
+  EXPECT_NEAR(after(1, false), -1, 0.1);
+}
+
+TEST_F(SessionTest, AnUnreachableCorrectionIsKeptAndCounted) {
+  Robot robot = Connect();
+  const SessionStatus status = Teach(robot, 50);
+  EXPECT_EQ(status.targets, 16);
+  EXPECT_EQ(status.unreachable, 16);
+}
+
+TEST_F(SessionTest, MistakenRequestsNameTheCause) {
+  const Operator desk = Desk();
+  EXPECT_THAT(Thrown([&] { desk.StartSession({"new", "pi0"}); }),
+              HasSubstr("unknown policy 'pi0'; this server has: linear, other"));
+  EXPECT_THAT(Thrown([&] { desk.StartSession({"reach", "linear"}); }), HasSubstr("already has"));
+  EXPECT_THAT(Thrown([&] { desk.StartSession({"reach", "other"}); }), HasSubstr("not 'other'"));
+  EXPECT_THAT(Thrown([&] { desk.Status("new"); }), HasSubstr("unknown task 'new'"));
+  EXPECT_THAT(Thrown([&] { desk.Pin("reach", 7); }), HasSubstr("no version 7"));
+  EXPECT_THAT(Thrown([&] { desk.Pull("reach", 7); }), HasSubstr("no version 7"));
+  EXPECT_THAT(Thrown([&] { desk.Discard("reach", "ab"); }), HasSubstr("has 0 episodes"));
+  EXPECT_EQ(desk.ListSessions().size(), 1);
+}
+
+}  // namespace
+}  // namespace nudge::test
