@@ -33,7 +33,7 @@ absl::Status Stage::Problem(const Task& task) const {
 const Task* Stage::NextTask(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
-    auto soonest = Clock::time_point::max();
+    auto soonest = Clock::now() + std::chrono::hours(24);
     for (const Task* task : queue_) {
       const auto failure = failures_.find(task);
       if (failure == failures_.end() || failure->second.retry <= Clock::now()) {

@@ -1,0 +1,23 @@
+"""`./run bench NAME`: runs bench/NAME, inside its extra packages if it has any."""
+
+import os
+import runpy
+import sys
+from pathlib import Path
+
+# Each benchmark, with the file in extras/ that it needs.
+BENCHMARKS = {
+    "client": None,
+    "inversion": None,
+    "latency": None,
+    "learner": None,
+    "learning": "metaworld",
+}
+
+if len(sys.argv) < 2 or sys.argv[1] not in BENCHMARKS:
+    sys.exit(f"usage: ./run bench {'|'.join(BENCHMARKS)} [--json] [--help]")
+name = sys.argv.pop(1)
+if extra := BENCHMARKS[name]:
+    run = str(Path(__file__).parents[1] / "run")
+    os.execv(run, [run, "with", extra, "python", "-P", "-m", f"bench.{name}", *sys.argv[1:]])
+runpy.run_module(f"bench.{name}", run_name="__main__", alter_sys=True)
