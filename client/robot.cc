@@ -29,6 +29,23 @@ RobotOptions Completed(RobotOptions options) {
   return options;
 }
 
+// Lets the checks of a tick see each frame as the JPEG that it will become.
+void AddStandIns(const std::vector<CameraFrame>& frames, Observation& observation) {
+  for (const auto& [camera, frame] : frames) {
+    OrThrow(At(absl::StrCat("camera '", camera, "'"), CheckFrame(frame)));
+    observation.images.push_back({camera, "\xff\xd8"});
+  }
+}
+
+std::vector<Frame> Copies(const std::vector<CameraFrame>& frames) {
+  std::vector<Frame> copies;
+  copies.reserve(frames.size());
+  for (const auto& [camera, frame] : frames) {
+    copies.push_back({frame.height, frame.width, {frame.rgb.begin(), frame.rgb.end()}});
+  }
+  return copies;
+}
+
 std::int64_t NowNs() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
@@ -62,7 +79,8 @@ struct Robot::State {
   RateCheck rate;
   std::optional<Open> open;
   std::atomic<std::int64_t> version = 0;
-  bool closed = false;
+  std::atomic<bool> closed = false;
+  bool close_tried = false;
   Uplink uplink;
 };
 
@@ -77,7 +95,10 @@ Robot::Robot(Robot&&) noexcept = default;
 Robot::~Robot() {
   if (state_ == nullptr) return;
   try {
-    Close();
+    if (!state_->close_tried) Close();
+    if (const auto left = status().unacknowledged; left > 0) {
+      state_->options.notify(absl::StrCat("closed with ", left, " records unsent"));
+    }
   } catch (const std::exception& error) {
     state_->options.notify(absl::StrCat("closed with data unsent: ", error.what()));
   }
@@ -89,6 +110,7 @@ void Robot::BeginEpisode() {
   if (state_->closed) throw Error(absl::FailedPreconditionError("the robot is closed"));
   OrThrow(state_->uplink.refusal());
   if (state_->open) EndEpisode(Outcome::kAborted);
+  state_->close_tried = false;
   state_->open = {.id = RandomEpisodeId(), .actor = state_->uplink.actor()};
   state_->version = state_->open->actor->version();
 }
@@ -108,6 +130,9 @@ void Robot::Step(Observation observation, std::span<const float> action_sent, Co
                  const StepDetails& details) {
   State::Open& episode = state_->Episode();
   const PolicySpec& policy = state_->bundle.spec;
+  const bool replans = episode.replan && episode.replan->observation_tick == episode.length;
+  AddStandIns(details.frames, observation);
+  if (replans) OrThrow(CheckObservation(observation, policy));
   Record record = Tick{.episode = episode.id,
                        .index = episode.length,
                        .capture_ns = details.capture_ns.value_or(NowNs()),
@@ -125,7 +150,14 @@ void Robot::Step(Observation observation, std::span<const float> action_sent, Co
   // A hold may be the wait for this very chunk.
   if (control != Control::kNeither) episode.replan.reset();
   ++episode.length;
-  episode.dropped = state_->uplink.Send(std::move(record)) ? 0 : episode.dropped + 1;
+  std::vector<Frame> frames;
+  if (replans || control == Control::kHuman) {
+    frames = Copies(details.frames);
+  } else {
+    std::get<Tick>(record).observation.images.clear();
+  }
+  const bool kept = state_->uplink.Send(std::move(record), std::move(frames));
+  episode.dropped = kept ? 0 : episode.dropped + 1;
 }
 
 void Robot::EndEpisode(Outcome outcome, EndDetails details) {
@@ -147,6 +179,7 @@ void Robot::Sync(Seconds timeout) {
 }
 
 void Robot::Close() {
+  state_->close_tried = true;
   if (state_->open) EndEpisode(Outcome::kAborted);
   if (status().unacknowledged > 0) Sync(state_->options.close_timeout);
   state_->closed = true;

@@ -11,6 +11,7 @@
 
 #include "client/error.h"
 #include "client/waiting.h"
+#include "domain/jpeg.h"
 #include "domain/tick.h"
 #include "policy/bundle.h"
 
@@ -40,9 +41,15 @@ struct RobotOptions {
   WaitHook while_waiting;
 };
 
+struct CameraFrame {
+  std::string camera;
+  FrameView frame;
+};
+
 struct StepDetails {
   float reward = 0;
   std::optional<std::int64_t> capture_ns;  // now by default; a simulator must give its own time
+  std::vector<CameraFrame> frames;         // of the cameras that have no JPEG in the observation
 };
 
 struct EndDetails {
@@ -87,6 +94,10 @@ class Robot {
 
   // Reports one tick: what the robot saw, and the action that it then really sent. If the first
   // ten ticks show a rate far from the policy's, it discards the episode and throws.
+  //
+  // A takeover's ticks, and a tick on which Noise was called, need an image from every camera.
+  // Their frames are copied here and compressed on another thread. Other ticks may go without
+  // images, and any that they have are checked but not sent.
   void Step(Observation observation, std::span<const float> action_sent, Control control,
             const StepDetails& details = {});
 
@@ -96,7 +107,8 @@ class Robot {
   // named by then is here. Throws if that takes longer than `timeout`; nothing is lost by it.
   void Sync(Seconds timeout = Seconds(30));
 
-  // Aborts an open episode, syncs and disconnects. If it throws it can be called again.
+  // Aborts an open episode, syncs and disconnects. If it throws it can be called again, and the
+  // destructor does not wait a second time.
   void Close();
 
   RobotStatus status() const;

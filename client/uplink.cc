@@ -19,6 +19,12 @@ bool IsRefusal(const absl::Status& status) {
          absl::IsFailedPrecondition(status) || absl::IsUnimplemented(status);
 }
 
+std::size_t BytesOf(const std::vector<Frame>& frames) {
+  std::size_t bytes = 0;
+  for (const Frame& frame : frames) bytes += frame.rgb.size();
+  return bytes;
+}
+
 }  // namespace
 
 // One connection's lifetime: the calling thread reads, and a second one writes.
@@ -68,18 +74,23 @@ class Uplink::Stream {
     }
   }
 
+  bool IsReady(const Record& record) const {
+    return link_.uncompressed_.empty() || link_.uncompressed_.front().record != &record;
+  }
+
   // Waits for something to send. Empty once the stream has ended.
   std::optional<std::vector<const Record*>> NextBatch(std::uint64_t sequence) {
     std::unique_lock lock(link_.mutex_);
     link_.changed_.wait(lock, [this] {
-      return ended_ ||
-             (!in_flight_ && (!link_.backlog_.empty() || link_.syncs_asked_ > link_.syncs_done_));
+      if (ended_ || in_flight_) return ended_;
+      return link_.backlog_.empty() ? link_.syncs_asked_ > link_.syncs_done_
+                                    : IsReady(link_.backlog_.front());
     });
     if (ended_) return std::nullopt;
     std::vector<const Record*> records;
     std::size_t bytes = 0;
     for (const Record& record : link_.backlog_) {
-      if (bytes >= kUploadBytes || records.size() == kMaxUploadRecords) break;
+      if (bytes >= kUploadBytes || records.size() == kMaxUploadRecords || !IsReady(record)) break;
       records.push_back(&record);
       bytes += SizeOf(record);
     }
@@ -156,7 +167,32 @@ Uplink::Uplink(std::string address, const RobotOptions& options, const PolicySpe
       policy_(policy),
       actor_(
           std::make_shared<Actor>(OrThrow(Actor::Parse(Actor::PriorFile(options.task, policy))))),
-      thread_(&Uplink::KeepConnected, this) {}
+      thread_(&Uplink::KeepConnected, this) {
+  if (!policy.cameras.empty()) compressor_ = std::thread(&Uplink::KeepCompressing, this);
+}
+
+// Apart from the connection, so that a backlog holds JPEGs while the server is away.
+void Uplink::KeepCompressing() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    frames_came_.wait(lock, [this] { return stopped_ || !uncompressed_.empty(); });
+    if (stopped_) return;
+    auto& [record, frames] = uncompressed_.front();
+    lock.unlock();
+    const std::size_t raw_bytes = SizeOf(*record) + BytesOf(frames);
+    auto image = std::get<Tick>(*record).observation.images.end() - std::ssize(frames);
+    for (const Frame& frame : std::exchange(frames, {})) {
+      absl::StatusOr<std::string> jpeg = EncodeJpeg(frame.view());
+      if (!jpeg.ok()) options_.notify(absl::StrCat("lost an image: ", jpeg.status().message()));
+      if (jpeg.ok()) image->jpeg = *std::move(jpeg);
+      ++image;
+    }
+    lock.lock();
+    backlog_bytes_ = backlog_bytes_ - raw_bytes + SizeOf(*record);
+    uncompressed_.pop_front();
+    changed_.notify_all();
+  }
+}
 
 void Uplink::KeepConnected() {
   std::unique_lock lock(mutex_);
@@ -189,8 +225,8 @@ void Uplink::NoteDisconnection(const absl::Status& why) {
   }
 }
 
-bool Uplink::Send(Record record) {
-  const std::size_t bytes = SizeOf(record);
+bool Uplink::Send(Record record, std::vector<Frame> frames) {
+  const std::size_t bytes = SizeOf(record) + BytesOf(frames);
   const Tick* tick = std::get_if<Tick>(&record);
   std::unique_lock lock(mutex_);
   if (tick != nullptr && backlog_bytes_ + bytes >
@@ -205,8 +241,14 @@ bool Uplink::Send(Record record) {
   backlog_bytes_ += bytes;
   backlog_.push_back(std::move(record));
   const bool first = backlog_.size() == 1;  // or the next acknowledgement wakes the writer
+  const bool raw = !frames.empty();
+  if (raw) uncompressed_.push_back({&backlog_.back(), std::move(frames)});
   lock.unlock();
-  if (first) changed_.notify_all();
+  if (raw) {
+    frames_came_.notify_one();
+  } else if (first) {
+    changed_.notify_all();
+  }
   return true;
 }
 
@@ -236,8 +278,10 @@ void Uplink::Stop() {
     stopped_ = true;
     if (stream_ != nullptr) stream_->Cancel();
     changed_.notify_all();
+    frames_came_.notify_one();
   }
   if (thread_.joinable()) thread_.join();
+  if (compressor_.joinable()) compressor_.join();
 }
 
 std::shared_ptr<const Actor> Uplink::actor() const {

@@ -22,7 +22,8 @@ class Uplink {
   ~Uplink() { Stop(); }
 
   // False if the record was dropped because the backlog is full. An episode's end never is.
-  bool Send(Record record);
+  // `frames` are compressed into the tick's last images, as many as they, before it is sent.
+  bool Send(Record record, std::vector<Frame> frames = {});
 
   absl::Status Sync(Seconds timeout);
   void Stop();
@@ -38,6 +39,13 @@ class Uplink {
  private:
   class Stream;
 
+  // A tick of the backlog that cannot be sent yet.
+  struct Uncompressed {
+    Record* record;
+    std::vector<Frame> frames;
+  };
+
+  void KeepCompressing();
   void KeepConnected();
   void NoteDisconnection(const absl::Status& why);
 
@@ -48,7 +56,9 @@ class Uplink {
   // All guarded by mutex_, which is never held for longer than a few assignments.
   mutable std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Record> backlog_;  // an element stays in place, unchanged, until it is acknowledged
+  std::condition_variable frames_came_;
+  std::deque<Record> backlog_;             // an element stays in place until it is acknowledged
+  std::deque<Uncompressed> uncompressed_;  // in the backlog's order
   std::size_t backlog_bytes_ = 0;
   bool dropping_ = false;
   std::uint64_t syncs_asked_ = 0;
@@ -61,6 +71,7 @@ class Uplink {
   bool stopped_ = false;
 
   std::thread thread_;
+  std::thread compressor_;  // only for a policy with cameras
 };
 
 }  // namespace nudge

@@ -1,11 +1,17 @@
 find_package(absl CONFIG REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)
+find_package(JPEG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(Threads REQUIRED)
 
 if(NUDGE_CLIENT)
   include(${CMAKE_CURRENT_LIST_DIR}/find_grpc.cmake)
+endif()
+if(NUDGE_PYTHON)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+    OPTIONAL_COMPONENTS Development.SABIModule)
+  find_package(nanobind CONFIG REQUIRED HINTS ${Python_SITELIB}/nanobind/cmake)
 endif()
 if(NUDGE_LEARNING)
   find_package(Torch CONFIG REQUIRED)

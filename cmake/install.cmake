@@ -5,8 +5,8 @@ endif()
 
 foreach(header IN ITEMS
     actor/actor.h client/chunk_executor.h client/error.h client/operator.h client/robot.h
-    client/waiting.h
-    dense/activation.h dense/mlp.h domain/policy_spec.h domain/reports.h domain/tensor_file.h domain/tick.h
+    client/waiting.h dense/activation.h dense/mlp.h domain/jpeg.h domain/policy_spec.h
+    domain/reports.h domain/tensor_file.h domain/tick.h
     inversion/options.h policy/action_coding.h policy/bundle.h policy/mlp_runtime.h
     policy/policy.h)
   cmake_path(GET header PARENT_PATH folder)

@@ -1,5 +1,6 @@
 include(CMakeFindDependencyMacro)
 find_dependency(absl CONFIG)
+find_dependency(JPEG)
 find_dependency(OpenSSL)
 find_dependency(Threads)
 include(${CMAKE_CURRENT_LIST_DIR}/find_grpc.cmake)

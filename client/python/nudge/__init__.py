@@ -1,0 +1,42 @@
+"""Adapts a frozen flow-matching robot policy from human corrections: the robot's side."""
+
+from nudge import _native
+from nudge._native import Bundle, PolicySpec
+from nudge.actor import Actor
+from nudge.error import Error
+from nudge.executor import ChunkExecutor
+from nudge.observation import Observation, decode_jpeg, encode_jpeg
+from nudge.operator import Operator
+from nudge.policy import Inversion, Policy
+from nudge.reports import (
+    EpisodeSummary,
+    ImportReport,
+    PulledActor,
+    RobotStatus,
+    SessionStatus,
+    VersionSummary,
+)
+from nudge.robot import Robot
+
+__version__ = _native.VERSION
+
+__all__ = [
+    "Actor",
+    "Bundle",
+    "ChunkExecutor",
+    "EpisodeSummary",
+    "Error",
+    "ImportReport",
+    "Inversion",
+    "Observation",
+    "Operator",
+    "Policy",
+    "PolicySpec",
+    "PulledActor",
+    "Robot",
+    "RobotStatus",
+    "SessionStatus",
+    "VersionSummary",
+    "decode_jpeg",
+    "encode_jpeg",
+]

@@ -1,0 +1,74 @@
+"""Everything that the `nudge` command does."""
+
+from typing import Literal
+
+from nudge import _native
+from nudge.arguments import Outcome, PathLike, as_outcome, as_seconds
+from nudge.reports import (
+    EpisodeSummary,
+    ImportReport,
+    PulledActor,
+    SessionStatus,
+    VersionSummary,
+    parse,
+)
+
+
+class Operator:
+    """Runs sessions on a server. It connects at the first call, and every call blocks."""
+
+    def __init__(self, address: str = _native.DEFAULT_ADDRESS) -> None:
+        self._native = _native.Operator(address)
+
+    def start_session(
+        self,
+        task: str,
+        policy: str = "",
+        *,
+        instruction: str = "",
+        schedule: Literal["both", "corrections", "reward"] = "both",
+    ) -> SessionStatus:
+        """Creates the task if it is new. `policy` is the name of a bundle that the server has."""
+        request = _native.SessionRequest(task, policy, instruction, schedule)
+        return parse(SessionStatus, self._native.start_session(request))
+
+    def stop_session(self, task: str) -> SessionStatus:
+        return parse(SessionStatus, self._native.stop_session(task))
+
+    def status(self, task: str) -> SessionStatus:
+        return parse(SessionStatus, self._native.status(task))
+
+    def list_sessions(self) -> list[SessionStatus]:
+        return parse(list[SessionStatus], self._native.list_sessions())
+
+    def wait(self, task: str, timeout: float | None = None) -> SessionStatus:
+        """Returns when all stored data is inverted and learned from."""
+        return parse(SessionStatus, self._native.wait(task, as_seconds("the timeout", timeout)))
+
+    def import_episodes(self, task: str, file: PathLike) -> ImportReport:
+        """Importing again adds nothing, so an interrupted import can be repeated."""
+        return parse(ImportReport, self._native.import_episodes(task, file))
+
+    def list_episodes(self, task: str) -> list[EpisodeSummary]:
+        return parse(list[EpisodeSummary], self._native.list_episodes(task))
+
+    def relabel(self, task: str, episode: str, outcome: Outcome) -> EpisodeSummary:
+        """`episode` is an id, or a start of one that no other has."""
+        return parse(EpisodeSummary, self._native.relabel(task, episode, as_outcome(outcome)))
+
+    def discard(self, task: str, episode: str, discard: bool = True) -> EpisodeSummary:
+        return parse(EpisodeSummary, self._native.discard(task, episode, discard))
+
+    def list_versions(self, task: str) -> list[VersionSummary]:
+        return parse(list[VersionSummary], self._native.list_versions(task))
+
+    def pull(self, task: str, version: int | None = None, output: PathLike = "") -> PulledActor:
+        """By default the pinned version, else the best-evidenced, else the latest."""
+        return PulledActor(*self._native.pull(task, version, output))
+
+    def pin(self, task: str, version: int) -> SessionStatus:
+        """Robots run a pinned version, in and out of sessions, while learning goes on."""
+        return parse(SessionStatus, self._native.pin(task, version))
+
+    def unpin(self, task: str) -> SessionStatus:
+        return parse(SessionStatus, self._native.unpin(task))

@@ -1,0 +1,97 @@
+"""A frozen policy that nudge runs itself."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nudge import _native
+from nudge.arguments import BundleLike, Floats, as_bundle, as_floats, shaped
+from nudge.error import Error
+from nudge.observation import Observation, ObservationLike, compressed
+
+
+@dataclass(frozen=True)
+class Inversion:
+    noise: Floats  # [M, horizon, noise_width]
+    error: Floats  # [M]: the round-trip MSE over the given rows, in the policy's scaled units
+    calls: NDArray[np.int32]  # [M]: velocity evaluations
+
+
+class Policy:
+    """An `mlp` bundle, in the robot's units. Any thread may call it."""
+
+    def __init__(self, bundle: BundleLike) -> None:
+        self.bundle = as_bundle(bundle)
+        self.spec = self.bundle.spec
+        self._native = _native.Policy.load_mlp(self.bundle)
+
+    def decode(
+        self,
+        observations: ObservationLike | Sequence[ObservationLike],
+        noise: ArrayLike,
+        instruction: str = "",
+    ) -> Floats:
+        """From noise [horizon, noise_width] to a chunk [horizon, actions], or a batch of each."""
+        noise = as_floats("the noise", noise)
+        single = noise.ndim < 3
+        batch = self._observations([observations] if single else observations)
+        shape = (len(batch), self.spec.horizon, self.spec.noise_width)
+        noise = shaped("the noise", noise, shape[1:] if single else shape)
+        actions = self._native.decode(batch, noise, instruction)
+        return actions.reshape(actions.shape[1:]) if single else actions
+
+    def invert(
+        self,
+        observations: ArrayLike | Sequence[ObservationLike],
+        actions: ArrayLike | Sequence[ArrayLike],
+        instruction: str = "",
+        *,
+        solver: Literal["default", "paper"] = "default",
+        plain_iterations: int | None = None,
+        tolerance: float | None = None,
+        budget_decodes: int | None = None,
+    ) -> Inversion:
+        """Finds the noise for M windows, each [1 to horizon, actions].
+
+        inversion/options.h explains the solver's options.
+        """
+        if solver not in ("default", "paper"):
+            raise Error(f"the solver must be default or paper, not {solver!r}")
+        options = (
+            _native.InversionOptions.paper() if solver == "paper" else _native.InversionOptions()
+        )
+        for name, value in (
+            ("plain_iterations", plain_iterations),
+            ("tolerance", tolerance),
+            ("budget_decodes", budget_decodes),
+        ):
+            if value is not None:
+                if not value >= 0:
+                    raise Error(f"{name} must be zero or more, not {value}")
+                setattr(options, name, value)
+        batch = self._observations(observations)
+        windows = self._windows(actions)
+        if len(windows) != len(batch):
+            raise Error(f"there are {len(batch)} observations but {len(windows)} windows")
+        rows = self._native.invert(batch, windows, instruction, options)
+        noise = np.array([row[0] for row in rows], np.float32)
+        return Inversion(
+            noise.reshape(len(rows), self.spec.horizon, self.spec.noise_width),
+            np.array([row[1] for row in rows], np.float32),
+            np.array([row[2] for row in rows], np.int32),
+        )
+
+    def _observations(self, batch: Any) -> list[_native.Observation]:
+        if isinstance(batch, Observation | Mapping):
+            raise Error("a batch needs a list of observations, not one")
+        return [compressed(observation, self.spec) for observation in batch]
+
+    def _windows(self, batch: Any) -> list[Floats]:
+        windows = [as_floats("a window", window) for window in batch]
+        for window in windows:
+            rows = min(max(len(window), 1), self.spec.horizon)
+            shaped("a window", window, (rows, self.spec.action_size))
+        return windows

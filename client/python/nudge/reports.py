@@ -1,0 +1,96 @@
+"""What operators and robots are told. domain/reports.h explains each field."""
+
+import dataclasses
+import json
+import typing
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+Report = TypeVar("Report")
+
+
+@dataclass(frozen=True)
+class SessionStatus:
+    task: str
+    policy: str
+    instruction: str
+    phase: str
+    episodes: int
+    ticks: int
+    human_ticks: int
+    missing_ticks: int
+    targets: int
+    unreachable: int
+    recovered: int
+    pending: int
+    latest_version: int
+    running_version: int
+    pinned: bool
+    robots: list[str]
+    problem: str
+
+
+@dataclass(frozen=True)
+class VersionSummary:
+    number: int
+    origin: str
+    checksum: str
+    parent: int
+    targets_seen: int
+    episodes_seen: int
+    episodes: int
+    successes: int
+    success_low: float
+    success_high: float
+    pinned: bool
+    running: bool
+
+
+@dataclass(frozen=True)
+class EpisodeSummary:
+    id: str
+    robot: str
+    outcome: str
+    version: int
+    ticks: int
+    human_ticks: int
+    discarded: bool
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    episodes: int
+    ticks: int
+    new_ticks: int
+
+
+@dataclass(frozen=True)
+class PulledActor:
+    version: int
+    reason: str
+    file: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class RobotStatus:
+    connected: bool
+    session_running: bool
+    instruction: str
+    version: int  # that this episode runs
+    next_version: int  # that the next episode will run
+    unacknowledged: int
+    lost_ticks: int
+    problem: str  # why it is not connected
+
+
+def parse(kind: type[Report], text: str) -> Report:
+    """Reads the JSON of domain/reports_json.h as a report, or a list of them."""
+    return typing.cast(Report, _build(kind, json.loads(text)))
+
+
+def _build(kind: Any, value: Any) -> Any:
+    if typing.get_origin(kind) is list:
+        return [_build(typing.get_args(kind)[0], item) for item in value]
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        return kind(**{f.name: _build(f.type, value[f.name]) for f in dataclasses.fields(kind)})
+    return value

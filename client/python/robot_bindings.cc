@@ -1,0 +1,129 @@
+#include <mutex>
+
+#include "client/chunk_executor.h"
+#include "client/python/bindings.h"
+#include "client/robot.h"
+
+namespace nudge::python {
+namespace {
+
+// With the GIL released, nothing else keeps two Python threads out of one Robot.
+struct SharedRobot {
+  SharedRobot(const std::string& address, const RobotOptions& options) : robot(address, options) {}
+
+  template <typename Work>
+  auto Locked(Work work) {
+    const nb::gil_scoped_release released;
+    const std::lock_guard lock(mutex);
+    return work(robot);
+  }
+
+  Robot robot;
+  std::recursive_mutex mutex;  // a signal handler may call in from within Close
+};
+
+void Connect(SharedRobot* self, const std::string& address, const std::string& task,
+             const std::filesystem::path& policy, const std::string& name,
+             std::optional<std::uint64_t> seed, std::optional<Seconds> connect_timeout,
+             std::optional<Seconds> close_timeout, std::optional<std::size_t> backlog_bytes) {
+  RobotOptions options = {
+      .task = task, .policy = policy, .name = name, .seed = seed, .while_waiting = CheckSignals};
+  options.connect_timeout = connect_timeout.value_or(options.connect_timeout);
+  options.close_timeout = close_timeout.value_or(options.close_timeout);
+  options.backlog_bytes = backlog_bytes.value_or(options.backlog_bytes);
+  WithoutGil([&] { new (self) SharedRobot(address, options); });
+}
+
+Numpy<float> Noise(SharedRobot& self, const Floats& features) {
+  const PolicySpec& spec = self.robot.bundle().spec;
+  return ToNumpy(self.Locked([&](Robot& robot) { return robot.Noise(SpanOf(features)); }),
+                 spec.horizon, spec.noise_width);
+}
+
+void Step(SharedRobot& self, const Floats& state, const nb::dict& images, const Floats& action,
+          Control control, float reward, std::optional<std::int64_t> capture_ns) {
+  Observation observation{.state = VectorOf(state)};
+  StepDetails details = {.reward = reward, .capture_ns = capture_ns};
+  std::vector<Pixels> held;
+  for (const auto& [camera, image] : images) {
+    if (nb::bytes jpeg; nb::try_cast(image, jpeg)) {
+      observation.images.push_back({nb::cast<std::string>(camera), {jpeg.c_str(), jpeg.size()}});
+    } else {
+      details.frames.push_back(
+          {nb::cast<std::string>(camera), ViewOf(held.emplace_back(nb::cast<Pixels>(image)))});
+    }
+  }
+  self.Locked(
+      [&](Robot& robot) { robot.Step(std::move(observation), SpanOf(action), control, details); });
+}
+
+void EndEpisode(SharedRobot& self, Outcome outcome, std::optional<float> reward,
+                const std::optional<Floats>& features, bool discard) {
+  EndDetails details = {.reward = reward, .discard = discard};
+  if (features) details.features = VectorOf(*features);
+  self.Locked([&](Robot& robot) { robot.EndEpisode(outcome, std::move(details)); });
+}
+
+nb::dict Status(const SharedRobot& self) {
+  const RobotStatus status = self.robot.status();
+  nb::dict fields;
+  fields["connected"] = status.connected;
+  fields["session_running"] = status.session_running;
+  fields["instruction"] = status.instruction;
+  fields["version"] = status.version;
+  fields["next_version"] = status.next_version;
+  fields["unacknowledged"] = status.unacknowledged;
+  fields["lost_ticks"] = status.lost_ticks;
+  fields["problem"] = status.problem;
+  return fields;
+}
+
+void BindExecutor(nb::module_& module) {
+  nb::class_<ChunkExecutor>(module, "ChunkExecutor")
+      .def(nb::init<const PolicySpec&>())
+      .def("begin_episode", &ChunkExecutor::BeginEpisode)
+      .def("begin_tick",
+           [](ChunkExecutor& self, Control control) -> std::optional<std::uint64_t> {
+             const auto request = self.BeginTick(control);
+             return request ? std::optional(request->id) : std::nullopt;
+           })
+      .def("accept", [](ChunkExecutor& self, std::uint64_t request,
+                        const Floats& chunk) { return self.Accept({request}, SpanOf(chunk)); })
+      .def("next_action", [](ChunkExecutor& self) -> std::optional<Numpy<float>> {
+        const auto row = self.NextAction();
+        if (!row) return std::nullopt;
+        return ToNumpy(std::vector(row->begin(), row->end()), row->size());
+      });
+}
+
+}  // namespace
+
+void BindRobot(nb::module_& module) {
+  nb::enum_<Control>(module, "Control")
+      .value("policy", Control::kPolicy)
+      .value("human", Control::kHuman)
+      .value("neither", Control::kNeither);
+  nb::enum_<Outcome>(module, "Outcome")
+      .value("success", Outcome::kSuccess)
+      .value("failure", Outcome::kFailure)
+      .value("timeout", Outcome::kTimeout)
+      .value("aborted", Outcome::kAborted);
+  BindExecutor(module);
+
+  const auto given = nb::arg();
+  const auto optional = nb::arg().none();
+  nb::class_<SharedRobot>(module, "Robot")
+      .def("__init__", &Connect, given, given, given, given, optional, optional, optional, optional)
+      .def("bundle", [](const SharedRobot& self) { return self.robot.bundle(); })
+      .def("begin_episode",
+           [](SharedRobot& self) { self.Locked([](Robot& robot) { robot.BeginEpisode(); }); })
+      .def("noise", &Noise)
+      .def("step", &Step, given, given, given, given, given, optional)
+      .def("end_episode", &EndEpisode, given, optional, optional, given)
+      .def("sync", [](SharedRobot& self,
+                      Seconds timeout) { WithoutGil([&] { self.robot.Sync(timeout); }); })
+      .def("close", [](SharedRobot& self) { self.Locked([](Robot& robot) { robot.Close(); }); })
+      .def("status", &Status);
+}
+
+}  // namespace nudge::python
