@@ -1,104 +1,108 @@
 #include "inversion/invert.h"
 
+#include <algorithm>
 #include <cmath>
-#include <limits>
 
-#include "domain/policy_spec.h"
 #include "domain/status_macros.h"
-#include "inversion/anderson.h"
+#include "inversion/candidates.h"
+#include "inversion/reverse.h"
 #include "inversion/sampler.h"
 
 namespace nudge {
 namespace {
 
-constexpr float kWorstError = 1e30f;
+// Where a policy hardly responds to noise, zero noise can beat a converged solve. Below this error
+// it has never been seen to, and the decode that would tell is saved.
+constexpr float kCompareWithZero = 3e-5f;
 
-absl::StatusOr<Matrix> ReversePlainly(const Sampler& sampler, VelocityField& field, Matrix y,
-                                      int iterations) {
-  const std::vector<int> rows = AllRows(y.rows());
-  for (int step = sampler.steps - 1; step >= 0; --step) {
-    Matrix x = y;
-    for (int i = 0; i < iterations; ++i) {
-      NUDGE_ASSIGN_OR_RETURN(const Matrix move, StepMove(sampler, field, rows, x, step));
-      x = y - move;
-    }
-    y = std::move(x);
+// The first step of a descent, as an RMS of noise, and how it changes after a gain or a loss.
+constexpr float kFirstStride = 0.3f;
+constexpr float kLonger = 1.5f;
+constexpr float kShorter = 0.4f;
+
+// Counts the evaluations of each context.
+class MeteredField : public VelocityField {
+ public:
+  MeteredField(VelocityField& field, Eigen::Index contexts) : calls(contexts), field_(field) {}
+
+  absl::StatusOr<Matrix> Velocity(std::span<const int> contexts, const Matrix& x,
+                                  float t) override {
+    if (contexts.empty()) return x;
+    for (const int context : contexts) ++calls[context];
+    return field_.Velocity(contexts, x, t);
   }
-  return y;
+
+  std::vector<int> calls;
+
+ private:
+  VelocityField& field_;
+};
+
+// A flow moves an action the way that its noise moves, so the shortfall is a way downhill that
+// needs no gradient. `affordable` gives the rows that may take another step.
+template <typename Affordable>
+absl::Status Descend(Candidates& best, Affordable affordable) {
+  std::vector<float> strides(best.error().size(), kFirstStride);
+  for (std::vector<int> rows = affordable(); !rows.empty(); rows = affordable()) {
+    Matrix noise = RowsOf(best.noise(), rows);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      noise.row(i) += strides[rows[i]] * std::sqrt(static_cast<float>(noise.cols())) *
+                      best.Shortfall(rows[i]).normalized();
+    }
+    NUDGE_ASSIGN_OR_RETURN(const std::vector<bool> better, best.Try(rows, noise));
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      strides[rows[i]] *= better[i] ? kLonger : kShorter;
+  }
+  return absl::OkStatus();
 }
 
-// Solves one step from the guess x. Finished rows leave the batch; the rest keep their best.
-absl::StatusOr<Matrix> SolveStep(const Sampler& sampler, VelocityField& field, int step,
-                                 const Matrix& y, Matrix x, const InversionOptions& options,
-                                 std::vector<int>& calls) {
-  Matrix best = y;
-  std::vector<float> best_residual(y.rows(), std::numeric_limits<float>::infinity());
-  std::vector<Anderson> accelerators(y.rows());
-  std::vector<int> active = AllRows(y.rows());
-  for (int iteration = 0; iteration < options.budget_decodes && !active.empty(); ++iteration) {
-    NUDGE_ASSIGN_OR_RETURN(const Matrix move,
-                           StepMove(sampler, field, active, RowsOf(x, active), step));
-    std::vector<int> unfinished;
-    for (std::size_t i = 0; i < active.size(); ++i) {
-      const int row = active[i];
-      calls[row] += sampler.calls_per_step();
-      const Anderson::Row g = y.row(row) - move.row(i);
-      const float residual = (g - x.row(row)).norm() / std::sqrt(static_cast<float>(g.size()));
-      if (!std::isfinite(residual)) continue;
-      const Anderson::Row next = accelerators[row].Next(x.row(row), g);
-      const bool solved = residual < options.tolerance;
-      if (residual < best_residual[row]) {
-        best_residual[row] = residual;
-        best.row(row) = solved ? next : x.row(row);
-      }
-      x.row(row) = next;
-      if (!solved) unfinished.push_back(row);
-    }
-    active = std::move(unfinished);
+// Actions that the policy cannot produce have no inverse, and their last steps send the solver
+// far astray. So try without those steps, and then descend from the best noise so far.
+absl::Status Rescue(const Sampler& sampler, MeteredField& field, const Matrix& actions,
+                    const InversionOptions& options, Candidates& best) {
+  const std::vector<int> before = field.calls;
+  const auto affordable = [&] {
+    std::vector<int> rows = best.WorseThan(options.good_error);
+    std::erase_if(rows, [&](int row) {
+      return field.calls[row] - before[row] >= options.rescue_decodes * sampler.calls_per_decode();
+    });
+    return rows;
+  };
+  for (int skipped = 1; skipped <= std::min(2, sampler.steps - 1); ++skipped) {
+    std::vector<int> rows = affordable();
+    // The second try is less exact, so it is only for rows that the first left far off.
+    if (skipped > 1)
+      std::erase_if(rows, [&](int row) { return best.error()[row] < 10 * options.good_error; });
+    NUDGE_ASSIGN_OR_RETURN(const Matrix noise, Reverse(sampler, field, rows, RowsOf(actions, rows),
+                                                       options.tolerance, skipped));
+    NUDGE_RETURN_IF_ERROR(best.Try(rows, noise).status());
   }
-  return best;
-}
-
-// The path is smooth, so each step starts from the move that the last two extrapolate to.
-absl::StatusOr<Matrix> Reverse(const Sampler& sampler, VelocityField& field, Matrix y,
-                               const InversionOptions& options, std::vector<int>& calls) {
-  Matrix last_move = Matrix::Zero(y.rows(), y.cols());
-  Matrix guess = last_move;
-  for (int step = sampler.steps - 1; step >= 0; --step) {
-    NUDGE_ASSIGN_OR_RETURN(Matrix x, SolveStep(sampler, field, step, y, y - guess, options, calls));
-    const Matrix move = y - x;
-    guess = step == sampler.steps - 1 ? move : Matrix(2 * move - last_move);
-    last_move = move;
-    y = std::move(x);
-  }
-  return y;
+  return Descend(best, affordable);
 }
 
 }  // namespace
 
-absl::StatusOr<Inversion> Invert(const Sampler& sampler, VelocityField& field,
+absl::StatusOr<Inversion> Invert(const Sampler& sampler, VelocityField& unmetered,
                                  const InversionProblem& problem, const InversionOptions& options) {
   const Matrix& actions = problem.actions;
-  const Eigen::Index rows = actions.rows();
-  const Matrix mask = problem.mask.size() ? problem.mask : Matrix::Ones(rows, actions.cols());
-  const Matrix bound =
-      problem.bound.size() ? problem.bound : Matrix::Constant(rows, actions.cols(), kNoiseBound);
+  const std::vector<int> rows = AllRows(actions.rows());
+  const bool plain = options.plain_iterations > 0;
+  MeteredField field(unmetered, actions.rows());
+  Candidates best(sampler, field, problem);
 
-  Inversion result{.calls =
-                       std::vector(rows, options.plain_iterations * sampler.calls_per_decode())};
   NUDGE_ASSIGN_OR_RETURN(const Matrix noise,
-                         options.plain_iterations > 0
-                             ? ReversePlainly(sampler, field, actions, options.plain_iterations)
-                             : Reverse(sampler, field, actions, options, result.calls));
-  result.noise = noise.array().isFinite().select(noise.cwiseMin(bound).cwiseMax(-bound), 0.0f);
-
-  NUDGE_ASSIGN_OR_RETURN(const Matrix decoded, Decode(sampler, field, AllRows(rows), result.noise));
-  for (Eigen::Index row = 0; row < rows; ++row) {
-    const float error =
-        (decoded.row(row) - actions.row(row)).cwiseAbs2().dot(mask.row(row)) / mask.row(row).sum();
-    result.error.push_back(error < kWorstError ? error : kWorstError);
+                         plain ? ReversePlainly(sampler, field, actions, options.plain_iterations)
+                               : Reverse(sampler, field, rows, actions, options.tolerance));
+  NUDGE_RETURN_IF_ERROR(best.Try(rows, noise).status());
+  if (!plain) {
+    const std::vector<int> rough = best.WorseThan(kCompareWithZero);
+    NUDGE_RETURN_IF_ERROR(best.Try(rough, Matrix::Zero(rough.size(), actions.cols())).status());
+    if (!best.WorseThan(options.good_error).empty()) {
+      NUDGE_RETURN_IF_ERROR(Rescue(sampler, field, actions, options, best));
+    }
   }
-  return result;
+  for (int& calls : field.calls) calls -= sampler.calls_per_decode();
+  return Inversion{best.noise(), best.error(), field.calls};
 }
 
 }  // namespace nudge

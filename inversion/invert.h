@@ -20,8 +20,9 @@ struct Inversion {
   std::vector<int> calls;    // velocity evaluations, without that one decode
 };
 
-// The noise that `sampler` turns into the given actions. A step is y = x + Δ(x), so, going
-// backwards from the actions, each x is the fixed point of x ← y − Δ(x).
+// The noise that `sampler` turns into the given actions, or into the nearest that were found. The
+// default solver runs the sampler backwards (reverse.h), compares with zero noise, and rescues the
+// rows that are still off.
 //
 // A row that does not converge is a result with a large error. Only the field can fail.
 absl::StatusOr<Inversion> Invert(const Sampler& sampler, VelocityField& field,

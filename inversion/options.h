@@ -24,8 +24,10 @@ struct InversionOptions {
   // contraction better still, so the round-trip MSE ends far below its square.
   float tolerance = 1e-2f;
 
-  // The most velocity calls spent on one row, in units of a decode.
-  int budget_decodes = 16;
+  // A row with a larger round-trip MSE is rescued, until it gets there or has spent as many more
+  // calls as this many decodes take.
+  float good_error = 1e-3f;
+  int rescue_decodes = 10;
 };
 
 // The solver of UniSteer (arXiv 2605.10821).

@@ -40,4 +40,10 @@ Matrix RowsOf(const Matrix& matrix, std::span<const int> rows) {
   return chosen;
 }
 
+std::vector<int> RowsOf(std::span<const int> contexts, std::span<const int> rows) {
+  std::vector<int> chosen(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) chosen[i] = contexts[rows[i]];
+  return chosen;
+}
+
 }  // namespace nudge

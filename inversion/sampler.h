@@ -23,5 +23,6 @@ absl::StatusOr<Matrix> Decode(const Sampler& sampler, VelocityField& field,
 std::vector<int> AllRows(Eigen::Index count);
 
 Matrix RowsOf(const Matrix& matrix, std::span<const int> rows);
+std::vector<int> RowsOf(std::span<const int> contexts, std::span<const int> rows);
 
 }  // namespace nudge

@@ -97,8 +97,8 @@ TEST_P(EverySampler, BothSolversRecoverTheNoiseAndCountTheirCalls) {
 TEST(Inversion, AnEasyRowStopsBeforeAHardOne) {
   Field field([](float x, float, int context) { return context == 0 ? 0 : 6 * std::sin(x); });
   const Inversion result = Invert({}, field, {Noise(2)}, {}).value();
-  EXPECT_EQ(result.calls[0], 10);
-  EXPECT_GT(result.calls[1], 10);
+  EXPECT_EQ(result.calls[0], 11);
+  EXPECT_GT(result.calls[1], 20);
 }
 
 TEST(Inversion, ConvergesWhereThePlainIterationDiverges) {
@@ -118,6 +118,25 @@ TEST(Inversion, NeverGivesATargetThatIsNotFiniteOrOutOfBounds) {
       EXPECT_LT(result.error[1], 1e-4) << "a bad row must not spoil its batch";
     }
   }
+}
+
+TEST(Inversion, AnActionOutOfReachGetsTheNearestAtABoundedCost) {
+  // The last step ends at tanh(x / 2), so nothing past 1 can be produced.
+  Field field([](float x, float t, int) { return t > 0.85f ? 10 * (std::tanh(x / 2) - x) : 0; });
+  Matrix actions(1, 2);
+  actions << 1.5f, 0.2f;
+  const Inversion result = Invert({}, field, {actions}, {}).value();
+  const Matrix decoded = Decode({}, field, AllRows(1), result.noise).value();
+  EXPECT_NEAR(decoded(0, 0), 1, 0.05);
+  EXPECT_NEAR(decoded(0, 1), 0.2, 0.1);
+  EXPECT_LE(result.calls[0], 280);
+}
+
+TEST(Inversion, IsNeverWorseThanZeroNoise) {
+  // Any noise but a tiny one explodes.
+  Field field([](float x, float, int) { return std::abs(x) > 0.01f ? 1e3f * x * x : 0; });
+  const Matrix actions = Matrix::Constant(1, 2, -0.5f);
+  EXPECT_LE(Invert({}, field, {actions}, {})->error[0], 0.25f);
 }
 
 TEST(Inversion, TheErrorIsThatOfBoundedNoiseOnTheMaskedElements) {

@@ -1,0 +1,65 @@
+#include "inversion/candidates.h"
+
+#include <limits>
+
+#include "domain/policy_spec.h"
+#include "domain/status_macros.h"
+#include "inversion/sampler.h"
+
+namespace nudge {
+namespace {
+
+// Stands for a decode that overflowed.
+constexpr float kWorstError = 1e30f;
+
+Matrix GivenOr(const Matrix& given, const Matrix& like, float value) {
+  return given.size() ? given : Matrix::Constant(like.rows(), like.cols(), value);
+}
+
+}  // namespace
+
+Candidates::Candidates(const Sampler& sampler, VelocityField& field,
+                       const InversionProblem& problem)
+    : sampler_(sampler),
+      field_(field),
+      actions_(problem.actions),
+      mask_(GivenOr(problem.mask, actions_, 1)),
+      bound_(GivenOr(problem.bound, actions_, kNoiseBound)),
+      noise_(GivenOr({}, actions_, 0)),
+      shortfall_(noise_),
+      error_(actions_.rows(), std::numeric_limits<float>::infinity()) {}
+
+absl::StatusOr<std::vector<bool>> Candidates::Try(std::span<const int> rows, const Matrix& noise) {
+  const Matrix bound = RowsOf(bound_, rows);
+  const Matrix bounded =
+      noise.array().isFinite().select(noise.cwiseMin(bound).cwiseMax(-bound), 0.f);
+  NUDGE_ASSIGN_OR_RETURN(const Matrix decoded, Decode(sampler_, field_, rows, bounded));
+  std::vector<bool> better(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const int row = rows[i];
+    const Eigen::RowVectorXf shortfall =
+        (actions_.row(row) - decoded.row(i)).cwiseProduct(mask_.row(row));
+    const float measured = shortfall.squaredNorm() / mask_.row(row).sum();
+    const float error = measured < kWorstError ? measured : kWorstError;
+    better[i] = error < error_[row];
+    if (!better[i]) continue;
+    error_[row] = error;
+    noise_.row(row) = bounded.row(i);
+    shortfall_.row(row) = shortfall;
+  }
+  return better;
+}
+
+std::vector<int> Candidates::WorseThan(float error) const {
+  std::vector<int> rows = AllRows(noise_.rows());
+  std::erase_if(rows, [&](int row) { return error_[row] <= error; });
+  return rows;
+}
+
+Eigen::RowVectorXf Candidates::Shortfall(int row) const {
+  const auto shortfall = shortfall_.row(row).array();
+  return (noise_.row(row).array() * shortfall.sign() < bound_.row(row).array())
+      .select(shortfall, 0.f);
+}
+
+}  // namespace nudge
