@@ -41,6 +41,7 @@ endif()
 if(NUDGE_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()
 
 include(cmake/install.cmake)

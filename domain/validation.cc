@@ -151,7 +151,7 @@ absl::Status RateCheck::Add(const Tick& tick, const PolicySpec& policy) {
   seconds_.push_back(interval);
   if (seconds_.size() != kRateIntervals) return absl::OkStatus();
   std::ranges::sort(seconds_);
-  const absl::Status rate = CheckRate(1 / seconds_[kRateIntervals / 2], policy);
+  absl::Status rate = CheckRate(1 / seconds_[kRateIntervals / 2], policy);
   if (rate.ok()) return rate;
   return Invalid(rate.message(),
                  "; report one tick per action row, and from a simulator give its own time");

@@ -52,7 +52,7 @@ absl::StatusOr<bool> Pipeline::Learn(const Task& task, const std::stop_token& st
   Trainer& trainer =
       trainers_.try_emplace(&task, database_, roster_, task, (*task.served)->spec(), options_)
           .first->second;
-  if (const absl::Status status = trainer.Round(*state.session, stop); !status.ok()) {
+  if (absl::Status status = trainer.Round(*state.session, stop); !status.ok()) {
     trainers_.erase(&task);
     return status;
   }

@@ -17,7 +17,7 @@ namespace {
 
 // As a shell would need it typed.
 std::string Quoted(const std::filesystem::path& path) {
-  const std::string text = std::filesystem::proximate(path).string();
+  std::string text = std::filesystem::proximate(path).string();
   if (text.find_first_of(" \t\n'\"\\$`*?;&|<>()[]{}#~!") == std::string::npos) return text;
   return "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
 }

@@ -31,8 +31,8 @@ class TorchLearner : public Learner {
       : policy_(policy),
         options_(options),
         random_(at::detail::createCPUGenerator(options.seed)),
-        actor_(policy.feature_size, options.width, policy.chunk_size(), device_, random_),
-        critics_(policy.feature_size, policy.chunk_size(), options, device_, random_) {}
+        actor_(policy.feature_size, options.width, policy.chunk_size(), compute_, random_),
+        critics_(policy.feature_size, policy.chunk_size(), options, compute_, random_) {}
 
   absl::Status Restore(const std::string& state) {
     NUDGE_ASSIGN_OR_RETURN(TensorFile file, TensorFile::Parse(state));
@@ -140,7 +140,8 @@ class TorchLearner : public Learner {
 
   const PolicySpec policy_;
   const LearnerOptions options_;
-  const at::Device device_ = at::kCPU;
+  const at::TensorOptions compute_ = ComputeOn(options_.device, options_.mixed_precision);
+  const at::Device device_ = compute_.device();
   at::Generator random_;
   Network actor_;
   Critics critics_;

@@ -1,11 +1,9 @@
 #include "actor/learning/network.h"
 
 #include <ATen/ops/_fused_adamw.h>
-#include <ATen/ops/addmm.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/mm.h>
 #include <ATen/ops/rand.h>
-#include <ATen/ops/sum.h>
 #include <ATen/ops/threshold_backward.h>
 #include <ATen/ops/zeros.h>
 #include <ATen/ops/zeros_like.h>
@@ -38,11 +36,24 @@ void PutTensor(const std::string& name, const at::Tensor& tensor, TensorFile& fi
   file.Put(name, flat.sizes().vec(), std::span(flat.const_data_ptr<float>(), flat.numel()));
 }
 
-Network::Network(int inputs, int width, int outputs, at::Device device, at::Generator& random) {
+at::TensorOptions ComputeOn(const std::string& device, bool mixed_precision) {
+  const at::TensorOptions options = at::Device(device);
+#ifdef __x86_64__
+  if (mixed_precision && options.device().is_cpu() && __builtin_cpu_supports("avx512bf16")) {
+    return options.dtype(at::kBFloat16);
+  }
+#endif
+  return options.dtype(at::kFloat);
+}
+
+Network::Network(int inputs, int width, int outputs, at::TensorOptions hidden,
+                 at::Generator& random) {
+  const at::Device device = hidden.device();
   const std::array<std::int64_t, kLayers + 1> sizes = {inputs, width, width, outputs};
   std::int64_t count = 0;
   for (int i = 0; i < kLayers; ++i) count += (sizes[i] + 1) * sizes[i + 1];
   parameters_ = at::zeros({count}, device);
+  rounded_ = parameters_.to(hidden);  // the same tensor if that is float32
   gradients_ = at::zeros_like(parameters_);
   first_moment_ = at::zeros_like(parameters_);
   second_moment_ = at::zeros_like(parameters_);
@@ -57,6 +68,7 @@ Network::Network(int inputs, int width, int outputs, at::Device device, at::Gene
                    flat.narrow(0, offset + out * in, out)};
     };
     layers_[i] = view(parameters_);
+    computing_[i] = view(i + 1 < kLayers ? rounded_ : parameters_);
     layer_gradients_[i] = view(gradients_);
     if (i + 1 < kLayers) {
       const at::Tensor uniform = at::rand({(in + 1) * out}, random).mul_(2).sub_(1);
@@ -64,21 +76,26 @@ Network::Network(int inputs, int width, int outputs, at::Device device, at::Gene
     }
     offset += (in + 1) * out;
   }
+  Round();
 }
+
+void Network::Round() { rounded_.copy_(parameters_); }
 
 at::Tensor Network::Forward(const at::Tensor& x) {
   at::Tensor y = x;
   for (int i = 0; i < kLayers; ++i) {
-    inputs_[i] = y;
-    y = at::addmm(layers_[i].bias, y, layers_[i].weight.t());
+    const auto& [weight, bias] = computing_[i];
+    inputs_[i] = y.to(weight.scalar_type());
+    y = at::mm(inputs_[i], weight.t()).add_(bias);
     if (i + 1 < kLayers) y.relu_();
   }
   return y;
 }
 
 at::Tensor Network::ThroughLayer(int layer, const at::Tensor& gradient) const {
-  const at::Tensor at_input = at::mm(gradient, layers_[layer].weight);
-  return layer == 0 ? at_input : at::threshold_backward(at_input, inputs_[layer], 0);
+  const at::Tensor at_input = at::mm(gradient, computing_[layer].weight);
+  if (layer == 0) return at_input.to(at::kFloat);
+  return at::threshold_backward(at_input, inputs_[layer], 0).to(rounded_.scalar_type());
 }
 
 at::Tensor Network::InputGradient(const at::Tensor& gradient) const {
@@ -90,18 +107,20 @@ at::Tensor Network::InputGradient(const at::Tensor& gradient) const {
 void Network::Descend(const at::Tensor& gradient, float rate, float weight_decay) {
   at::Tensor flowing = gradient;
   for (int i = kLayers - 1; i >= 0; --i) {
-    at::mm_out(layer_gradients_[i].weight, flowing.t(), inputs_[i]);
-    at::sum_out(layer_gradients_[i].bias, flowing, at::IntArrayRef{0});
+    layer_gradients_[i].weight.copy_(at::mm(flowing.t(), inputs_[i]));
+    layer_gradients_[i].bias.copy_(flowing.sum(0));
     if (i > 0) flowing = ThroughLayer(i, flowing);
   }
   steps_.add_(1);
   at::_fused_adamw_({parameters_}, {gradients_}, {first_moment_}, {second_moment_}, {}, {steps_},
                     rate, /*beta1=*/0.9, /*beta2=*/0.999, weight_decay, /*eps=*/1e-8,
                     /*amsgrad=*/false, /*maximize=*/false);
+  Round();
 }
 
 void Network::Follow(const Network& other, float share) {
   parameters_.lerp_(other.parameters_, share);
+  Round();
 }
 
 void Network::Save(const std::string& prefix, TensorFile& file) const {
@@ -116,6 +135,7 @@ absl::Status Network::Restore(const std::string& prefix, const TensorFile& file)
     NUDGE_RETURN_IF_ERROR(RestoreTensor(NameOf(prefix, i, "weight"), file, layers_[i].weight));
     NUDGE_RETURN_IF_ERROR(RestoreTensor(NameOf(prefix, i, "bias"), file, layers_[i].bias));
   }
+  Round();
   return absl::OkStatus();
 }
 

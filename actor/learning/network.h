@@ -16,13 +16,18 @@ at::Tensor Borrow(std::span<const float> values, std::int64_t rows);
 
 void PutTensor(const std::string& name, const at::Tensor& tensor, TensorFile& file);
 
+// Where to compute, and in what: bfloat16 if `mixed_precision` allows it and this processor
+// multiplies it natively, else float32.
+at::TensorOptions ComputeOn(const std::string& device, bool mixed_precision);
+
 // A three-layer ReLU MLP with its AdamW optimiser. The backward pass is written out and all
 // parameters lie in one tensor: at this size, autograd and per-tensor updates would cost as much
-// as the arithmetic.
+// as the arithmetic. The parameters, their updates and the output layer are always float32.
 class Network {
  public:
   // The last layer starts at zero, so a new actor's mean is zero noise and a new critic is flat.
-  Network(int inputs, int width, int outputs, at::Device device, at::Generator& random);
+  // `hidden` gives the device, and the type that the hidden layers compute in.
+  Network(int inputs, int width, int outputs, at::TensorOptions hidden, at::Generator& random);
 
   // From [batch, inputs] to [batch, outputs]. Keeps what the next backward pass needs.
   at::Tensor Forward(const at::Tensor& x);
@@ -43,18 +48,21 @@ class Network {
  private:
   static constexpr int kLayers = 3;
 
-  // Views into parameters_ or gradients_.
   struct Layer {
     at::Tensor weight;
     at::Tensor bias;
   };
+  using Layers = std::array<Layer, kLayers>;
 
   at::Tensor ThroughLayer(int layer, const at::Tensor& gradient) const;
+  void Round();
 
   at::Tensor parameters_;
+  at::Tensor rounded_;  // the parameters in the hidden layers' type
   at::Tensor gradients_;
-  std::array<Layer, kLayers> layers_;
-  std::array<Layer, kLayers> layer_gradients_;
+  Layers layers_;  // these three are views of those
+  Layers computing_;
+  Layers layer_gradients_;
   std::array<at::Tensor, kLayers> inputs_;
 
   at::Tensor first_moment_;

@@ -1,10 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace nudge {
 
 struct LearnerOptions {
+  // As LibTorch names it, such as "cpu" or "cuda:0".
+  std::string device = "cpu";
+
+  // Lets the hidden layers compute in bfloat16 where the processor has it.
+  bool mixed_precision = true;
+
   // Of both hidden layers, in the actor and in the critics.
   int width = 256;
   int batch = 128;

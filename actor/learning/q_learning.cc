@@ -13,17 +13,18 @@ namespace {
 // Enough to cover the replay's states, and few enough to cost no more than a dozen updates.
 constexpr int kImprovedStates = 2048;
 
-std::array<Network, 2> Twins(int inputs, int width, at::Device device, at::Generator& random) {
-  return {Network(inputs, width, 1, device, random), Network(inputs, width, 1, device, random)};
+std::array<Network, 2> Twins(int inputs, int width, at::TensorOptions hidden,
+                             at::Generator& random) {
+  return {Network(inputs, width, 1, hidden, random), Network(inputs, width, 1, hidden, random)};
 }
 
 }  // namespace
 
-Critics::Critics(int features, int noise, const LearnerOptions& options, at::Device device,
+Critics::Critics(int features, int noise, const LearnerOptions& options, at::TensorOptions hidden,
                  at::Generator& random)
     : options_(options),
-      critics_(Twins(features + noise, options.width, device, random)),
-      targets_(Twins(features + noise, options.width, device, random)) {
+      critics_(Twins(features + noise, options.width, hidden, random)),
+      targets_(Twins(features + noise, options.width, hidden, random)) {
   for (int i = 0; i < 2; ++i) targets_[i].Follow(critics_[i], 1);
 }
 

@@ -21,7 +21,7 @@ struct ScaledReplay {
 // Twin critics Q(s, z) over features and noise, each with a target network that trails it.
 class Critics {
  public:
-  Critics(int features, int noise, const LearnerOptions& options, at::Device device,
+  Critics(int features, int noise, const LearnerOptions& options, at::TensorOptions hidden,
           at::Generator& random);
 
   // Temporal-difference updates towards
