@@ -108,7 +108,7 @@ void BindPolicy(nb::module_& module) {
       .def_static("paper", [] { return kPaperSolver; })
       .def_rw("plain_iterations", &InversionOptions::plain_iterations)
       .def_rw("tolerance", &InversionOptions::tolerance)
-      .def_rw("budget_decodes", &InversionOptions::budget_decodes);
+      .def_rw("rescue_decodes", &InversionOptions::rescue_decodes);
 
   nb::class_<Policy>(module, "Policy")
       .def_static("load_mlp",

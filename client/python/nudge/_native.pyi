@@ -71,7 +71,7 @@ class Observation:
 class InversionOptions:
     plain_iterations: int
     tolerance: float
-    budget_decodes: int
+    rescue_decodes: int
     @staticmethod
     def paper() -> InversionOptions: ...
 

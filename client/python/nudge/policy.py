@@ -52,7 +52,7 @@ class Policy:
         solver: Literal["default", "paper"] = "default",
         plain_iterations: int | None = None,
         tolerance: float | None = None,
-        budget_decodes: int | None = None,
+        rescue_decodes: int | None = None,
     ) -> Inversion:
         """Finds the noise for M windows, each [1 to horizon, actions].
 
@@ -66,7 +66,7 @@ class Policy:
         for name, value in (
             ("plain_iterations", plain_iterations),
             ("tolerance", tolerance),
-            ("budget_decodes", budget_decodes),
+            ("rescue_decodes", rescue_decodes),
         ):
             if value is not None:
                 if not value >= 0:
