@@ -1,3 +1,7 @@
 if(NUDGE_LEARNING)
   nudge_program(bench-learner SOURCES learner.cc LINK nudge::learning)
 endif()
+if(NUDGE_TOOLS)
+  nudge_library(client_peer SOURCES client_peer.cc PUBLIC nudge::client PRIVATE nudge::proto)
+  nudge_program(bench-client SOURCES client.cc LINK nudge::client_peer)
+endif()

@@ -4,6 +4,7 @@ nudge_library(client INSTALL
   PRIVATE nudge::proto Threads::Threads)
 
 nudge_program(example-robot SOURCES examples/robot.cc LINK nudge::client)
+nudge_program(example-servo-robot SOURCES examples/servo_robot.cc LINK nudge::client Threads::Threads)
 
 if(NUDGE_TOOLS)
   nudge_program(nudge INSTALL

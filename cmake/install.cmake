@@ -4,8 +4,8 @@ if(NOT NUDGE_CLIENT)
 endif()
 
 foreach(header IN ITEMS
-    actor/actor.h client/chunk_executor.h client/error.h client/operator.h client/robot.h
-    client/waiting.h dense/activation.h dense/mlp.h domain/jpeg.h domain/policy_spec.h
+    actor/actor.h client/chunk_executor.h client/error.h client/handoff.h client/operator.h
+    client/robot.h client/waiting.h dense/activation.h dense/mlp.h domain/jpeg.h domain/policy_spec.h
     domain/reports.h domain/tensor_file.h domain/tick.h
     inversion/options.h policy/action_coding.h policy/bundle.h policy/mlp_runtime.h
     policy/policy.h)

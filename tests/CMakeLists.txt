@@ -30,10 +30,11 @@ endif()
 
 if(NUDGE_TOOLS)
   nudge_test(system_test
-    SOURCES client/chunk_executor_test.cc client/robot_test.cc server/crash_test.cc
+    SOURCES client/chunk_executor_test.cc client/handoff_test.cc client/images_test.cc
+      client/robot_test.cc server/crash_test.cc
       server/protocol_test.cc server/session_test.cc sim/scene_test.cc storage/storage_test.cc
       support/rig.cc
-    LINK nudge::proto nudge::sim nudge::storage)
+    LINK nudge::client_peer nudge::proto nudge::sim nudge::storage)
   add_dependencies(system_test nudge-server)
 
   # The programs as users run them, with NumPy and PyTorch as independent witnesses.
