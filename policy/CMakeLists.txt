@@ -9,3 +9,11 @@ nudge_library(mlp_runtime INSTALL
   PUBLIC nudge::policy
   PRIVATE nudge::dense
   HEADERS nudge_eigen)
+
+if(NUDGE_LEARNING)
+  nudge_library(aoti_runtime
+    SOURCES aoti_runtime.cc
+    PUBLIC nudge::policy
+    PRIVATE torch
+    HEADERS nudge_eigen)
+endif()

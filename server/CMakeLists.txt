@@ -2,7 +2,7 @@ nudge_library(server
   SOURCES catalog.cc choice.cc ingest.cc inverter.cc listen_address.cc operations.cc
     operator_service.cc pipeline.cc robot_service.cc roster.cc server.cc stage.cc trainer.cc
   PUBLIC nudge::learning nudge::policy nudge::storage
-  PRIVATE gRPC::grpc++_reflection nudge::mlp_runtime nudge::proto spdlog::spdlog)
+  PRIVATE gRPC::grpc++_reflection nudge::aoti_runtime nudge::mlp_runtime nudge::proto spdlog::spdlog)
 
 nudge_program(nudge-server INSTALL
   SOURCES invert_file.cc main.cc

@@ -2,20 +2,25 @@
 
 #include "absl/strings/str_join.h"
 #include "domain/status_macros.h"
+#include "policy/aoti_runtime.h"
 #include "policy/mlp_runtime.h"
 
 namespace nudge {
 
-absl::StatusOr<Policy> LoadPolicy(const std::filesystem::path& folder) {
+absl::StatusOr<Policy> LoadPolicy(const std::filesystem::path& folder, const std::string& device) {
   NUDGE_ASSIGN_OR_RETURN(Bundle bundle, Bundle::Read(folder));
   if (bundle.runtime == "mlp") return LoadMlpPolicy(std::move(bundle));
-  return Invalid(folder.string(), ": unknown runtime '", bundle.runtime, "'; this server has mlp");
+  if (bundle.runtime == "aoti") return LoadAotiPolicy(std::move(bundle), device);
+  return Invalid(folder.string(), ": unknown runtime '", bundle.runtime,
+                 "'; this server has mlp and aoti");
 }
 
-absl::StatusOr<Catalog> Catalog::Load(const std::vector<std::filesystem::path>& folders) {
+absl::StatusOr<Catalog> Catalog::Load(const std::vector<std::filesystem::path>& folders,
+                                      const std::string& device) {
+  NUDGE_RETURN_IF_ERROR(CheckDevice(device));
   Catalog catalog;
   for (const auto& folder : folders) {
-    NUDGE_ASSIGN_OR_RETURN(Policy policy, LoadPolicy(folder));
+    NUDGE_ASSIGN_OR_RETURN(Policy policy, LoadPolicy(folder, device));
     if (catalog.Named(policy.spec().name).ok()) {
       return Invalid("two bundles are named '", policy.spec().name, "'; give only one of them");
     }

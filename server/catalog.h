@@ -9,12 +9,14 @@
 namespace nudge {
 
 // Loads a bundle with the runtime that it names.
-absl::StatusOr<Policy> LoadPolicy(const std::filesystem::path& folder);
+absl::StatusOr<Policy> LoadPolicy(const std::filesystem::path& folder,
+                                  const std::string& device = "cpu");
 
 // The policies that a server was started with. They come from its own disk, never the network.
 class Catalog {
  public:
-  static absl::StatusOr<Catalog> Load(const std::vector<std::filesystem::path>& folders);
+  static absl::StatusOr<Catalog> Load(const std::vector<std::filesystem::path>& folders,
+                                      const std::string& device);
 
   absl::StatusOr<const Policy*> Named(const std::string& name) const;
 

@@ -40,10 +40,11 @@ struct InvertArguments {
   std::filesystem::path input;
   std::filesystem::path output;
   std::string solver = "default";
+  std::string device = "cpu";
 };
 
 absl::Status Invert(const InvertArguments& arguments) {
-  NUDGE_ASSIGN_OR_RETURN(const Policy policy, LoadPolicy(arguments.policy));
+  NUDGE_ASSIGN_OR_RETURN(const Policy policy, LoadPolicy(arguments.policy, arguments.device));
   NUDGE_ASSIGN_OR_RETURN(
       const std::string summary,
       InvertFile(policy, arguments.input, arguments.output,
@@ -65,6 +66,9 @@ int Main(int argc, char** argv) {
   app.add_option("--policy", options.policies, "A policy bundle to serve; may be repeated");
   app.add_option("--listen", options.listen, "Loopback address; port 0 picks a free one")
       ->capture_default_str();
+  app.add_option("--device", options.learner.device,
+                 "For the learner and aoti policies: cpu, cuda or cuda:N")
+      ->capture_default_str();
   app.add_option("--log-level", log_level, "How much goes to standard error")
       ->check(CLI::IsMember({"info", "warn", "error"}));
 
@@ -75,6 +79,7 @@ int Main(int argc, char** argv) {
   invert->add_option("--output", arguments.output, "Gets `noise`, `error` and `calls`")->required();
   invert->add_option("--solver", arguments.solver, "`paper` is 16 plain iterations a step")
       ->check(CLI::IsMember({"default", "paper"}));
+  invert->add_option("--device", arguments.device, "For an aoti policy: cpu, cuda or cuda:N");
   CLI11_PARSE(app, argc, argv);
 
   // gRPC's own log repeats, less clearly, what is reported here.

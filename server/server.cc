@@ -46,7 +46,7 @@ struct Server::Parts {
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
   NUDGE_ASSIGN_OR_RETURN(ListenAddress address, ListenAddress::Parse(options.listen));
   auto parts = std::make_unique<Parts>();
-  NUDGE_ASSIGN_OR_RETURN(parts->catalog, Catalog::Load(options.policies));
+  NUDGE_ASSIGN_OR_RETURN(parts->catalog, Catalog::Load(options.policies, options.learner.device));
   NUDGE_ASSIGN_OR_RETURN(parts->database, storage::Database::Open(options.data));
   NUDGE_RETURN_IF_ERROR(address.CheckFree());
   storage::Database& database = *parts->database;

@@ -1,10 +1,11 @@
 nanobind_add_module(nudge_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN nudge
+  hosted_bindings.cc
   module.cc
   operator_bindings.cc
   policy_bindings.cc
   robot_bindings.cc
 )
-target_link_libraries(nudge_python PRIVATE nudge::client nlohmann_json::nlohmann_json)
+target_link_libraries(nudge_python PRIVATE nudge::client nlohmann_json::nlohmann_json nudge_eigen)
 target_compile_definitions(nudge_python PRIVATE NUDGE_VERSION="${PROJECT_VERSION}")
 nudge_warnings(nudge_python)
 add_dependencies(programs nudge_python)

@@ -24,6 +24,7 @@ namespace nudge::python {
 namespace nb = nanobind;
 
 // One for each binding file. module.cc calls them.
+void BindHosted(nb::module_& module);
 void BindOperator(nb::module_& module);
 void BindPolicy(nb::module_& module);
 void BindRobot(nb::module_& module);

@@ -36,6 +36,7 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);  // a daemon thread may hold an object to the end
   nb::register_exception_translator(RaiseAsPythonError);
   module.attr("VERSION") = NUDGE_VERSION;
+  BindHosted(module);
   BindJpeg(module);
   BindOperator(module);
   BindPolicy(module);

@@ -27,6 +27,8 @@ void BindBundle(nb::module_& module) {
                   [](const std::filesystem::path& folder) {
                     return WithoutGil([&] { return OrThrow(Bundle::Read(folder)); });
                   })
+      .def("runtime_file", [](const Bundle& self,
+                              const std::string& key) { return OrThrow(self.RuntimeFile(key)); })
       .def_ro("folder", &Bundle::folder)
       .def_ro("spec", &Bundle::spec)
       .def_ro("runtime", &Bundle::runtime)
@@ -108,6 +110,7 @@ void BindPolicy(nb::module_& module) {
       .def_static("paper", [] { return kPaperSolver; })
       .def_rw("plain_iterations", &InversionOptions::plain_iterations)
       .def_rw("tolerance", &InversionOptions::tolerance)
+      .def_rw("good_error", &InversionOptions::good_error)
       .def_rw("rescue_decodes", &InversionOptions::rescue_decodes);
 
   nb::class_<Policy>(module, "Policy")

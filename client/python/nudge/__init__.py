@@ -5,6 +5,8 @@ from nudge._native import Bundle, PolicySpec
 from nudge.actor import Actor
 from nudge.error import Error
 from nudge.executor import ChunkExecutor
+from nudge.exporting import export
+from nudge.gym import EpisodeResult, run_episode
 from nudge.observation import Observation, decode_jpeg, encode_jpeg
 from nudge.operator import Operator
 from nudge.policy import Inversion, Policy
@@ -24,6 +26,7 @@ __all__ = [
     "Actor",
     "Bundle",
     "ChunkExecutor",
+    "EpisodeResult",
     "EpisodeSummary",
     "Error",
     "ImportReport",
@@ -39,4 +42,6 @@ __all__ = [
     "VersionSummary",
     "decode_jpeg",
     "encode_jpeg",
+    "export",
+    "run_episode",
 ]

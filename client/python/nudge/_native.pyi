@@ -1,5 +1,6 @@
 import enum
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -50,6 +51,7 @@ class Bundle:
     action_high: list[float]
     @staticmethod
     def read(folder: _Path, /) -> Bundle: ...
+    def runtime_file(self, key: str, /) -> Path: ...
 
 class Actor:
     task: str
@@ -71,6 +73,7 @@ class Observation:
 class InversionOptions:
     plain_iterations: int
     tolerance: float
+    good_error: float
     rescue_decodes: int
     @staticmethod
     def paper() -> InversionOptions: ...
@@ -89,6 +92,10 @@ class Policy:
         options: InversionOptions,
         /,
     ) -> list[tuple[_Floats, float, int]]: ...
+
+def hosted_policy(
+    bundle: Bundle, velocity: Callable[[_Floats, _Floats, float], _Floats], /
+) -> Policy: ...
 
 class ChunkExecutor:
     def __init__(self, spec: PolicySpec, /) -> None: ...

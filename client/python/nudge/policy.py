@@ -21,12 +21,22 @@ class Inversion:
 
 
 class Policy:
-    """An `mlp` bundle, in the robot's units. Any thread may call it."""
+    """An `mlp` or `aoti` bundle, in the robot's units. Any thread may call it.
 
-    def __init__(self, bundle: BundleLike) -> None:
+    An `aoti` bundle needs torch, and the `device` that it was exported for.
+    """
+
+    def __init__(self, bundle: BundleLike, *, device: str = "cpu") -> None:
         self.bundle = as_bundle(bundle)
         self.spec = self.bundle.spec
-        self._native = _native.Policy.load_mlp(self.bundle)
+        if self.bundle.runtime == "aoti":
+            from nudge.torch_network import load_package
+
+            self._native = load_package(self.bundle, device)
+        elif device == "cpu":
+            self._native = _native.Policy.load_mlp(self.bundle)
+        else:
+            raise Error(f"only an aoti bundle can run on the device {device!r}")
 
     def decode(
         self,
@@ -52,6 +62,7 @@ class Policy:
         solver: Literal["default", "paper"] = "default",
         plain_iterations: int | None = None,
         tolerance: float | None = None,
+        good_error: float | None = None,
         rescue_decodes: int | None = None,
     ) -> Inversion:
         """Finds the noise for M windows, each [1 to horizon, actions].
@@ -66,6 +77,7 @@ class Policy:
         for name, value in (
             ("plain_iterations", plain_iterations),
             ("tolerance", tolerance),
+            ("good_error", good_error),
             ("rescue_decodes", rescue_decodes),
         ):
             if value is not None:
