@@ -1,6 +1,7 @@
 #include "client/uplink.h"
 
 #include <grpcpp/channel.h>
+#include <sched.h>
 
 #include "domain/status_macros.h"
 #include "nudge/v1/robot.grpc.pb.h"
@@ -17,6 +18,13 @@ constexpr std::size_t kMaxUploadRecords = 4096;
 bool IsRefusal(const absl::Status& status) {
   return absl::IsInvalidArgument(status) || absl::IsNotFound(status) ||
          absl::IsFailedPrecondition(status) || absl::IsUnimplemented(status);
+}
+
+// Linux lets a thread that is woken preempt the one that woke it, which here is the control thread
+// in the middle of Step. A batch thread has the same share of the processor but waits its turn.
+void NeverPreemptOnWaking() {
+  const sched_param none{};
+  if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &none);
 }
 
 std::size_t BytesOf(const std::vector<Frame>& frames) {
@@ -58,6 +66,7 @@ class Uplink::Stream {
   };
 
   void Write(grpc::ClientReaderWriter<v1::RobotMessage, v1::ServerMessage>& stream) {
+    NeverPreemptOnWaking();
     v1::RobotMessage message;
     v1::Hello* hello = message.mutable_hello();
     hello->set_protocol(kProtocolVersion);
@@ -173,6 +182,7 @@ Uplink::Uplink(std::string address, const RobotOptions& options, const PolicySpe
 
 // Apart from the connection, so that a backlog holds JPEGs while the server is away.
 void Uplink::KeepCompressing() {
+  NeverPreemptOnWaking();
   std::unique_lock lock(mutex_);
   while (true) {
     frames_came_.wait(lock, [this] { return stopped_ || !uncompressed_.empty(); });

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 // After <cstdio>, which it needs and does not include.
+#include <jerror.h>
 #include <jpeglib.h>
 
 #include "domain/status_macros.h"
@@ -25,9 +26,9 @@ struct Failure : jpeg_error_mgr {
       self->format_message(codec, self->message.data());
       std::longjmp(self->jump, 1);  // NOLINT(*-avoid-setjmp-longjmp)
     };
-    // It would only warn of damaged data, and fill in grey.
+    // It would only warn of damaged data, and fill in grey. Webcams pad sound frames, though.
     emit_message = [](j_common_ptr codec, int level) {
-      if (level < 0) codec->err->error_exit(codec);
+      if (level < 0 && codec->err->msg_code != JWRN_EXTRANEOUS_DATA) codec->err->error_exit(codec);
     };
   }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <mutex>
 
 #include "client/chunk_executor.h"
@@ -34,10 +35,14 @@ void Connect(SharedRobot* self, const std::string& address, const std::string& t
   WithoutGil([&] { new (self) SharedRobot(address, options); });
 }
 
-Numpy<float> Noise(SharedRobot& self, const Floats& features) {
-  const PolicySpec& spec = self.robot.bundle().spec;
-  return ToNumpy(self.Locked([&](Robot& robot) { return robot.Noise(SpanOf(features)); }),
-                 spec.horizon, spec.noise_width);
+// Fills the caller's array, which NumPy makes much faster than it adopts one of ours.
+void Noise(SharedRobot& self, const Floats& features,
+           const nb::ndarray<float, nb::c_contig, nb::device::cpu>& noise) {
+  if (std::cmp_not_equal(noise.size(), self.robot.bundle().spec.noise_size())) {
+    throw nb::value_error("the array for the noise has another size");
+  }
+  self.Locked(
+      [&](Robot& robot) { std::ranges::copy(robot.Noise(SpanOf(features)), noise.data()); });
 }
 
 void Step(SharedRobot& self, const Floats& state, const nb::dict& images, const Floats& action,

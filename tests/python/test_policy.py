@@ -56,6 +56,8 @@ def test_a_jpeg_keeps_its_picture_and_damage_is_refused():
     jpeg = nudge.encode_jpeg(frame)
     assert len(jpeg) < frame.size / 4
     assert np.abs(nudge.decode_jpeg(jpeg).astype(int) - frame).mean() < 2
+    padded = jpeg[:-2] + bytes(32) + jpeg[-2:]
+    assert (nudge.decode_jpeg(padded) == nudge.decode_jpeg(jpeg)).all()
     for damaged in (b"", b"not a picture", jpeg[: len(jpeg) - 40]):
         with pytest.raises(nudge.Error, match="cannot decode"):
             nudge.decode_jpeg(damaged)

@@ -5,6 +5,7 @@ import operator
 import weakref
 from typing import SupportsFloat, SupportsIndex
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from nudge import _native
@@ -60,6 +61,7 @@ class Robot:
         self.spec = self.bundle.spec
         self._state_shape = (self.spec.state_size,)
         self._action_shape = (self.spec.action_size,)
+        self._noise_shape = (self.spec.horizon, self.spec.noise_width)
         self._feature_shape = (self.spec.feature_size,)
 
     def __enter__(self) -> "Robot":
@@ -74,7 +76,9 @@ class Robot:
 
     def noise(self, features: ArrayLike) -> Floats:
         """The noise [horizon, noise_width] to decode the next chunk from."""
-        return self._native.noise(shaped("features", features, self._feature_shape))
+        noise = np.empty(self._noise_shape, np.float32)
+        self._native.noise(shaped("features", features, self._feature_shape), noise)
+        return noise
 
     def step(
         self,
