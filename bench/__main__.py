@@ -12,6 +12,7 @@ BENCHMARKS = {
     "latency": None,
     "learner": None,
     "learning": "metaworld",
+    "wide_noise": "lerobot",
 }
 
 if len(sys.argv) < 2 or sys.argv[1] not in BENCHMARKS:

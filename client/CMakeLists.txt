@@ -1,7 +1,12 @@
 nudge_library(client INSTALL
   SOURCES chunk_executor.cc operator.cc robot.cc uplink.cc
-  PUBLIC nudge::actor nudge::mlp_runtime
+  PUBLIC nudge::actor nudge::mlp_runtime nudge::worker_runtime
   PRIVATE nudge::proto Threads::Threads)
+
+nudge_library(worker_service
+  SOURCES worker_queue.cc worker_service.cc
+  PUBLIC nudge::policy nudge_eigen
+  PRIVATE nudge::inversion nudge::proto)
 
 nudge_program(example-robot SOURCES examples/robot.cc LINK nudge::client)
 nudge_program(example-servo-robot SOURCES examples/servo_robot.cc LINK nudge::client Threads::Threads)

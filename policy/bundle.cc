@@ -207,6 +207,13 @@ void ReadDescription(const json& description, Bundle& bundle) {
   bundle.sampler = ReadSampler(root.Child("sampler"));
   bundle.coding = ReadCoding(root, bundle.spec);
   ReadActionRanges(root, bundle);
+  if (root.Has("needs_instruction")) {
+    bundle.needs_instruction = root.Get<bool>("needs_instruction", "true or false");
+  }
+  if (root.Has("tolerance")) bundle.tolerance = root.Get<float>("tolerance", "a number");
+  if (!(bundle.tolerance > 0 && bundle.tolerance <= 0.1f)) {
+    Refuse("'tolerance' must be above 0 and at most 0.1");
+  }
   root.RefuseUnread();
 }
 
@@ -231,6 +238,14 @@ absl::StatusOr<Bundle> Bundle::Read(const std::filesystem::path& folder) {
   bundle.spec.fingerprint =
       Checksum().Add(description.dump()).Add(bundle.check.ContentChecksum()).Finish();
   return bundle;
+}
+
+absl::Status Bundle::CheckInstruction(const std::string& instruction) const {
+  if (!needs_instruction || instruction.find_first_not_of(' ') != std::string::npos) {
+    return absl::OkStatus();
+  }
+  return Invalid("policy '", spec.name, "' needs an instruction; a task gets its own from ",
+                 "`nudge session start --instruction`");
 }
 
 absl::StatusOr<std::filesystem::path> Bundle::RuntimeFile(const std::string& key) const {

@@ -24,6 +24,9 @@ struct Bundle {
   // The file of this folder that the runtime's setting `key` names.
   absl::StatusOr<std::filesystem::path> RuntimeFile(const std::string& key) const;
 
+  // Refuses an empty instruction if the policy reads one.
+  absl::Status CheckInstruction(const std::string& instruction) const;
+
   std::filesystem::path folder;
   PolicySpec spec;
   std::string runtime;
@@ -33,6 +36,11 @@ struct Bundle {
   std::vector<ActionKind> action_kinds;  // these three are empty if the bundle does not say
   std::vector<float> action_low;
   std::vector<float> action_high;
+  bool needs_instruction = false;
+
+  // How far two runs of the policy may differ, in its scaled units. In float32, rounding gives
+  // about 1e-6, and one step too few 1e-2 or more.
+  float tolerance = 1e-3f;
   TensorFile check;
 };
 

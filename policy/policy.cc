@@ -7,13 +7,19 @@
 #include "domain/validation.h"
 #include "inversion/invert.h"
 #include "inversion/sampler.h"
+#include "policy/observation_file.h"
+#include "policy/padded_inversion.h"
 #include "policy/runtime.h"
 
 namespace nudge {
 namespace {
 
-// In the policy's scaled units. Rounding gives about 1e-6, and one step too few 1e-2 or more.
-constexpr float kCheckTolerance = 1e-3f;
+// Of an action's own size, whatever the policy's tolerance.
+constexpr float kRounding = 1e-3f;
+
+// Features may differ by this share of their size, which leaves room for a robot whose own copy of
+// the policy sees its frames before they are compressed.
+constexpr float kFeatureTolerance = 0.05f;
 
 std::vector<float> RowVector(const Matrix& matrix, Eigen::Index row) {
   return {matrix.row(row).begin(), matrix.row(row).end()};
@@ -30,42 +36,75 @@ absl::StatusOr<Policy> Policy::Create(Bundle bundle, std::shared_ptr<const Runti
 absl::Status Policy::Check() const {
   const TensorFile& file = bundle_.check;
   const int width = spec().action_size();
-  NUDGE_ASSIGN_OR_RETURN(const auto states, file.Floats("state", {kAnySize, spec().state_size()}));
-  const std::int64_t count = states.shape[0];
-  if (count == 0) return Invalid("it has no rows");
+  NUDGE_ASSIGN_OR_RETURN(const auto observations, ReadObservations(file, spec()));
+  const std::int64_t count = std::ssize(observations);
   NUDGE_ASSIGN_OR_RETURN(const auto noise,
                          file.Floats("noise", {count, spec().horizon, spec().noise_width}));
   NUDGE_ASSIGN_OR_RETURN(const auto wanted, file.Floats("actions", {count, spec().horizon, width}));
-  std::vector<Observation> observations(count);
-  for (std::int64_t i = 0; i < count; ++i) {
-    observations[i].state.assign(states.Row(i).begin(), states.Row(i).end());
-  }
-  NUDGE_ASSIGN_OR_RETURN(const auto actions, Decode(observations, noise.values));
+  NUDGE_RETURN_IF_ERROR(CheckInputs(observations, InstructionOf(file)));
+  NUDGE_ASSIGN_OR_RETURN(const Encoding encoding,
+                         runtime_->EncodeUrgently(observations, InstructionOf(file)));
+  NUDGE_ASSIGN_OR_RETURN(const auto actions, DecodeEncoded(encoding, observations, noise.values));
   for (std::size_t i = 0; i < actions.size(); ++i) {
     const float expected = wanted.values[i];
-    const float allowed = kCheckTolerance * (bundle_.coding.scale[i % width] + std::abs(expected));
+    const float allowed = bundle_.tolerance * bundle_.coding.scale[i % width] +
+                          std::min(bundle_.tolerance, kRounding) * std::abs(expected);
     if (std::abs(actions[i] - expected) > allowed) {
       return Invalid("the policy decodes '", spec().action_names[i % width], "' to ", actions[i],
                      " where its own sampler gave ", expected,
                      "; check the weights, and the sampler and scaling in policy.json");
     }
   }
+  if (!file.Has("features")) return absl::OkStatus();
+  NUDGE_ASSIGN_OR_RETURN(const auto features,
+                         file.Floats("features", {count, spec().feature_size}));
+  for (std::int64_t row = 0; row < count; ++row) {
+    NUDGE_RETURN_IF_ERROR(CompareFeatures(RowVector(encoding.features, row), features.Row(row)));
+  }
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<float>> Policy::Decode(std::span<const Observation> observations,
-                                                  std::span<const float> noise,
-                                                  const std::string& instruction) const {
-  const int count = static_cast<int>(observations.size());
+absl::Status Policy::CheckInputs(std::span<const Observation> observations,
+                                 const std::string& instruction) const {
   for (const Observation& observation : observations) {
     NUDGE_RETURN_IF_ERROR(CheckObservation(observation, spec()));
   }
-  NUDGE_RETURN_IF_ERROR(CheckValues("noise", noise, count * spec().noise_size()));
-  NUDGE_ASSIGN_OR_RETURN(const Encoding encoding, runtime_->Encode(observations, instruction));
+  NUDGE_RETURN_IF_ERROR(CheckInstruction(instruction));
+  return bundle_.CheckInstruction(instruction);
+}
+
+absl::Status Policy::CheckSame(const PolicySpec& other) const {
+  if (other.fingerprint == spec().fingerprint) return absl::OkStatus();
+  return Invalid("the robot runs the bundle '", other.name, "' (", other.fingerprint.substr(0, 12),
+                 "), not '", spec().name, "' (", spec().fingerprint.substr(0, 12), ")");
+}
+
+absl::Status Policy::CompareFeatures(std::span<const float> given,
+                                     std::span<const float> own) const {
+  NUDGE_RETURN_IF_ERROR(CheckValues("features", given, static_cast<int>(own.size())));
+  // The median, so that a few joints in degrees do not hide an embedding's differences.
+  std::vector<float> sizes;
+  for (const float value : own) sizes.push_back(std::abs(value));
+  std::ranges::sort(sizes);
+  const float typical = std::max(sizes[sizes.size() / 2], 1e-3f);
+  const float share = std::max(kFeatureTolerance, bundle_.tolerance);
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (std::abs(given[i] - own[i]) > share * (std::abs(own[i]) + typical)) {
+      return Invalid("feature ", i, " is ", given[i], ", not ", own[i]);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<float>> Policy::DecodeEncoded(const Encoding& encoding,
+                                                         std::span<const Observation> observations,
+                                                         std::span<const float> noise) const {
+  const int count = static_cast<int>(observations.size());
+  const Matrix start = Eigen::Map<const Matrix>(noise.data(), count, spec().noise_size());
   NUDGE_ASSIGN_OR_RETURN(
       const Matrix coded,
-      nudge::Decode(bundle_.sampler, *encoding.field, AllRows(count),
-                    Eigen::Map<const Matrix>(noise.data(), count, spec().noise_size())));
+      encoding.decode ? encoding.decode(start)
+                      : nudge::Decode(bundle_.sampler, *encoding.field, AllRows(count), start));
   std::vector<float> actions(static_cast<std::size_t>(count) * spec().chunk_size());
   for (std::ptrdiff_t row = 0; row < count * spec().horizon; ++row) {
     bundle_.coding.Decode(observations[row / spec().horizon].state,
@@ -78,31 +117,88 @@ absl::StatusOr<std::vector<float>> Policy::Decode(std::span<const Observation> o
   return actions;
 }
 
+absl::StatusOr<std::vector<float>> Policy::Decode(std::span<const Observation> observations,
+                                                  std::span<const float> noise,
+                                                  const std::string& instruction) const {
+  const std::size_t size = spec().noise_size();
+  NUDGE_RETURN_IF_ERROR(CheckInputs(observations, instruction));
+  NUDGE_RETURN_IF_ERROR(CheckValues("noise", noise, static_cast<int>(observations.size() * size)));
+  std::vector<float> actions;
+  while (!observations.empty()) {
+    NUDGE_ASSIGN_OR_RETURN(const std::size_t limit, runtime_->BatchLimit());
+    const auto batch = observations.first(std::min(limit, observations.size()));
+    NUDGE_ASSIGN_OR_RETURN(const Encoding encoding, runtime_->Encode(batch, instruction));
+    NUDGE_ASSIGN_OR_RETURN(const auto decoded,
+                           DecodeEncoded(encoding, batch, noise.first(batch.size() * size)));
+    actions.insert(actions.end(), decoded.begin(), decoded.end());
+    observations = observations.subspan(batch.size());
+    noise = noise.subspan(batch.size() * size);
+  }
+  return actions;
+}
+
+absl::StatusOr<Plan> Policy::MakePlan(const Observation& observation,
+                                      const std::string& instruction,
+                                      const ChooseNoise& choose) const {
+  const std::span one(&observation, 1);
+  NUDGE_RETURN_IF_ERROR(CheckInputs(one, instruction));
+  NUDGE_ASSIGN_OR_RETURN(const Encoding encoding, runtime_->EncodeUrgently(one, instruction));
+  Plan plan = {.features = RowVector(encoding.features, 0)};
+  plan.noise = choose(plan.features);
+  NUDGE_RETURN_IF_ERROR(CheckValues("noise", plan.noise, spec().noise_size()));
+  NUDGE_ASSIGN_OR_RETURN(plan.chunk, DecodeEncoded(encoding, one, plan.noise));
+  return plan;
+}
+
+absl::StatusOr<std::vector<float>> Policy::Features(const Observation& observation,
+                                                    const std::string& instruction) const {
+  const std::span one(&observation, 1);
+  NUDGE_RETURN_IF_ERROR(CheckInputs(one, instruction));
+  NUDGE_ASSIGN_OR_RETURN(const Encoding encoding, runtime_->EncodeUrgently(one, instruction));
+  return RowVector(encoding.features, 0);
+}
+
 absl::StatusOr<std::vector<Inverted>> Policy::Invert(std::span<const Demonstrated> windows,
                                                      const std::string& instruction,
                                                      const InversionOptions& options) const {
+  std::vector<Inverted> results;
+  while (!windows.empty()) {
+    NUDGE_ASSIGN_OR_RETURN(const std::size_t limit, runtime_->BatchLimit());
+    const auto batch = windows.first(std::min(limit, windows.size()));
+    NUDGE_ASSIGN_OR_RETURN(auto inverted, InvertBatch(batch, instruction, options));
+    std::ranges::move(inverted, std::back_inserter(results));
+    windows = windows.subspan(batch.size());
+  }
+  return results;
+}
+
+absl::StatusOr<std::vector<Inverted>> Policy::InvertBatch(std::span<const Demonstrated> windows,
+                                                          const std::string& instruction,
+                                                          const InversionOptions& options) const {
   const int count = static_cast<int>(windows.size());
   const int width = spec().action_size();
-  const Matrix zeros = Matrix::Zero(count, spec().noise_size());
-  InversionProblem problem = {.actions = zeros, .mask = zeros, .bound = zeros};
+  const Matrix zeros = Matrix::Zero(count, spec().chunk_size());
+  InversionProblem problem = {.actions = zeros, .mask = zeros};
   std::vector<Observation> observations;
   for (int i = 0; i < count; ++i) {
     const auto& [observation, actions] = windows[i];
     const int rows = std::clamp(static_cast<int>(actions.size()) / width, 1, spec().horizon);
-    NUDGE_RETURN_IF_ERROR(CheckObservation(observation, spec()));
+    NUDGE_RETURN_IF_ERROR(CheckInputs({&observation, 1}, instruction));
     NUDGE_RETURN_IF_ERROR(CheckValues("actions", actions, rows * width));
     observations.push_back(observation);
     for (int row = 0; row < spec().horizon; ++row) {
-      const int first = row * spec().noise_width;
+      const int first = row * width;
       bundle_.coding.Encode(observation.state, &actions[std::min(row, rows - 1) * width],
                             &problem.actions(i, first));
       problem.mask.row(i).segment(first, width).setConstant(row < rows);
-      problem.bound.row(i).segment(first, width).setConstant(kNoiseBound);
     }
   }
   NUDGE_ASSIGN_OR_RETURN(const Encoding encoding, runtime_->Encode(observations, instruction));
   NUDGE_ASSIGN_OR_RETURN(const Inversion inversion,
-                         nudge::Invert(bundle_.sampler, *encoding.field, problem, options));
+                         spec().noise_width == width
+                             ? nudge::Invert(bundle_.sampler, *encoding.field, problem, options)
+                             : InvertPadded(bundle_.sampler, *encoding.field, problem, width,
+                                            spec().noise_width, options));
   std::vector<Inverted> results;
   results.reserve(count);
   for (int i = 0; i < count; ++i) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -13,6 +14,7 @@
 namespace nudge {
 
 class Runtime;
+struct Encoding;
 
 // Actions to invert, and what the robot saw before the first of them.
 struct Demonstrated {
@@ -27,12 +29,23 @@ struct Inverted {
   int calls = 0;
 };
 
+struct Plan {
+  std::vector<float> features;
+  std::vector<float> noise;  // [horizon, noise_width]
+  std::vector<float> chunk;  // [horizon, actions], in the robot's units
+};
+
 // A frozen policy in the robot's units. Immutable, so any thread may call it.
 class Policy {
  public:
   // Decodes the bundle's check file and refuses a runtime that gives other actions. That catches
   // a wrong time direction, step count or scaling, which would otherwise be silent.
   static absl::StatusOr<Policy> Create(Bundle bundle, std::shared_ptr<const Runtime> runtime);
+
+  // For a runtime that cannot be reached yet, and takes that check itself once it can.
+  static Policy CreateUnchecked(Bundle bundle, std::shared_ptr<const Runtime> runtime) {
+    return {std::move(bundle), std::move(runtime)};
+  }
 
   const Bundle& bundle() const { return bundle_; }
   const PolicySpec& spec() const { return bundle_.spec; }
@@ -42,7 +55,23 @@ class Policy {
                                             std::span<const float> noise,
                                             const std::string& instruction = {}) const;
 
+  // Encodes the observation once, ahead of other work, and decodes the noise that `choose` gives
+  // for its features.
+  using ChooseNoise = std::function<std::vector<float>(std::span<const float> features)>;
+  absl::StatusOr<Plan> MakePlan(const Observation& observation, const std::string& instruction,
+                                const ChooseNoise& choose) const;
+
+  absl::StatusOr<std::vector<float>> Features(const Observation& observation,
+                                              const std::string& instruction) const;
+
+  // Refuses features that differ by more than rounding and compression would explain.
+  absl::Status CompareFeatures(std::span<const float> given, std::span<const float> own) const;
+
+  // Refuses the description of another policy.
+  absl::Status CheckSame(const PolicySpec& other) const;
+
   // A short window is filled with its last row, and the filled rows are masked in the error.
+  // Padded columns of the noise are zero, as an actor's are.
   absl::StatusOr<std::vector<Inverted>> Invert(std::span<const Demonstrated> windows,
                                                const std::string& instruction = {},
                                                const InversionOptions& options = {}) const;
@@ -52,6 +81,14 @@ class Policy {
       : bundle_(std::move(bundle)), runtime_(std::move(runtime)) {}
 
   absl::Status Check() const;
+  absl::Status CheckInputs(std::span<const Observation> observations,
+                           const std::string& instruction) const;
+  absl::StatusOr<std::vector<float>> DecodeEncoded(const Encoding& encoding,
+                                                   std::span<const Observation> observations,
+                                                   std::span<const float> noise) const;
+  absl::StatusOr<std::vector<Inverted>> InvertBatch(std::span<const Demonstrated> windows,
+                                                    const std::string& instruction,
+                                                    const InversionOptions& options) const;
 
   Bundle bundle_;
   std::shared_ptr<const Runtime> runtime_;

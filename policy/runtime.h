@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -12,6 +13,9 @@ namespace nudge {
 struct Encoding {
   Matrix features;                       // the actor's input, a row for each observation
   std::unique_ptr<VelocityField> field;  // context i is observation i; must not outlive the runtime
+
+  // Optional: a faster way than the field's steps to decode a row of noise for each observation.
+  std::function<absl::StatusOr<Matrix>(const Matrix&)> decode;
 };
 
 // One way to run a frozen policy. Any thread may call it.
@@ -21,6 +25,15 @@ class Runtime {
 
   virtual absl::StatusOr<Encoding> Encode(std::span<const Observation> observations,
                                           const std::string& instruction) const = 0;
+
+  // The same, but a robot is waiting.
+  virtual absl::StatusOr<Encoding> EncodeUrgently(std::span<const Observation> observations,
+                                                  const std::string& instruction) const {
+    return Encode(observations, instruction);
+  }
+
+  // The most observations to have encoded at once.
+  virtual absl::StatusOr<int> BatchLimit() const { return 1 << 20; }
 };
 
 // The observations' states, one in each row: the features of a policy without cameras.

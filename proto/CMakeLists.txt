@@ -1,6 +1,6 @@
 set(out ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${out})
-set(services operator robot)
+set(services operator robot worker)
 foreach(name IN ITEMS records ${services})
   list(APPEND definitions ${CMAKE_CURRENT_SOURCE_DIR}/nudge/v1/${name}.proto)
   list(APPEND generated ${out}/nudge/v1/${name}.pb.cc ${out}/nudge/v1/${name}.pb.h)
@@ -15,7 +15,7 @@ add_custom_command(
   DEPENDS ${definitions})
 
 nudge_library(proto INSTALL
-  SOURCES convert.cc transport.cc ${generated}
+  SOURCES convert.cc listen_address.cc listener.cc transport.cc ${generated}
   PUBLIC nudge::domain gRPC::grpc++ protobuf::libprotobuf)
 target_include_directories(nudge_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
 set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS "-w;-O1")

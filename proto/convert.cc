@@ -75,11 +75,7 @@ Tick TickFromProto(const v1::Tick& message) {
   Tick value;
   NUDGE_GET(NUDGE_TICK)
   value.control = static_cast<Control>(static_cast<std::int64_t>(message.control()) - 1);
-  const v1::Observation& observation = message.observation();
-  value.observation.state.assign(observation.state().begin(), observation.state().end());
-  for (const v1::Image& image : observation.images()) {
-    value.observation.images.push_back({image.camera(), image.jpeg()});
-  }
+  value.observation = FromProto(message.observation());
   if (message.has_replan()) value.replan = ReplanFromProto(message.replan());
   return value;
 }
@@ -111,6 +107,15 @@ v1::Observation ToProto(const Observation& value) {
     added->set_jpeg(image.jpeg);
   }
   return message;
+}
+
+Observation FromProto(const v1::Observation& message) {
+  Observation value;
+  NUDGE_GET_MANY(state)
+  for (const v1::Image& image : message.images()) {
+    value.images.push_back({image.camera(), image.jpeg()});
+  }
+  return value;
 }
 
 v1::Record ToProto(const Record& value) {

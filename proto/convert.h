@@ -22,6 +22,7 @@ v1::EpisodeSummary ToProto(const EpisodeSummary& value);
 v1::VersionSummary ToProto(const VersionSummary& value);
 v1::PulledActor ToProto(const PulledActor& value);
 
+Observation FromProto(const v1::Observation& message);
 Record FromProto(const v1::Record& message);
 Gap FromProto(const v1::Ack::Gap& message);
 SessionRequest FromProto(const v1::StartSessionRequest& message);

@@ -1,8 +1,9 @@
 nudge_library(server
-  SOURCES catalog.cc choice.cc ingest.cc inverter.cc listen_address.cc operations.cc
+  SOURCES catalog.cc choice.cc feature_audit.cc ingest.cc inverter.cc operations.cc
     operator_service.cc pipeline.cc robot_service.cc roster.cc server.cc stage.cc trainer.cc
   PUBLIC nudge::learning nudge::policy nudge::storage
-  PRIVATE gRPC::grpc++_reflection nudge::aoti_runtime nudge::mlp_runtime nudge::proto spdlog::spdlog)
+  PRIVATE gRPC::grpc++_reflection nudge::aoti_runtime nudge::mlp_runtime nudge::proto
+    nudge::worker_runtime spdlog::spdlog)
 
 nudge_program(nudge-server INSTALL
   SOURCES invert_file.cc main.cc

@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "domain/status_macros.h"
 #include "domain/target.h"
+#include "policy/observation_file.h"
 
 namespace nudge {
 namespace {
@@ -20,10 +21,8 @@ absl::StatusOr<std::string> InvertFile(const Policy& policy, const std::filesyst
                                        const InversionOptions& options) {
   const PolicySpec& spec = policy.spec();
   NUDGE_ASSIGN_OR_RETURN(const TensorFile file, TensorFile::Read(input));
-  NUDGE_ASSIGN_OR_RETURN(const auto states,
-                         At(input.string(), file.Floats("state", {kAnySize, spec.state_size()})));
-  const std::int64_t count = states.shape[0];
-  if (count == 0) return Invalid(input.string(), ": it has no rows");
+  NUDGE_ASSIGN_OR_RETURN(const auto observations, At(input.string(), ReadObservations(file, spec)));
+  const std::int64_t count = std::ssize(observations);
   NUDGE_ASSIGN_OR_RETURN(
       const auto actions,
       At(input.string(), file.Floats("actions", {count, spec.horizon, spec.action_size()})));
@@ -34,11 +33,11 @@ absl::StatusOr<std::string> InvertFile(const Policy& policy, const std::filesyst
   for (std::int64_t first = 0; first < count; first += kBatchWindows) {
     std::vector<Demonstrated> windows;
     for (std::int64_t row = first; row < std::min(count, first + kBatchWindows); ++row) {
-      windows.push_back({{.state = {states.Row(row).begin(), states.Row(row).end()}},
-                         {actions.Row(row).begin(), actions.Row(row).end()}});
+      windows.push_back({observations[row], {actions.Row(row).begin(), actions.Row(row).end()}});
     }
-    NUDGE_ASSIGN_OR_RETURN(const auto results,
-                           At(input.string(), policy.Invert(windows, {}, options)));
+    NUDGE_ASSIGN_OR_RETURN(
+        const auto results,
+        At(input.string(), policy.Invert(windows, InstructionOf(file), options)));
     for (const Inverted& result : results) {
       noise.insert(noise.end(), result.noise.begin(), result.noise.end());
       errors.push_back(result.error);

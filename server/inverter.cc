@@ -1,6 +1,9 @@
 #include "server/inverter.h"
 
+#include <spdlog/spdlog.h>
+
 #include "actor/learning/windows.h"
+#include "domain/jpeg.h"
 #include "storage/targets.h"
 
 namespace nudge {
@@ -9,14 +12,29 @@ namespace {
 // Enough for efficient matrix products, and few enough that other tasks soon get their turn.
 constexpr int kBatchTicks = 512;
 
+// A large policy is slow, and what is not yet committed is done again after a failure.
+constexpr int kWorkerBatchTicks = 32;
+
 struct Batch {
   std::vector<storage::CutProgress> episodes;
   std::vector<Demonstrated> windows;  // in the order of the episodes' targets
 };
 
+// A worker would refuse the whole batch for one damaged image, and would do so at every retry.
+bool Legible(const Tick& tick, const std::vector<Image>& images) {
+  for (const Image& image : images) {
+    if (const auto frame = DecodeJpeg(image.jpeg); !frame.ok()) {
+      spdlog::warn("tick {} is not inverted: camera '{}': {}", tick.index, image.camera,
+                   frame.status().message());
+      return false;
+    }
+  }
+  return true;
+}
+
 absl::Status AddEpisode(storage::Connection& sql, const storage::UncutEpisode& episode,
-                        const PolicySpec& policy, Batch& batch) {
-  const int limit = kBatchTicks + policy.horizon;
+                        const PolicySpec& policy, int batch_ticks, Batch& batch) {
+  const int limit = batch_ticks + policy.horizon;
   NUDGE_ASSIGN_OR_RETURN(const auto ticks,
                          storage::ReadTicks(sql, episode.id, episode.cut_to, limit));
   const bool exhausted = std::ssize(ticks) < limit;
@@ -31,7 +49,7 @@ absl::Status AddEpisode(storage::Connection& sql, const storage::UncutEpisode& e
       NUDGE_ASSIGN_OR_RETURN(shown.observation.images,
                              storage::ReadImages(sql, episode.id, first.index));
       // Only a policy tick can lack them, and then its noise cannot be recovered.
-      if (shown.observation.images.empty()) continue;
+      if (shown.observation.images.empty() || !Legible(first, shown.observation.images)) continue;
     }
     for (const Tick& tick : std::span(ticks).subspan(window.first, window.rows)) {
       shown.actions.insert(shown.actions.end(), tick.action.begin(), tick.action.end());
@@ -45,25 +63,32 @@ absl::Status AddEpisode(storage::Connection& sql, const storage::UncutEpisode& e
 }
 
 absl::StatusOr<Batch> ReadBatch(storage::Connection& sql, const Task& task,
-                                const PolicySpec& policy) {
+                                const PolicySpec& policy, int batch_ticks) {
   NUDGE_ASSIGN_OR_RETURN(const auto uncut, storage::ListUncut(sql, task.id));
   Batch batch;
   for (const storage::UncutEpisode& episode : uncut) {
-    if (batch.windows.size() + batch.episodes.size() >= kBatchTicks) break;
-    NUDGE_RETURN_IF_ERROR(AddEpisode(sql, episode, policy, batch));
+    if (std::ssize(batch.windows) + std::ssize(batch.episodes) >= batch_ticks) break;
+    NUDGE_RETURN_IF_ERROR(AddEpisode(sql, episode, policy, batch_ticks, batch));
   }
   return batch;
 }
 
 }  // namespace
 
-absl::StatusOr<bool> InvertNextBatch(storage::Database& database, const Task& task) {
+absl::StatusOr<bool> InvertNextBatch(storage::Database& database, const Task& task,
+                                     FeatureAudit& audit) {
   NUDGE_ASSIGN_OR_RETURN(const Policy* policy, task.served);
+  const bool remote = policy->bundle().runtime == "worker";
   NUDGE_ASSIGN_OR_RETURN(Batch batch, database.Read([&](storage::Connection& sql) {
-    return ReadBatch(sql, task, policy->spec());
+    return ReadBatch(sql, task, policy->spec(), remote ? kWorkerBatchTicks : kBatchTicks);
   }));
   if (batch.episodes.empty()) return false;
 
+  for (const storage::CutProgress& progress : batch.episodes) {
+    if (remote && progress.episode.ended && progress.exhausted) {
+      NUDGE_RETURN_IF_ERROR(audit.Check(database, task, progress.episode.id));
+    }
+  }
   NUDGE_ASSIGN_OR_RETURN(auto results, policy->Invert(batch.windows, task.instruction));
   auto result = results.begin();
   for (storage::CutProgress& progress : batch.episodes) {

@@ -39,12 +39,14 @@ struct InvertArguments {
   std::filesystem::path policy;
   std::filesystem::path input;
   std::filesystem::path output;
+  std::vector<std::string> workers;
   std::string solver = "default";
   std::string device = "cpu";
 };
 
 absl::Status Invert(const InvertArguments& arguments) {
-  NUDGE_ASSIGN_OR_RETURN(const Policy policy, LoadPolicy(arguments.policy, arguments.device));
+  NUDGE_ASSIGN_OR_RETURN(const Policy policy, LoadPolicy(arguments.policy, arguments.device,
+                                                         {.addresses = arguments.workers}));
   NUDGE_ASSIGN_OR_RETURN(
       const std::string summary,
       InvertFile(policy, arguments.input, arguments.output,
@@ -64,6 +66,7 @@ int Main(int argc, char** argv) {
   std::string log_level = "info";
   app.add_option("--data", options.data, "Folder for the database; made if missing");
   app.add_option("--policy", options.policies, "A policy bundle to serve; may be repeated");
+  app.add_option("--worker", options.workers, "The address of a nudge-worker; may be repeated");
   app.add_option("--listen", options.listen, "Loopback address; port 0 picks a free one")
       ->capture_default_str();
   app.add_option("--device", options.learner.device,
@@ -75,6 +78,7 @@ int Main(int argc, char** argv) {
   InvertArguments arguments;
   CLI::App* invert = app.add_subcommand("invert", "Find the noise for a file of action chunks");
   invert->add_option("--policy", arguments.policy, "The policy bundle")->required();
+  invert->add_option("--worker", arguments.workers, "The address of a nudge-worker");
   invert->add_option("--input", arguments.input, "Tensors `state` and `actions`")->required();
   invert->add_option("--output", arguments.output, "Gets `noise`, `error` and `calls`")->required();
   invert->add_option("--solver", arguments.solver, "`paper` is 16 plain iterations a step")

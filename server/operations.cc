@@ -64,6 +64,7 @@ absl::StatusOr<SessionStatus> Operations::StartSession(const SessionRequest& req
 
 absl::StatusOr<SessionStatus> Operations::StartNewTask(const SessionRequest& request) {
   NUDGE_ASSIGN_OR_RETURN(const Policy* policy, catalog_.Named(request.policy));
+  NUDGE_RETURN_IF_ERROR(policy->bundle().CheckInstruction(request.instruction));
   const PolicySpec& spec = policy->spec();
   const std::string prior = Actor::PriorFile(request.task, spec);
   NUDGE_ASSIGN_OR_RETURN(const Actor actor, Actor::Parse(prior));
@@ -101,6 +102,7 @@ absl::StatusOr<SessionStatus> Operations::GetSession(const std::string& name) {
                             .pinned = state.pinned.has_value(),
                             .robots = roster_.Robots(*task),
                             .problem = std::string(pipeline_.Problem(*task).message())};
+    if (status.problem.empty()) status.problem = pipeline_.audit().Warning(*task);
     NUDGE_RETURN_IF_ERROR(storage::CountEpisodes(sql, task->id, status));
     NUDGE_ASSIGN_OR_RETURN(status.pending, Pipeline::Pending(sql, *task));
     return status;

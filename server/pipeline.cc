@@ -32,7 +32,7 @@ absl::StatusOr<bool> Pipeline::Invert(const Task& task) {
   NUDGE_ASSIGN_OR_RETURN(const storage::TaskState state, StateOf(task));
   bool inverted = false;
   if (state.session && task.served.ok()) {
-    NUDGE_ASSIGN_OR_RETURN(inverted, InvertNextBatch(database_, task));
+    NUDGE_ASSIGN_OR_RETURN(inverted, InvertNextBatch(database_, task, audit_));
   }
   learning_.Wake(task);
   return inverted;

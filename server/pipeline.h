@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "server/feature_audit.h"
 #include "server/stage.h"
 #include "server/trainer.h"
 
@@ -26,6 +27,8 @@ class Pipeline {
   // Why the task's work is stuck; OK if it is not.
   absl::Status Problem(const Task& task) const;
 
+  const FeatureAudit& audit() const { return audit_; }
+
   // Blocks until nothing is pending. Fails if that cannot come about, or once `cancelled`.
   absl::Status Wait(const Task& task, const std::function<bool()>& cancelled);
 
@@ -41,6 +44,7 @@ class Pipeline {
   storage::Database& database_;
   Roster& roster_;
   const LearnerOptions options_;
+  FeatureAudit audit_;
   std::map<const Task*, Trainer> trainers_;  // used by learning_'s thread alone
 
   std::mutex mutex_;

@@ -13,6 +13,7 @@ namespace nudge {
 struct ServerOptions {
   std::filesystem::path data;
   std::vector<std::filesystem::path> policies;
+  std::vector<std::string> workers;  // their addresses; each serves one of the policies
   std::string listen = "127.0.0.1:7470";
   LearnerOptions learner;
 };

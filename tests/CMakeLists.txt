@@ -19,7 +19,7 @@ endfunction()
 
 nudge_test(core_test
   SOURCES actor/actor_test.cc dense/kernels_test.cc domain/files_test.cc domain/validation_test.cc
-    inversion/invert_test.cc policy/policy_test.cc
+    inversion/invert_test.cc policy/padded_inversion_test.cc policy/policy_test.cc
   LINK nudge::actor nudge::inversion nudge_eigen)
 
 if(NUDGE_LEARNING)
@@ -31,10 +31,11 @@ endif()
 if(NUDGE_TOOLS)
   nudge_test(system_test
     SOURCES client/chunk_executor_test.cc client/handoff_test.cc client/images_test.cc
-      client/robot_test.cc server/crash_test.cc
+      client/robot_test.cc policy/worker_test.cc
+      server/crash_test.cc
       server/protocol_test.cc server/session_test.cc sim/scene_test.cc storage/storage_test.cc
       support/rig.cc
-    LINK nudge::client_peer nudge::proto nudge::sim nudge::storage)
+    LINK nudge::client_peer nudge::proto nudge::sim nudge::storage nudge::worker_service)
   add_dependencies(system_test nudge-server)
 
   # The programs as users run them, with NumPy and PyTorch as independent witnesses.

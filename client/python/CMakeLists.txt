@@ -4,8 +4,10 @@ nanobind_add_module(nudge_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN nudge
   operator_bindings.cc
   policy_bindings.cc
   robot_bindings.cc
+  worker_bindings.cc
 )
-target_link_libraries(nudge_python PRIVATE nudge::client nlohmann_json::nlohmann_json nudge_eigen)
+target_link_libraries(nudge_python
+  PRIVATE nudge::client nudge::worker_service nlohmann_json::nlohmann_json nudge_eigen)
 target_compile_definitions(nudge_python PRIVATE NUDGE_VERSION="${PROJECT_VERSION}")
 nudge_warnings(nudge_python)
 add_dependencies(programs nudge_python)
@@ -25,3 +27,8 @@ list(REMOVE_ITEM sources __pycache__)
 foreach(source IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/nudge/${source} ${package}/${source} SYMBOLIC)
 endforeach()
+
+# What pip makes from the entry point.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/../worker_script.py
+  ${PROJECT_BINARY_DIR}/bin/nudge-worker SYMBOLIC)

@@ -28,6 +28,7 @@ void BindHosted(nb::module_& module);
 void BindOperator(nb::module_& module);
 void BindPolicy(nb::module_& module);
 void BindRobot(nb::module_& module);
+void BindWorker(nb::module_& module);
 
 using Floats = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 using Pixels = nb::ndarray<const std::uint8_t, nb::shape<-1, -1, 3>, nb::c_contig, nb::device::cpu>;

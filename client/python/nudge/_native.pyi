@@ -156,3 +156,29 @@ class Operator:
     def pin(self, task: str, version: int, /) -> str: ...
     def unpin(self, task: str, /) -> str: ...
     def pull(self, task: str, version: int | None, file: _Path, /) -> tuple[int, str, bytes]: ...
+
+WORKER_ADDRESS: str
+WORKER_BATCH: int
+WORKER_CACHE_SIZE: int
+
+def serve_worker(
+    bundle: Bundle,
+    encode: Callable[[_Floats, dict[str, _Pixels], str], tuple[Any, _Floats]],
+    velocity: Callable[[list[Any], _Floats, float], _Floats],
+    listen: str,
+    cache_size: int,
+    batch: int,
+    ready: Callable[[str], object],
+    stop: Callable[[], bool],
+    /,
+) -> None: ...
+def worker_policy(bundle: Bundle, addresses: list[str], timeout: float | None, /) -> Policy: ...
+def make_plan(
+    policy: Policy,
+    robots: PolicySpec,
+    observation: Observation,
+    instruction: str,
+    choose: Callable[[_Floats], _Floats],
+    /,
+) -> tuple[_Floats, _Floats, _Floats]: ...
+def features_of(policy: Policy, observation: Observation, instruction: str, /) -> _Floats: ...

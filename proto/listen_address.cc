@@ -1,4 +1,4 @@
-#include "server/listen_address.h"
+#include "proto/listen_address.h"
 
 #include <arpa/inet.h>
 #include <netdb.h>
@@ -14,12 +14,12 @@
 
 namespace nudge {
 
-absl::StatusOr<ListenAddress> ListenAddress::Parse(const std::string& text) {
+absl::StatusOr<ListenAddress> ListenAddress::Parse(const std::string& text, const char* purpose) {
   const std::size_t colon = text.rfind(':');
   ListenAddress address{.host = text.substr(0, colon)};
   if (colon == std::string::npos || !absl::SimpleAtoi(text.substr(colon + 1), &address.port) ||
       address.port < 0 || address.port > 65535) {
-    return Invalid("cannot listen on '", text, "': write HOST:PORT, as in 127.0.0.1:7470");
+    return Invalid("cannot ", purpose, " '", text, "': write HOST:PORT, as in 127.0.0.1:7470");
   }
   // gRPC would take "localhost" for two addresses, and be content with binding one.
   if (address.host == "localhost") address.host = "127.0.0.1";
@@ -27,7 +27,8 @@ absl::StatusOr<ListenAddress> ListenAddress::Parse(const std::string& text) {
   in_addr numeric{};
   if (inet_pton(AF_INET, address.host.c_str(), &numeric) != 1 ||
       ntohl(numeric.s_addr) >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET) {
-    return Invalid("cannot listen on '", text, "': only loopback (127.0.0.1 or [::1]) is served;",
+    return Invalid("cannot ", purpose, " '", text,
+                   "': only loopback (127.0.0.1 or [::1]) is served;",
                    " reach it from another machine through an SSH tunnel");
   }
   return address;

@@ -8,8 +8,9 @@ namespace nudge {
 
 struct ListenAddress {
   // Takes HOST:PORT, where port 0 asks for a free one. Refuses any host but loopback, since
-  // whoever can connect can move a robot.
-  static absl::StatusOr<ListenAddress> Parse(const std::string& text);
+  // whoever can connect can move a robot. `purpose` is for the message.
+  static absl::StatusOr<ListenAddress> Parse(const std::string& text,
+                                             const char* purpose = "listen on");
 
   // Says why the address cannot be bound, which gRPC does not.
   absl::Status CheckFree() const;

@@ -1,0 +1,186 @@
+"""LeRobot's own SmolVLA, π0 and π0.5 classes at a small size, and a task to train them on.
+
+A camera shows a red square. Seven joints glide for 50 rows towards a pose that depends on where
+it is, along a curve that is random for each joint, so the noise has something to choose.
+"""
+
+import importlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from lerobot.configs import FeatureType, PolicyFeature
+from lerobot.policies.factory import get_policy_class, make_policy_config, make_pre_post_processors
+from tokenizers import Tokenizer, models, pre_tokenizers
+from torch import Tensor
+
+import nudge
+
+KINDS = ("smolvla", "pi0", "pi05")
+JOINTS = [*(f"joint_{i}" for i in range(6)), "gripper"]
+CAMERA = "observation.images.top"
+INSTRUCTION = "reach the red square"
+SIDE, HORIZON, WIDTH = 32, 50, 64
+
+_WORDS = ["<pad>", "<unk>", *INSTRUCTION.split(), *map(str, range(256))]
+_VISION = {
+    "hidden_size": 32,
+    "intermediate_size": 64,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+    "patch_size": 8,
+    "image_size": SIDE,
+}
+_UNITS = torch.tensor([30.0, 20, 40, 10, 5, 60, 0.5])  # degrees, and a gripper's opening
+_HOME = torch.tensor([10.0, -45, 90, 0, 20, -30, 0.5])
+
+
+def demonstrations(count: int) -> tuple[Tensor, Tensor, Tensor]:
+    """States [count, 7], images [count, 3, SIDE, SIDE] from 0 to 1, and actions [count, 50, 7]."""
+    corner = torch.randint(0, SIDE - 8, (count, 2))
+    images = torch.full((count, 3, SIDE, SIDE), 0.2)
+    for image, (y, x) in zip(images, corner.tolist(), strict=True):
+        image[0, y : y + 8, x : x + 8] = 1
+    goal = torch.sin(corner / 12 @ torch.linspace(-2, 2, 14).reshape(2, 7))
+    start = 0.5 * torch.randn(count, 1, 7)
+    along = torch.linspace(0, 1, HORIZON)[:, None]
+    path = start + along * (goal[:, None] - start) + 0.1 * torch.randn(count, HORIZON, 7)
+    path += 0.4 * torch.randn(count, 1, 7) * torch.sin(along * torch.pi / 2)
+    return _HOME + _UNITS * start[:, 0], images, _HOME + _UNITS * path
+
+
+def observations(count: int) -> list[dict[str, Any]]:
+    """The same ones at every call, as a robot gives them."""
+    torch.manual_seed(1)
+    states, images, _ = demonstrations(count)
+    pixels = (255 * images).byte().permute(0, 2, 3, 1).numpy()
+    return [{"state": s, "top": nudge.encode_jpeg(p)} for s, p in zip(states, pixels, strict=True)]
+
+
+def shrink_gemma() -> None:
+    """π0's sizes are constants in LeRobot's source, so any process that loads one replaces them."""
+
+    def smaller(build: Callable[..., Any]) -> Callable[..., Any]:
+        def build_small(config: Any) -> Any:
+            getattr(config, "text_config", config).vocab_size = len(_WORDS)
+            if hasattr(config, "vision_config"):
+                config.vision_config.update({**_VISION, "projection_dim": WIDTH})
+            return build(config=config)
+
+        return build_small
+
+    for kind in KINDS[1:]:
+        module = vars(importlib.import_module(f"lerobot.policies.{kind}.modeling_{kind}"))
+        sizes = module["GemmaConfig"](WIDTH, 2, 2 * WIDTH, 8, 1, 8)
+        module["get_gemma_config"] = lambda _, sizes=sizes: sizes
+        for name in ("PaliGemmaForConditionalGenerationWithPiGemma", "PiGemmaForCausalLM"):
+            module[name] = smaller(module[name])
+
+
+def _write_backbone(folder: Path) -> None:
+    """What LeRobot would fetch by name: a tokenizer, and SmolVLM's processor and sizes."""
+    words = Tokenizer(models.WordLevel({word: i for i, word in enumerate(_WORDS)}, "<unk>"))
+    words.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=words,
+        pad_token="<pad>",
+        extra_special_tokens=dict.fromkeys(("fake_image_token", "global_image_token"), "<unk>"),
+    )
+    transformers.SmolVLMProcessor(
+        transformers.SmolVLMImageProcessor(), tokenizer, transformers.SmolVLMVideoProcessor()
+    ).save_pretrained(folder)
+    text = {
+        "model_type": "llama",
+        "vocab_size": len(_WORDS),
+        "hidden_size": WIDTH,
+        "intermediate_size": 2 * WIDTH,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 4,
+        "num_key_value_heads": 2,
+        "head_dim": 16,
+    }
+    transformers.SmolVLMConfig(
+        text_config=text, vision_config=_VISION, scale_factor=2, pad_token_id=0
+    ).save_pretrained(folder)
+
+
+def _config(kind: str, backbone: Path, relative: bool) -> Any:
+    settings: dict[str, Any] = {
+        "text_tokenizer_name": str(backbone),
+        "tokenizer_max_length": 18,
+        "image_resolution": (SIDE, SIDE),
+        "use_relative_actions": relative,
+        "action_feature_names": JOINTS,
+    }
+    if kind == "smolvla":
+        settings = {
+            "vlm_model_name": str(backbone),
+            "num_vlm_layers": 2,
+            "expert_width_multiplier": 1.0,
+            "resize_imgs_with_padding": (SIDE, SIDE),
+            "freeze_vision_encoder": False,
+            "train_expert_only": False,
+        }
+    return make_policy_config(
+        kind,
+        device="cpu",
+        input_features={
+            "observation.state": PolicyFeature(FeatureType.STATE, (7,)),
+            CAMERA: PolicyFeature(FeatureType.VISUAL, (3, SIDE, SIDE)),
+        },
+        output_features={"action": PolicyFeature(FeatureType.ACTION, (7,))},
+        **settings,
+    )
+
+
+def _statistics(rows: Tensor) -> dict[str, Tensor]:
+    low, high = rows.quantile(torch.tensor([0.01, 0.99]), dim=0)
+    return {"mean": rows.mean(0), "std": rows.std(0), "q01": low, "q99": high}
+
+
+def train(kind: str, folder: Path, updates: int, relative: bool = False) -> list[float]:
+    """Writes `checkpoint` and its dataset's description into `folder`. Returns the losses."""
+    torch.manual_seed(0)
+    _write_backbone(folder / "backbone")
+    config = _config(kind, folder / "backbone", relative)
+    states, _, actions = demonstrations(256)
+    if relative:
+        actions[..., :6] -= states[:, None, :6]
+    statistics = {
+        "observation.state": _statistics(states),
+        "action": _statistics(actions.flatten(0, 1)),
+    }
+    before, after = make_pre_post_processors(config, dataset_stats=statistics)
+    policy = get_policy_class(kind)(config).train()
+    optimizer = torch.optim.AdamW(policy.parameters(), fused=True)
+    rate = torch.optim.lr_scheduler.OneCycleLR(optimizer, 5e-3, total_steps=updates)
+    losses = []
+    for _ in range(updates):
+        states, images, actions = demonstrations(8)
+        batch = {"observation.state": states, CAMERA: images, "action": actions}
+        loss, _ = policy(before({**batch, "task": [INSTRUCTION] * len(states)}))
+        optimizer.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(policy.parameters(), 1.0)
+        optimizer.step()
+        rate.step()
+        losses.append(loss.item())
+    for part in (policy, before, after):
+        part.save_pretrained(folder / "checkpoint")
+
+    joints = {"dtype": "float32", "names": JOINTS}
+    features = {"observation.state": joints, "action": joints, CAMERA: {"dtype": "video"}}
+    (folder / "dataset/meta").mkdir(parents=True, exist_ok=True)
+    (folder / "dataset/meta/info.json").write_text(json.dumps({"fps": 30, "features": features}))
+    (folder / "checkpoint/train_config.json").write_text(
+        json.dumps({"dataset": {"repo_id": "small/reach", "root": str(folder / "dataset")}})
+    )
+    return losses
+
+
+def configure(checkpoint: Path, **settings: Any) -> None:
+    file = checkpoint / "config.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | settings))

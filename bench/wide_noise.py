@@ -1,0 +1,110 @@
+"""What should stand in the padded columns of a LeRobot policy's noise, on small trained models.
+
+Each way inverts the same shifted chunks. Its error is that of LeRobot's own `predict_action_chunk`
+on the noise that an actor would emit, over the real columns, in the policy's scaled units.
+"""
+
+import argparse
+import contextlib
+import json
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+import nudge
+from bench import small_vla
+from bench.threaded_worker import threaded_worker
+from nudge.worker import Seen, WorkerPolicy, lerobot_names, write_bundle
+from nudge.worker.lerobot_adapter import LeRobotAdapter
+
+REAL, STEPS, PLAIN_ITERATIONS = len(small_vla.JOINTS), 10, 16
+
+
+def measure(checkpoint: Path, windows: int, shift: float, folder: Path) -> dict[str, Any]:
+    adapter = LeRobotAdapter(str(checkpoint))
+    keys = lerobot_names.complete(adapter, lerobot_names.training_dataset(checkpoint), {})
+    bundle = write_bundle(adapter, folder, **keys)
+    scale = adapter.describe()["scaling"]["scale"]
+    observations = small_vla.observations(windows)
+    seen = [
+        Seen(o["state"].numpy(), {"top": nudge.decode_jpeg(o["top"])}, small_vla.INSTRUCTION)
+        for o in observations
+    ]
+    contexts = [adapter.encode(one)[0] for one in seen]
+
+    def own(noise: Tensor) -> Tensor:
+        return torch.stack([adapter.sample(*pair) for pair in zip(seen, noise, strict=True)])
+
+    def flow(x: Tensor) -> Tensor:
+        for step in range(STEPS):
+            x = x - adapter.velocity(contexts, x, 1 - step / STEPS) / STEPS
+        return x
+
+    def reverse(y: Tensor) -> Tensor:
+        for step in reversed(range(STEPS)):
+            x = y
+            for _ in range(PLAIN_ITERATIONS):
+                x = y + adapter.velocity(contexts, x, 1 - step / STEPS) / STEPS
+            y = x
+        return y
+
+    def padded(real: Tensor, padding: Tensor | None = None) -> Tensor:
+        rest = torch.zeros_like(drawn) if padding is None else padding
+        return torch.cat([real[..., :REAL], rest[..., REAL:]], -1)
+
+    def errors(noise: Tensor, wanted: Tensor) -> dict[str, float]:
+        each = ((own(noise) - wanted) / scale).square().mean((1, 2))
+        return {"median": float(each.median()), "worst": float(each.max())}
+
+    drawn, fresh = torch.randn(2, windows, small_vla.HORIZON, 32)
+    usual = own(drawn)
+    wanted, coded = usual + shift * scale, flow(drawn) + shift
+    aimed_at_zero = reverse(padded(coded))
+    with threaded_worker(adapter, bundle) as address:
+        policy = WorkerPolicy(bundle, address)
+        found = policy.invert(observations, wanted.numpy(), small_vla.INSTRUCTION)
+    return {
+        "aimed at zero, then zeroed": errors(padded(aimed_at_zero), wanted),
+        "aimed at zero, then drawn": errors(padded(aimed_at_zero, fresh), wanted),
+        "aimed at a draft, then zeroed": errors(
+            padded(reverse(padded(coded, flow(torch.zeros_like(drawn))))), wanted
+        ),
+        "held on its path (nudge)": errors(torch.tensor(found.noise), wanted)
+        | {"calls": float(np.mean(found.calls))},
+        "change from zeroing the padding": errors(padded(drawn), usual),
+        "change from drawing the padding again": errors(padded(drawn, fresh), usual),
+        "change from drawing the real columns again": errors(padded(fresh, drawn), usual),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--updates", type=int, default=1200)
+    parser.add_argument("--windows", type=int, default=32)
+    parser.add_argument("--shift", type=float, default=0.2, help="in the policy's scaled units")
+    parser.add_argument("--json", action="store_true")
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    small_vla.shrink_gemma()
+    results = {}
+    with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(sys.stderr):
+        for kind in small_vla.KINDS:
+            folder = Path(scratch) / kind
+            small_vla.train(kind, folder, arguments.updates, relative=kind == "pi0")
+            for name in [kind] if kind == "smolvla" else [kind, f"{kind} in bfloat16"]:
+                if name != kind:
+                    small_vla.configure(folder / "checkpoint", dtype="bfloat16")
+                with torch.no_grad():
+                    results[name] = measure(
+                        folder / "checkpoint", arguments.windows, arguments.shift, folder / name
+                    )
+    print(json.dumps(results, indent=None if arguments.json else 2))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,8 @@
+"""Large policies, each in a process of its own: see docs/workers.md. Imports without torch."""
+
+from nudge.worker.adapter import Adapter, Seen
+from nudge.worker.bundling import write_bundle
+from nudge.worker.remote import Plan, WorkerPolicy
+from nudge.worker.serving import serve
+
+__all__ = ["Adapter", "Plan", "Seen", "WorkerPolicy", "serve", "write_bundle"]

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+
+#include "absl/status/statusor.h"
+
+namespace nudge {
+
+// The calls that wait for a worker's one policy thread. Each is done in pieces, and an urgent one
+// goes ahead at the next piece. Any thread may push; one thread does the work.
+class WorkerQueue {
+ public:
+  struct Job {
+    std::function<absl::StatusOr<bool>()> piece;      // says whether the job is done
+    std::function<void(const absl::Status&)> finish;  // called exactly once
+  };
+
+  void Push(Job job, bool urgent);
+
+  // Does one piece of the first job, if one comes in time.
+  void Work(std::chrono::milliseconds patience);
+
+  // Fails every job, now and from now on. Not while Work is running.
+  void Close();
+
+  int size() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::condition_variable pushed_;
+  std::deque<Job> urgent_;      // guarded by mutex_
+  std::deque<Job> background_;  // guarded by mutex_
+  bool closed_ = false;         // guarded by mutex_
+};
+
+}  // namespace nudge

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "policy/bundle.h"
+#include "policy/policy.h"
+
+namespace nudge {
+
+struct WorkerOptions {
+  std::vector<std::string> addresses;  // on loopback; those that serve another policy are skipped
+
+  // A worker that takes longer over one call counts as down, and its work moves to another.
+  std::chrono::duration<double> timeout{120};
+
+  // Asked ten times a second, on the caller's thread, while a call waits. It may throw.
+  std::function<bool()> give_up;
+
+  // Told when a worker comes into use or goes out of it.
+  std::function<void(const std::string&)> notify;
+};
+
+// A large policy that runs in `nudge-worker` processes. Loading does not wait for them: a worker
+// is used once it has shown the bundle's fingerprint and decoded its check file, and again after
+// every restart. The policy's calls fail with kUnavailable while no worker can be reached.
+absl::StatusOr<Policy> LoadWorkerPolicy(Bundle bundle, WorkerOptions options);
+
+}  // namespace nudge

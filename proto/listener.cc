@@ -1,0 +1,38 @@
+#include "proto/listener.h"
+
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include "domain/status_macros.h"
+#include "proto/transport.h"
+
+namespace nudge {
+
+absl::StatusOr<Listener> Listener::Start(ListenAddress address,
+                                         const std::vector<grpc::Service*>& services) {
+  NUDGE_RETURN_IF_ERROR(address.CheckFree());
+  grpc::ServerBuilder builder;
+  builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // or two servers would share a port
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveTimeoutMs);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             kKeepaliveMs / 2);
+  int port = 0;
+  builder.AddListeningPort(address.ToString(), grpc::InsecureServerCredentials(), &port);
+  for (grpc::Service* service : services) builder.RegisterService(service);
+  std::shared_ptr<grpc::Server> server = builder.BuildAndStart();
+  if (server == nullptr || port == 0) {
+    return absl::FailedPreconditionError(absl::StrCat("cannot listen on ", address.ToString()));
+  }
+  address.port = port;
+  return Listener{std::move(server), address.ToString()};
+}
+
+void Listener::Stop() const {
+  server->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(100));
+}
+
+}  // namespace nudge
