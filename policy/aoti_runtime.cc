@@ -128,7 +128,7 @@ absl::Status CheckDevice(const std::string& device) {
   if (device != "cuda" && !numbered) {
     return Invalid("the device must be cpu, cuda or cuda:N, not '", device, "'");
   }
-  const auto count = static_cast<std::size_t>(torch::cuda::device_count());
+  const std::size_t count = static_cast<unsigned char>(torch::cuda::device_count());
   if (index < count) return absl::OkStatus();
   return absl::FailedPreconditionError(
       absl::StrCat("there is no device '", device, "': this LibTorch finds ", count,
