@@ -6,6 +6,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "domain/file.h"
+#include "domain/padding_noise.h"
 #include "domain/status_macros.h"
 #include "domain/validation.h"
 
@@ -102,7 +103,7 @@ absl::StatusOr<std::vector<float>> Actor::Mean(std::span<const float> features) 
   NUDGE_RETURN_IF_ERROR(CheckValues(
       "features", features, features.size() % feature_size_ ? feature_size_ : features.size()));
   std::vector<float> noise(count * spread_.values.size());
-  if (!network_) return noise;
+  if (!network_) return WithPadding(std::move(noise), spread_.values, action_size_, noise_width());
 
   std::vector<float> scaled(features.size());
   for (std::size_t first = 0; first < scaled.size(); first += feature_size_) {
@@ -120,7 +121,7 @@ absl::StatusOr<std::vector<float>> Actor::Mean(std::span<const float> features) 
       noise[row * noise_width() + i] = std::isnan(value) ? 0 : Bounded(value);
     }
   }
-  return noise;
+  return WithPadding(std::move(noise), spread_.values, action_size_, noise_width());
 }
 
 absl::StatusOr<std::vector<float>> Actor::Draw(std::span<const float> features,

@@ -24,8 +24,8 @@ inline constexpr float kFeatureBound = 10;
 //   mean  = clip(MLP(clip((s − input.mean) · input.gain)))   on the real action columns
 //   noise = clip(mean + spread · ε),   ε ~ N(0, I)
 //
-// Padded columns have a mean of zero, and so has all of a version without layers.
-// Any thread may call it.
+// Padded columns without spread hold domain/padding_noise.h. The others have a mean of zero, and so
+// has all of a version without layers. Any thread may call it.
 class Actor {
  public:
   // Completes `tensors` to an actor file (docs/formats.md). They must hold `spread`.

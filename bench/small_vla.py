@@ -1,7 +1,7 @@
 """LeRobot's own SmolVLA, π0 and π0.5 classes at a small size, and a task to train them on.
 
-A camera shows a red square. Seven joints glide for 50 rows towards a pose that depends on where
-it is, along a curve that is random for each joint, so the noise has something to choose.
+A camera shows a square. Seven joints glide for 50 rows towards a pose that depends on its
+colour, along a curve that is random for each joint, so the noise has something to choose.
 """
 
 import importlib
@@ -22,7 +22,7 @@ import nudge
 KINDS = ("smolvla", "pi0", "pi05")
 JOINTS = [*(f"joint_{i}" for i in range(6)), "gripper"]
 CAMERA = "observation.images.top"
-INSTRUCTION = "reach the red square"
+INSTRUCTION = "pose for the square"
 SIDE, HORIZON, WIDTH = 32, 50, 64
 
 _WORDS = ["<pad>", "<unk>", *INSTRUCTION.split(), *map(str, range(256))]
@@ -40,11 +40,12 @@ _HOME = torch.tensor([10.0, -45, 90, 0, 20, -30, 0.5])
 
 def demonstrations(count: int) -> tuple[Tensor, Tensor, Tensor]:
     """States [count, 7], images [count, 3, SIDE, SIDE] from 0 to 1, and actions [count, 50, 7]."""
-    corner = torch.randint(0, SIDE - 8, (count, 2))
-    images = torch.full((count, 3, SIDE, SIDE), 0.2)
-    for image, (y, x) in zip(images, corner.tolist(), strict=True):
-        image[0, y : y + 8, x : x + 8] = 1
-    goal = torch.sin(corner / 12 @ torch.linspace(-2, 2, 14).reshape(2, 7))
+    colours = torch.rand(count, 3)
+    images = torch.full((count, 3, SIDE, SIDE), 0.5)
+    for image, colour in zip(images, colours, strict=True):
+        y, x = torch.randint(0, SIDE - 24, (2,)).tolist()
+        image[:, y : y + 24, x : x + 24] = colour[:, None, None]
+    goal = torch.sin((2 * colours - 1) @ torch.arange(21.0).reshape(7, 3).T.cos())
     start = 0.5 * torch.randn(count, 1, 7)
     along = torch.linspace(0, 1, HORIZON)[:, None]
     path = start + along * (goal[:, None] - start) + 0.1 * torch.randn(count, HORIZON, 7)
@@ -81,7 +82,7 @@ def shrink_gemma() -> None:
 
 
 def _write_backbone(folder: Path) -> None:
-    """What LeRobot would fetch by name: a tokenizer, and SmolVLM's processor and sizes."""
+    """What LeRobot would fetch by name: a tokenizer, and a SmolVLM with random weights."""
     words = Tokenizer(models.WordLevel({word: i for i, word in enumerate(_WORDS)}, "<unk>"))
     words.pre_tokenizer = pre_tokenizers.Whitespace()
     tokenizer = transformers.PreTrainedTokenizerFast(
@@ -102,9 +103,10 @@ def _write_backbone(folder: Path) -> None:
         "num_key_value_heads": 2,
         "head_dim": 16,
     }
-    transformers.SmolVLMConfig(
+    sizes = transformers.SmolVLMConfig(
         text_config=text, vision_config=_VISION, scale_factor=2, pad_token_id=0
-    ).save_pretrained(folder)
+    )
+    transformers.SmolVLMForConditionalGeneration(sizes).save_pretrained(folder)
 
 
 def _config(kind: str, backbone: Path, relative: bool) -> Any:
@@ -121,12 +123,12 @@ def _config(kind: str, backbone: Path, relative: bool) -> Any:
             "num_vlm_layers": 2,
             "expert_width_multiplier": 1.0,
             "resize_imgs_with_padding": (SIDE, SIDE),
-            "freeze_vision_encoder": False,
             "train_expert_only": False,
         }
     return make_policy_config(
         kind,
         device="cpu",
+        freeze_vision_encoder=True,
         input_features={
             "observation.state": PolicyFeature(FeatureType.STATE, (7,)),
             CAMERA: PolicyFeature(FeatureType.VISUAL, (3, SIDE, SIDE)),
@@ -156,7 +158,7 @@ def train(kind: str, folder: Path, updates: int, relative: bool = False) -> list
     before, after = make_pre_post_processors(config, dataset_stats=statistics)
     policy = get_policy_class(kind)(config).train()
     optimizer = torch.optim.AdamW(policy.parameters(), fused=True)
-    rate = torch.optim.lr_scheduler.OneCycleLR(optimizer, 5e-3, total_steps=updates)
+    rate = torch.optim.lr_scheduler.OneCycleLR(optimizer, 3e-3, total_steps=updates)
     losses = []
     for _ in range(updates):
         states, images, actions = demonstrations(8)
@@ -181,6 +183,8 @@ def train(kind: str, folder: Path, updates: int, relative: bool = False) -> list
     return losses
 
 
-def configure(checkpoint: Path, **settings: Any) -> None:
-    file = checkpoint / "config.json"
-    file.write_text(json.dumps(json.loads(file.read_text()) | settings))
+def use_bfloat16(checkpoint: Path) -> None:
+    """SmolVLA runs in it whenever its backbone was loaded by name."""
+    config = json.loads((checkpoint / "config.json").read_text())
+    config |= {"load_vlm_weights": True} if config["type"] == "smolvla" else {"dtype": "bfloat16"}
+    (checkpoint / "config.json").write_text(json.dumps(config))

@@ -53,9 +53,8 @@ def measure(checkpoint: Path, windows: int, shift: float, folder: Path) -> dict[
             y = x
         return y
 
-    def padded(real: Tensor, padding: Tensor | None = None) -> Tensor:
-        rest = torch.zeros_like(drawn) if padding is None else padding
-        return torch.cat([real[..., :REAL], rest[..., REAL:]], -1)
+    def padded(real: Tensor, padding: Tensor) -> Tensor:
+        return torch.cat([real[..., :REAL], padding[..., REAL:]], -1)
 
     def errors(noise: Tensor, wanted: Tensor) -> dict[str, float]:
         each = ((own(noise) - wanted) / scale).square().mean((1, 2))
@@ -64,28 +63,29 @@ def measure(checkpoint: Path, windows: int, shift: float, folder: Path) -> dict[
     drawn, fresh = torch.randn(2, windows, small_vla.HORIZON, 32)
     usual = own(drawn)
     wanted, coded = usual + shift * scale, flow(drawn) + shift
-    aimed_at_zero = reverse(padded(coded))
     with threaded_worker(adapter, bundle) as address:
         policy = WorkerPolicy(bundle, address)
         found = policy.invert(observations, wanted.numpy(), small_vla.INSTRUCTION)
+    fixed, zeros = torch.tensor(found.noise), torch.zeros_like(drawn)
+    aimed_at_zero = reverse(padded(coded, zeros))
+    aimed_at_draft = reverse(padded(coded, flow(padded(zeros, fixed))))
     return {
-        "aimed at zero, then zeroed": errors(padded(aimed_at_zero), wanted),
-        "aimed at zero, then drawn": errors(padded(aimed_at_zero, fresh), wanted),
-        "aimed at a draft, then zeroed": errors(
-            padded(reverse(padded(coded, flow(torch.zeros_like(drawn))))), wanted
-        ),
-        "held on its path (nudge)": errors(torch.tensor(found.noise), wanted)
+        "aimed at zero, run with zeros": errors(padded(aimed_at_zero, zeros), wanted),
+        "aimed at zero, run with a draw": errors(padded(aimed_at_zero, fresh), wanted),
+        "aimed at a draft, run with the pattern": errors(padded(aimed_at_draft, fixed), wanted),
+        "held on its path, run with the pattern": errors(fixed, wanted)
         | {"calls": float(np.mean(found.calls))},
-        "change from zeroing the padding": errors(padded(drawn), usual),
-        "change from drawing the padding again": errors(padded(drawn, fresh), usual),
-        "change from drawing the real columns again": errors(padded(fresh, drawn), usual),
+        "change from zeros in the padding": errors(padded(drawn, zeros), usual),
+        "change from the pattern in the padding": errors(padded(drawn, fixed), usual),
+        "change from another draw in the padding": errors(padded(drawn, fresh), usual),
+        "change from another draw in the real columns": errors(padded(fresh, drawn), usual),
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--updates", type=int, default=1200)
-    parser.add_argument("--windows", type=int, default=32)
+    parser.add_argument("--updates", type=int, default=600)
+    parser.add_argument("--windows", type=int, default=16)
     parser.add_argument("--shift", type=float, default=0.2, help="in the policy's scaled units")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
@@ -96,9 +96,9 @@ def main() -> None:
         for kind in small_vla.KINDS:
             folder = Path(scratch) / kind
             small_vla.train(kind, folder, arguments.updates, relative=kind == "pi0")
-            for name in [kind] if kind == "smolvla" else [kind, f"{kind} in bfloat16"]:
+            for name in (kind, f"{kind} in bfloat16"):
                 if name != kind:
-                    small_vla.configure(folder / "checkpoint", dtype="bfloat16")
+                    small_vla.use_bfloat16(folder / "checkpoint")
                 with torch.no_grad():
                     results[name] = measure(
                         folder / "checkpoint", arguments.windows, arguments.shift, folder / name

@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 
+#include "domain/padding_noise.h"
 #include "domain/status_macros.h"
 #include "inversion/sampler.h"
 
@@ -16,7 +17,7 @@ constexpr int kMaxPasses = 4;
 // A row goes round again while its error is above this and the last pass at least halved it.
 constexpr float kSettledError = 1e-4f;
 
-// The real columns of a padded field. Recording, it lets the padding flow from zero and keeps its
+// The real columns of a padded field. Recording, it lets the padding flow freely and keeps its
 // path; otherwise it holds the padding on that path.
 class RealColumns : public VelocityField {
  public:
@@ -27,12 +28,13 @@ class RealColumns : public VelocityField {
   void Select(std::vector<int> contexts) { contexts_ = std::move(contexts); }
 
   Matrix Widened(const Matrix& x) const {
-    Matrix wide = Matrix::Zero(x.rows(), x.cols() / width_ * noise_width_);
+    Matrix wide(x.rows(), x.cols() / width_ * noise_width_);
+    for (Eigen::Index i = 0; i < wide.cols(); ++i) wide.col(i).setConstant(PaddingNoise(i));
     Rows(wide, noise_width_).leftCols(width_) = Rows(x, width_);
     return wide;
   }
 
-  // The true decode of `noise`, with zeros in its padding, for every selected context.
+  // The true decode of `noise`, with the fixed padding, for every selected context.
   absl::StatusOr<Matrix> DecodeAndRecord(const Sampler& sampler, const Matrix& noise) {
     Recorder recorder(*this);
     NUDGE_ASSIGN_OR_RETURN(const Matrix wide, Decode(sampler, recorder, contexts_, Widened(noise)));
@@ -43,7 +45,7 @@ class RealColumns : public VelocityField {
                                   float t) override {
     std::vector<int> own;
     for (const int context : contexts) own.push_back(contexts_[context]);
-    Matrix wide = Widened(x);
+    Matrix wide(x.rows(), x.cols() / width_ * noise_width_);
     for (Eigen::Index row = 0; row < wide.rows(); ++row) wide.row(row) = OnPath(own[row], t);
     Rows(wide, noise_width_).leftCols(width_) = Rows(x, width_);
     NUDGE_ASSIGN_OR_RETURN(const Matrix velocity, field_.Velocity(own, wide, t));

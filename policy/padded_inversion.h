@@ -5,8 +5,8 @@
 namespace nudge {
 
 // Inverts chunks whose rows are `width` columns of actions and then padding, to `noise_width`.
-// The problem has the real columns only; the result's noise is wide, with zeros in the padding,
-// which is what an actor emits there.
+// The problem has the real columns only; the result's noise is wide, with the padding that an
+// actor emits (domain/padding_noise.h).
 //
 // So the padding is known at the noise end and free at the action end. Aiming it at zero fails,
 // since policies leave it out of their loss and it flows anywhere. Instead a decode records its

@@ -71,7 +71,7 @@ class Policy {
   absl::Status CheckSame(const PolicySpec& other) const;
 
   // A short window is filled with its last row, and the filled rows are masked in the error.
-  // Padded columns of the noise are zero, as an actor's are.
+  // Padded columns of the noise hold what an actor's do.
   absl::StatusOr<std::vector<Inverted>> Invert(std::span<const Demonstrated> windows,
                                                const std::string& instruction = {},
                                                const InversionOptions& options = {}) const;

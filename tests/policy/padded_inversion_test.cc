@@ -1,5 +1,7 @@
 #include "policy/padded_inversion.h"
 
+#include "actor/actor.h"
+#include "domain/padding_noise.h"
 #include "inversion/sampler.h"
 #include "tests/support/fixtures.h"
 
@@ -28,7 +30,7 @@ class DriftingPadding : public VelocityField {
 
 class PaddedInversionTest : public testing::TestWithParam<Sampler> {};
 
-TEST_P(PaddedInversionTest, NoiseWithZerosInItsPaddingReproducesTheActions) {
+TEST_P(PaddedInversionTest, NoiseWithAnActorsPaddingReproducesTheActions) {
   DriftingPadding field;
   const Matrix wanted = Matrix{{1.5f, -0.5f}, {0.5f, 2}};
   const Inversion found =
@@ -37,12 +39,22 @@ TEST_P(PaddedInversionTest, NoiseWithZerosInItsPaddingReproducesTheActions) {
 
   const Matrix decoded = Decode(GetParam(), field, AllRows(2), found.noise).value();
   for (int row = 0; row < 2; ++row) {
-    EXPECT_EQ(found.noise(row, 1), 0);
-    EXPECT_EQ(found.noise(row, 3), 0);
+    EXPECT_EQ(found.noise(row, 1), PaddingNoise(1));
+    EXPECT_EQ(found.noise(row, 3), PaddingNoise(3));
     const Eigen::RowVector2f actions(decoded(row, 0), decoded(row, 2));
     EXPECT_NEAR((actions - wanted.row(row)).squaredNorm() / 2, found.error[row], 1e-7);
     EXPECT_LT(found.error[row], 2e-4);
   }
+}
+
+TEST(Padding, AVersionWithNoSpreadThereEmitsWhatInversionAssumes) {
+  const PolicySpec spec = {
+      .action_names = {"a"}, .horizon = 2, .noise_width = 2, .feature_size = 1};
+  TensorFile tensors;
+  tensors.Put("spread", {2, 2}, std::vector(4, 0.f));
+  const Actor still = Actor::Parse(Actor::Seal(tensors, "reach", 1, spec)).value();
+  EXPECT_THAT(still.Mean(std::vector{0.f}).value(),
+              testing::ElementsAre(0, PaddingNoise(1), 0, PaddingNoise(3)));
 }
 
 INSTANTIATE_TEST_SUITE_P(Samplers, PaddedInversionTest,
