@@ -5,8 +5,9 @@
 #include <cstdio>
 
 // After <cstdio>, which it needs and does not include.
-#include <jerror.h>
 #include <jpeglib.h>
+// After <jpeglib.h>, whose version decides how the messages are numbered.
+#include <jerror.h>
 
 #include "domain/status_macros.h"
 #include "domain/validation.h"
