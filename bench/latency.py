@@ -1,0 +1,130 @@
+"""From pedal release to a version that has learned from that takeover being on the robot."""
+
+import argparse
+import json
+import os
+import sqlite3
+import subprocess
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from threading import Event
+
+import numpy as np
+
+import nudge
+from bench.demo_data import CAMERA_BUMP, DEMO_POLICY, Floats, demonstrations
+from bench.serving import Served, served
+
+ROBOTS = 4
+TICK = 0.1
+TAKEOVER = range(6, 17)  # as long as the demo's operator takes
+EPISODE_TICKS = 24
+STORED_EPISODES = 20
+STAGES = ["commit", "inversion", "learning", "push"]
+POLL = 0.004
+
+
+def follow(server: Served, robot: nudge.Robot, name: str, released: float) -> list[float]:
+    """The seconds that each stage took for the named robot's newest takeover."""
+    times = [released]
+
+    def until(find: Callable[[], object]) -> object:
+        while not (found := find()):
+            time.sleep(POLL)
+        times.append(time.perf_counter())
+        return found
+
+    with closing(sqlite3.connect(f"file:{server.data}/nudge.db?mode=ro", uri=True)) as database:
+
+        def ask(query: str, *values: object) -> object:
+            return (database.execute(query, values).fetchall() or [[None]])[0][0]
+
+        episode = ask("SELECT id FROM episodes WHERE robot = ? ORDER BY id DESC LIMIT 1", name)
+        at = "FROM {} WHERE episode = ? AND tick = ?"
+        until(lambda: ask("SELECT 1 " + at.format("ticks"), episode, TAKEOVER.stop))
+        target = until(lambda: ask("SELECT id " + at.format("targets"), episode, TAKEOVER[-1]))
+        learned = "SELECT (SELECT max(number) FROM versions WHERE task = 1) FROM learners"
+        version = until(lambda: ask(learned + " WHERE task = 1 AND seen_target >= ?", target))
+    until(lambda: robot.status.next_version >= int(str(version)))
+    return [float(seconds) for seconds in np.diff(times)]
+
+
+def drive(server: Served, index: int, episodes: list[tuple[Floats, Floats]]) -> list[list[float]]:
+    """Replays episodes in real time, with a takeover in every other one."""
+    name, followed = f"timed-{index}", list[Future[list[float]]]()
+    robot = nudge.Robot(server.address, task="timed", policy=DEMO_POLICY, name=name)
+    with robot, ThreadPoolExecutor() as followers:
+        for number, (states, actions) in enumerate(episodes):
+            time.sleep(np.random.default_rng([index, number]).uniform(0, 3 * TICK))
+            robot.begin_episode()
+            for tick in range(EPISODE_TICKS):
+                human = number % 2 == index % 2 and tick in TAKEOVER
+                if (not human and tick % 4 == TAKEOVER.stop % 4) or tick == 0:
+                    robot.noise(states[tick] + CAMERA_BUMP)
+                if number % 2 == index % 2 and tick == TAKEOVER.stop:
+                    followed += [followers.submit(follow, server, robot, name, time.perf_counter())]
+                robot.step(states[tick] + CAMERA_BUMP, actions[tick], human=human)
+                time.sleep(TICK)
+            robot.end_episode(success=True)
+    return [future.result() for future in followed]
+
+
+def simulate(server: Served, task: str, episodes: int) -> None:
+    command = ["robot", "--server", server.address, "--task", task, "--episodes", str(episodes)]
+    subprocess.run(["nudge-sim", *command, "--fast"], check=True, stdout=subprocess.DEVNULL)
+    nudge.Operator(server.address).wait(task)
+
+
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def measure(stored: int, takeovers: int, busy: bool) -> dict[str, float]:
+    episodes = [pair for pair in demonstrations(4 * takeovers) if len(pair[0]) >= EPISODE_TICKS]
+    with served(DEMO_POLICY) as server, ThreadPoolExecutor(ROBOTS + 1) as threads:
+        for task in ("timed", "busy"):
+            nudge.Operator(server.address).start_session(task, "pick-and-place")
+        for _ in range(STORED_EPISODES):
+            simulate(server, "timed", stored // STORED_EPISODES)
+        done = Event()
+
+        def keep_busy() -> None:
+            while busy and not done.is_set():
+                simulate(server, "busy", 50)
+
+        background = threads.submit(keep_busy)
+        shares = [episodes[i : 2 * takeovers : ROBOTS] for i in range(ROBOTS)]
+        try:
+            runs = list(threads.map(drive, [server] * ROBOTS, range(ROBOTS), shares))
+        finally:
+            done.set()
+        background.result()
+        nudge.Operator(server.address).wait("timed")
+        before = cpu_seconds(server.pid)
+        time.sleep(2)
+        idle = (cpu_seconds(server.pid) - before) / 2
+    stages = np.array([row for run in runs for row in run])
+    result = {"p95_seconds": np.percentile(stages.sum(1), 95), "median": np.median(stages.sum(1))}
+    result |= {f"{name}_p95": np.percentile(stages[:, i], 95) for i, name in enumerate(STAGES)}
+    return {key: float(value) for key, value in result.items()} | {"idle_cpu": idle}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("./run bench latency", description=__doc__)
+    parser.add_argument("--takeovers", type=int, default=40)
+    parser.add_argument("--json", action="store_true")
+    arguments = parser.parse_args()
+    results = {}
+    for name, scale, busy in (("usual", 1, False), ("100x_data", 100, False), ("busy", 1, True)):
+        results[name] = measure(scale * STORED_EPISODES, arguments.takeovers, busy)
+        print(f"{name:10}", *(f"{key} {value:.3f} " for key, value in results[name].items()))
+    worst = {"p95_seconds": max(result["p95_seconds"] for result in results.values())}
+    print(json.dumps(worst | results) if arguments.json else worst)
+
+
+if __name__ == "__main__":
+    main()
