@@ -39,6 +39,13 @@ TensorFile Actor::PriorTensors(const PolicySpec& policy) {
   return tensors;
 }
 
+TensorFile Actor::ConstantTensors(const PolicySpec& policy, std::span<const float> noise) {
+  TensorFile tensors;
+  tensors.Put("constant", {policy.horizon, policy.noise_width}, noise);
+  tensors.Put("spread", {policy.horizon, policy.noise_width}, std::vector(noise.size(), 0.0f));
+  return tensors;
+}
+
 std::string Actor::PriorFile(const std::string& task, const PolicySpec& policy) {
   return Seal(PriorTensors(policy), task, 0, policy);
 }
@@ -72,6 +79,10 @@ absl::Status Actor::ReadTensors(const TensorFile& file) {
   if (spread_.values.empty() || action_size_ < 1 || action_size_ > noise_width()) {
     return Invalid("the actor's spread does not cover its ", action_size_, " actions");
   }
+  if (file.Has("constant")) {
+    NUDGE_ASSIGN_OR_RETURN(const auto constant, file.Floats("constant", spread_.shape));
+    std::ranges::transform(constant.values, std::back_inserter(constant_), Bounded);
+  }
   if (!file.Has("layers.0.weight")) return absl::OkStatus();
   NUDGE_ASSIGN_OR_RETURN(auto mean, file.Floats("input.mean", {feature_size_}));
   NUDGE_ASSIGN_OR_RETURN(auto gain, file.Floats("input.gain", {feature_size_}));
@@ -103,6 +114,11 @@ absl::StatusOr<std::vector<float>> Actor::Mean(std::span<const float> features) 
   NUDGE_RETURN_IF_ERROR(CheckValues(
       "features", features, features.size() % feature_size_ ? feature_size_ : features.size()));
   std::vector<float> noise(count * spread_.values.size());
+  if (!constant_.empty()) {
+    for (std::size_t row = 0; row < count; ++row) {
+      std::ranges::copy(constant_, &noise[row * constant_.size()]);
+    }
+  }
   if (!network_) return WithPadding(std::move(noise), spread_.values, action_size_, noise_width());
 
   std::vector<float> scaled(features.size());

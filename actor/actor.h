@@ -24,8 +24,8 @@ inline constexpr float kFeatureBound = 10;
 //   mean  = clip(MLP(clip((s − input.mean) · input.gain)))   on the real action columns
 //   noise = clip(mean + spread · ε),   ε ~ N(0, I)
 //
-// Padded columns without spread hold domain/padding_noise.h. The others have a mean of zero, and so
-// has all of a version without layers. Any thread may call it.
+// Padded columns without spread hold domain/padding_noise.h, and the others have a mean of zero. A
+// version without layers has a constant for its mean. Any thread may call it.
 class Actor {
  public:
   // Completes `tensors` to an actor file (docs/formats.md). They must hold `spread`.
@@ -35,6 +35,9 @@ class Actor {
   // Plain N(0, I), which leaves the policy as it is, and the file of version 0 that holds it.
   static TensorFile PriorTensors(const PolicySpec& policy);
   static std::string PriorFile(const std::string& task, const PolicySpec& policy);
+
+  // The same noise [horizon, noise_width] for every state, with no spread.
+  static TensorFile ConstantTensors(const PolicySpec& policy, std::span<const float> noise);
 
   // Both refuse a wrong checksum, a wrong shape and values that are not finite.
   static absl::StatusOr<Actor> Parse(std::string_view file);
@@ -70,6 +73,7 @@ class Actor {
   int feature_size_ = 0;
   int action_size_ = 0;
   Array<float> spread_;
+  std::vector<float> constant_;
   std::vector<float> input_mean_;
   std::vector<float> input_gain_;
   std::optional<Mlp> network_;

@@ -122,6 +122,11 @@ SessionStatus Operator::Wait(const std::string& task, std::optional<Seconds> tim
                                 timeout.value_or(Seconds::max())));
 }
 
+SessionStatus Operator::Evaluate(const EvaluationRequest& request) const {
+  OrThrow(CheckName("the task's name", request.task));
+  return FromProto(calls_->Call(&Service::Evaluate, ToProto(request)));
+}
+
 ImportReport Operator::Import(const std::string& task, const std::filesystem::path& file) const {
   const PolicySpec policy =
       FromProto(calls_->Call(&Service::GetPolicy, About<v1::TaskRequest>(task)));

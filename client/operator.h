@@ -30,6 +30,9 @@ class Operator {
   // Returns when all stored data is inverted and learned from.
   SessionStatus Wait(const std::string& task, std::optional<Seconds> timeout = {}) const;
 
+  // Returns at once. The status says how many episodes it needs, and ListVersions the result.
+  SessionStatus Evaluate(const EvaluationRequest& request) const;
+
   // Checks the whole episodes file before it sends any of it. Importing again adds nothing, so an
   // interrupted import can simply be repeated.
   ImportReport Import(const std::string& task, const std::filesystem::path& file) const;
@@ -43,7 +46,7 @@ class Operator {
 
   std::vector<VersionSummary> ListVersions(const std::string& task) const;
 
-  // By default the pinned version, else the best-evidenced, else the latest. Writes `file` too,
+  // By default the pinned version, else the best-evidenced. Writes `file` too,
   // unless that is empty.
   PulledActor Pull(const std::string& task, std::optional<std::int64_t> version = {},
                    const std::filesystem::path& file = {}) const;

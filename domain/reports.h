@@ -29,25 +29,34 @@ struct SessionStatus {
   std::string task;
   std::string policy;
   std::string instruction;
-  std::string phase;  // "stopped", "collecting" (nothing learned yet), "sft" or "q-learning"
+  // "stopped", "collecting" (nothing learned yet), "sft", "q-learning" or "evaluating"
+  std::string phase;
   std::int64_t episodes = 0;
   std::int64_t ticks = 0;
   std::int64_t human_ticks = 0;
-  std::int64_t missing_ticks = 0;  // made by a robot but never stored
-  std::int64_t targets = 0;        // inverted corrections
-  std::int64_t unreachable = 0;    // those of them that the policy cannot produce
-  std::int64_t recovered = 0;      // policy chunks whose noise was found by inversion
-  std::int64_t pending = 0;        // ticks to invert, plus one if there is more to learn
-  std::int64_t latest_version = 0;
+  std::int64_t missing_ticks = 0;    // made by a robot but never stored
+  std::int64_t targets = 0;          // inverted corrections
+  std::int64_t unreachable = 0;      // those of them that the policy cannot produce
+  std::int64_t recovered = 0;        // policy chunks whose noise was found by inversion
+  std::int64_t pending = 0;          // ticks to invert, plus one if there is more to learn
+  std::int64_t latest_version = 0;   // of those that were learned
   std::int64_t running_version = 0;  // what robots adopt at their next episode
   bool pinned = false;
-  std::vector<std::string> robots;  // connected now
-  std::string problem;              // why background work is stuck, if it is
+  std::int64_t evaluation_episodes = 0;  // that an evaluation still needs, at most
+  std::vector<std::string> robots;       // connected now
+  std::string problem;                   // why background work is stuck, if it is
 };
+
+// What made a version.
+inline constexpr const char* kPriorOrigin = "prior";
+inline constexpr const char* kSftOrigin = "sft";
+inline constexpr const char* kQOrigin = "q-learning";
+inline constexpr const char* kZeroOrigin = "zero-noise";
+inline constexpr const char* kTicketOrigin = "ticket";  // a constant drawn from the prior
 
 struct VersionSummary {
   std::int64_t number = 0;
-  std::string origin;  // "prior", "sft" or "q-learning"
+  std::string origin;
   std::string checksum;
   std::int64_t parent = 0;
   std::int64_t targets_seen = 0;
@@ -58,6 +67,21 @@ struct VersionSummary {
   double success_high = 1;
   bool pinned = false;
   bool running = false;
+};
+
+// Whether the learner made it. That includes a return to the prior when all data was discarded.
+inline bool IsTrainers(const VersionSummary& version) {
+  return version.number > 0 && version.origin != kZeroOrigin && version.origin != kTicketOrigin;
+}
+
+// Makes robots take turns with some versions while learning is paused.
+struct EvaluationRequest {
+  std::string task;
+  // At most three. By default the best-evidenced, the untouched policy and zero noise.
+  std::vector<std::int64_t> versions;
+  std::int64_t episodes = 30;  // for each, which gives about ±18 points; 0 ends an evaluation
+  // Above zero, tries this many new constant noises instead. Each is dropped at its second failure.
+  std::int64_t tickets = 0;
 };
 
 struct EpisodeSummary {

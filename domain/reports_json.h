@@ -8,8 +8,8 @@ namespace nudge {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SessionStatus, task, policy, instruction, phase, episodes, ticks,
                                    human_ticks, missing_ticks, targets, unreachable, recovered,
-                                   pending, latest_version, running_version, pinned, robots,
-                                   problem)
+                                   pending, latest_version, running_version, pinned,
+                                   evaluation_episodes, robots, problem)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VersionSummary, number, origin, checksum, parent, targets_seen,
                                    episodes_seen, episodes, successes, success_low, success_high,
                                    pinned, running)

@@ -23,6 +23,15 @@ struct NoiseTarget {
   int calls = 0;    // velocity evaluations spent
 };
 
+// One correction in this many, by its tick, is kept from SFT so that a version can be checked on
+// it. Its rows still teach, through the windows that overlap it.
+inline constexpr int kHeldOutEvery = 16;
+inline constexpr int kHeldOutPhase = 11;
+
+inline bool IsHeldOut(const NoiseTarget& target) {
+  return target.rows > 1 && target.tick % kHeldOutEvery == kHeldOutPhase;
+}
+
 // An ended episode with all its targets.
 struct Episode {
   std::vector<Tick> ticks;           // by index, perhaps with gaps

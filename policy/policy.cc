@@ -112,7 +112,7 @@ absl::StatusOr<std::vector<float>> Policy::DecodeEncoded(const Encoding& encodin
                           &actions[row * spec().action_size()]);
   }
   if (!std::ranges::all_of(actions, [](float value) { return std::isfinite(value); })) {
-    return absl::InternalError("the policy gave an action that is not finite");
+    return absl::OutOfRangeError("the policy gave an action that is not finite");
   }
   return actions;
 }

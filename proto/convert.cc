@@ -23,7 +23,9 @@ namespace {
 #define NUDGE_STATUS(ONE, MANY) \
   ONE(task) ONE(policy) ONE(instruction) ONE(phase) ONE(episodes) ONE(ticks) ONE(human_ticks) \
   ONE(missing_ticks) ONE(targets) ONE(unreachable) ONE(recovered) ONE(pending) \
-  ONE(latest_version) ONE(running_version) ONE(pinned) MANY(robots) ONE(problem)
+  ONE(latest_version) ONE(running_version) ONE(pinned) MANY(robots) ONE(problem) \
+  ONE(evaluation_episodes)
+#define NUDGE_EVALUATION(ONE, MANY) ONE(task) MANY(versions) ONE(episodes) ONE(tickets)
 #define NUDGE_POLICY(ONE, MANY) \
   ONE(name) ONE(fingerprint) MANY(state_names) MANY(action_names) MANY(cameras) ONE(control_hz) \
   ONE(horizon) ONE(execute) ONE(noise_width) ONE(feature_size)
@@ -149,6 +151,7 @@ SessionRequest FromProto(const v1::StartSessionRequest& message) {
 
 NUDGE_CONVERT(Gap, v1::Ack::Gap, NUDGE_GAP)
 NUDGE_CONVERT(SessionStatus, v1::SessionStatus, NUDGE_STATUS)
+NUDGE_CONVERT(EvaluationRequest, v1::EvaluationRequest, NUDGE_EVALUATION)
 NUDGE_CONVERT(PolicySpec, v1::PolicySpec, NUDGE_POLICY)
 NUDGE_CONVERT(EpisodeSummary, v1::EpisodeSummary, NUDGE_EPISODE)
 NUDGE_CONVERT(VersionSummary, v1::VersionSummary, NUDGE_VERSION_SUMMARY)

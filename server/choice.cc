@@ -1,6 +1,7 @@
 #include "server/choice.h"
 
 #include "actor/learning/evidence.h"
+#include "server/evaluation.h"
 #include "storage/versions.h"
 
 namespace nudge {
@@ -12,26 +13,30 @@ absl::StatusOr<std::vector<VersionSummary>> JudgedVersions(storage::Connection& 
   return versions;
 }
 
-absl::StatusOr<std::int64_t> VersionToRun(storage::Connection& sql, storage::TaskId task,
-                                          const storage::TaskState& state) {
+absl::StatusOr<std::optional<std::int64_t>> VersionToRun(storage::Connection& sql,
+                                                         storage::TaskId task,
+                                                         const storage::TaskState& state) {
   if (state.pinned) return *state.pinned;
-  if (state.session) {
-    NUDGE_ASSIGN_OR_RETURN(const VersionSummary latest, storage::LatestVersion(sql, task));
-    return latest.number;
-  }
-  NUDGE_ASSIGN_OR_RETURN(const auto versions, JudgedVersions(sql, task));
-  return BestEvidenced(versions).value_or(0);
+  NUDGE_ASSIGN_OR_RETURN(const EvaluationProgress evaluation, ReadEvaluation(sql, task));
+  if (evaluation.episodes_left > 0) return evaluation.next;
+  NUDGE_ASSIGN_OR_RETURN(const auto versions, storage::ListVersions(sql, task));
+  if (state.session) return NextToRun(versions);
+  const Evidence best = BestEvidenced(versions);
+  return best.successes > 0 ? best.version : 0;
 }
 
 absl::StatusOr<PulledActor> VersionToPull(storage::Connection& sql, storage::TaskId task) {
   NUDGE_ASSIGN_OR_RETURN(const storage::TaskState state, storage::ReadTaskState(sql, task));
   if (state.pinned) return PulledActor{*state.pinned, "it is pinned"};
-  NUDGE_ASSIGN_OR_RETURN(const auto versions, JudgedVersions(sql, task));
-  if (const auto best = BestEvidenced(versions)) {
-    return PulledActor{*best, "it has the best evidence of unaided success"};
-  }
-  return PulledActor{versions.back().number,
-                     "it is the latest; no version has been seen to succeed unaided yet"};
+  NUDGE_ASSIGN_OR_RETURN(const auto versions, storage::ListVersions(sql, task));
+  const Evidence best = BestEvidenced(versions);
+  if (best.episodes == 0)
+    return PulledActor{best.version, "it is the latest, and has not been tried"};
+  return PulledActor{best.version,
+                     absl::StrCat(best.successes > 0 ? "it has the best evidence, with "
+                                                     : "it is the latest, with ",
+                                  best.successes, " unaided successes in ", best.episodes,
+                                  " episodes of it and any close neighbours")};
 }
 
 }  // namespace nudge

@@ -12,12 +12,14 @@ namespace nudge {
 absl::StatusOr<std::vector<VersionSummary>> JudgedVersions(storage::Connection& sql,
                                                            storage::TaskId task);
 
-// The pinned version. Otherwise the latest during a session, and outside one the best-evidenced,
-// else 0.
-absl::StatusOr<std::int64_t> VersionToRun(storage::Connection& sql, storage::TaskId task,
-                                          const storage::TaskState& state);
+// The pinned version, else the next under evaluation, else the session's choice. Outside a session
+// it is the best-evidenced if that has ever succeeded unaided, else 0. Empty if it is zero noise,
+// and that is not a version yet.
+absl::StatusOr<std::optional<std::int64_t>> VersionToRun(storage::Connection& sql,
+                                                         storage::TaskId task,
+                                                         const storage::TaskState& state);
 
-// The pinned version, else the best-evidenced, else the latest. The file is left empty.
+// The pinned version, else the best-evidenced. The file is left empty.
 absl::StatusOr<PulledActor> VersionToPull(storage::Connection& sql, storage::TaskId task);
 
 }  // namespace nudge

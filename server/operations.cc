@@ -6,7 +6,9 @@
 
 #include "actor/actor.h"
 #include "server/choice.h"
+#include "server/evaluation.h"
 #include "server/ingest.h"
+#include "server/publishing.h"
 #include "storage/versions.h"
 
 namespace nudge {
@@ -66,13 +68,12 @@ absl::StatusOr<SessionStatus> Operations::StartNewTask(const SessionRequest& req
   NUDGE_ASSIGN_OR_RETURN(const Policy* policy, catalog_.Named(request.policy));
   NUDGE_RETURN_IF_ERROR(policy->bundle().CheckInstruction(request.instruction));
   const PolicySpec& spec = policy->spec();
-  const std::string prior = Actor::PriorFile(request.task, spec);
-  NUDGE_ASSIGN_OR_RETURN(const Actor actor, Actor::Parse(prior));
   NUDGE_RETURN_IF_ERROR(database_.Write([&](Connection& sql) -> absl::Status {
     storage::Task task = {0, request.task, spec.name, spec.fingerprint, request.instruction};
     NUDGE_ASSIGN_OR_RETURN(task.id, storage::AddTask(sql, task));
-    NUDGE_RETURN_IF_ERROR(storage::AddVersion(
-        sql, task.id, {.origin = "prior", .checksum = actor.checksum()}, prior));
+    NUDGE_RETURN_IF_ERROR(
+        AddNextVersion(sql, task, spec, Actor::PriorTensors(spec), {.origin = kPriorOrigin})
+            .status());
     return storage::StartSession(sql, task, request.schedule);
   }));
   NUDGE_RETURN_IF_ERROR(roster_.Load());
@@ -82,7 +83,10 @@ absl::StatusOr<SessionStatus> Operations::StartNewTask(const SessionRequest& req
 
 absl::StatusOr<SessionStatus> Operations::StopSession(const std::string& name) {
   NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
-  auto status = Change(*task, [&](Connection& sql) { return storage::StopSession(sql, *task); });
+  auto status = Change(*task, [&](Connection& sql) {
+    NUDGE_RETURN_IF_ERROR(storage::SetTrials(sql, task->id, {}));
+    return storage::StopSession(sql, *task);
+  });
   if (status.ok()) spdlog::info("task '{}': session stopped", name);
   return status;
 }
@@ -91,8 +95,10 @@ absl::StatusOr<SessionStatus> Operations::GetSession(const std::string& name) {
   NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
   return database_.Read([&](Connection& sql) -> absl::StatusOr<SessionStatus> {
     NUDGE_ASSIGN_OR_RETURN(const auto state, storage::ReadTaskState(sql, task->id));
-    NUDGE_ASSIGN_OR_RETURN(const auto latest, storage::LatestVersion(sql, task->id));
-    const std::string phase = latest.origin == "prior" ? "collecting" : latest.origin;
+    NUDGE_ASSIGN_OR_RETURN(const auto latest, storage::LatestLearned(sql, task->id));
+    NUDGE_ASSIGN_OR_RETURN(const auto evaluation, ReadEvaluation(sql, task->id));
+    std::string phase = latest.origin == kPriorOrigin ? "collecting" : latest.origin;
+    if (evaluation.episodes_left > 0) phase = "evaluating";
     SessionStatus status = {.task = name,
                             .policy = task->policy,
                             .instruction = task->instruction,
@@ -100,6 +106,7 @@ absl::StatusOr<SessionStatus> Operations::GetSession(const std::string& name) {
                             .latest_version = latest.number,
                             .running_version = roster_.DirectiveOf(*task)->version,
                             .pinned = state.pinned.has_value(),
+                            .evaluation_episodes = evaluation.episodes_left,
                             .robots = roster_.Robots(*task),
                             .problem = std::string(pipeline_.Problem(*task).message())};
     if (status.problem.empty()) status.problem = pipeline_.audit().Warning(*task);
@@ -122,6 +129,13 @@ absl::StatusOr<SessionStatus> Operations::WaitSession(const std::string& name,
   NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
   NUDGE_RETURN_IF_ERROR(pipeline_.Wait(*task, cancelled));
   return GetSession(name);
+}
+
+absl::StatusOr<SessionStatus> Operations::Evaluate(const EvaluationRequest& request) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(request.task));
+  NUDGE_ASSIGN_OR_RETURN(const Policy* policy, task->served);
+  return Change(
+      *task, [&](Connection& sql) { return StartEvaluation(sql, *task, policy->spec(), request); });
 }
 
 absl::StatusOr<PolicySpec> Operations::GetPolicy(const std::string& name) {

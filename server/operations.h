@@ -26,6 +26,7 @@ class Operations {
   absl::StatusOr<std::vector<SessionStatus>> ListSessions();
   absl::StatusOr<SessionStatus> WaitSession(const std::string& name,
                                             const std::function<bool()>& cancelled);
+  absl::StatusOr<SessionStatus> Evaluate(const EvaluationRequest& request);
 
   absl::StatusOr<PolicySpec> GetPolicy(const std::string& name);
   // Returns how many of the ticks were new.

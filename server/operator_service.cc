@@ -55,6 +55,11 @@ class OperatorService final : public v1::OperatorService::Service {
                  reply);
   }
 
+  grpc::Status Evaluate(Context*, const v1::EvaluationRequest* request,
+                        v1::SessionStatus* reply) override {
+    return Reply(operations_.Evaluate(FromProto(*request)), reply);
+  }
+
   grpc::Status GetPolicy(Context*, const v1::TaskRequest* request, v1::PolicySpec* reply) override {
     return Reply(operations_.GetPolicy(request->task()), reply);
   }

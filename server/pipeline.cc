@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/evaluation.h"
 #include "server/inverter.h"
 
 namespace nudge {
@@ -9,6 +10,13 @@ namespace {
 
 // How soon a wait notices that its caller has gone.
 constexpr std::chrono::milliseconds kCancelCheck(500);
+
+absl::StatusOr<bool> HasMoreToLearn(storage::Connection& sql, const Task& task) {
+  NUDGE_ASSIGN_OR_RETURN(const storage::TaskState state, storage::ReadTaskState(sql, task.id));
+  if (state.learned_revision == state.revision) return false;
+  NUDGE_ASSIGN_OR_RETURN(const EvaluationProgress evaluation, ReadEvaluation(sql, task.id));
+  return evaluation.episodes_left == 0;
+}
 
 }  // namespace
 
@@ -40,29 +48,34 @@ absl::StatusOr<bool> Pipeline::Invert(const Task& task) {
 
 absl::StatusOr<bool> Pipeline::Learn(const Task& task, const std::stop_token& stop) {
   NUDGE_ASSIGN_OR_RETURN(const storage::TaskState state, StateOf(task));
-  // Also outside a session: every ended episode is evidence, which may change what robots run.
+  const bool learning = state.session && task.served.ok();
+  if (learning && state.learned_revision == state.revision) return false;
+  // Every ended episode is evidence, which may change what robots run.
   NUDGE_RETURN_IF_ERROR(roster_.Refresh(task));
-  if (!state.session || !task.served.ok()) {
-    trainers_.erase(&task);
+  std::unique_lock lock(mutex_);
+  std::optional<Trainer>& trainer = trainers_[&task];
+  lock.unlock();
+  if (!learning) {
+    trainer.reset();
     return false;
   }
-  if (state.learned_revision == state.revision) return false;
+  NUDGE_ASSIGN_OR_RETURN(const bool due, database_.Read([&](storage::Connection& sql) {
+    return HasMoreToLearn(sql, task);
+  }));
+  if (!due) return false;
 
   UseOneTorchThread();
-  Trainer& trainer =
-      trainers_.try_emplace(&task, database_, roster_, task, (*task.served)->spec(), options_)
-          .first->second;
-  if (absl::Status status = trainer.Round(*state.session, stop); !status.ok()) {
-    trainers_.erase(&task);
+  if (!trainer) trainer.emplace(database_, roster_, task, **task.served, options_);
+  if (absl::Status status = trainer->Round(*state.session, stop); !status.ok()) {
+    trainer.reset();
     return status;
   }
   return true;
 }
 
 absl::StatusOr<std::int64_t> Pipeline::Pending(storage::Connection& sql, const Task& task) {
-  NUDGE_ASSIGN_OR_RETURN(const storage::TaskState state, storage::ReadTaskState(sql, task.id));
+  NUDGE_ASSIGN_OR_RETURN(std::int64_t pending, HasMoreToLearn(sql, task));
   NUDGE_ASSIGN_OR_RETURN(const auto uncut, storage::ListUncut(sql, task.id));
-  std::int64_t pending = state.learned_revision < state.revision;
   for (const storage::UncutEpisode& episode : uncut) {
     pending += std::max<std::int64_t>(1, episode.length - episode.cut_to);
   }

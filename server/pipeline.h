@@ -11,7 +11,7 @@
 
 namespace nudge {
 
-// The background work: one thread inverts and another learns, for tasks with a running session.
+// The background work: one stage inverts and another learns, for tasks with a running session.
 // Both find their work in the database, so a wake-up is only a hint and a restart loses nothing.
 class Pipeline {
  public:
@@ -45,10 +45,11 @@ class Pipeline {
   Roster& roster_;
   const LearnerOptions options_;
   FeatureAudit audit_;
-  std::map<const Task*, Trainer> trainers_;  // used by learning_'s thread alone
 
   std::mutex mutex_;
   std::condition_variable turned_;
+  // The map is guarded by mutex_, and each entry belongs to its task's turn.
+  std::map<const Task*, std::optional<Trainer>> trainers_;
   std::uint64_t turns_ = 0;  // guarded by mutex_
   bool stopped_ = false;     // guarded by mutex_
 

@@ -7,6 +7,7 @@
 #include "actor/actor.h"
 #include "domain/validation.h"
 #include "server/choice.h"
+#include "server/publishing.h"
 #include "storage/versions.h"
 
 namespace nudge {
@@ -24,7 +25,7 @@ absl::Status Roster::Load() {
           row.fingerprint.substr(0, 12), "; start the server with --policy and that bundle"));
       spdlog::warn("{}", task.served.status().message());
     }
-    NUDGE_ASSIGN_OR_RETURN(auto directive, Derive(row, nullptr));
+    NUDGE_ASSIGN_OR_RETURN(auto directive, Derive(task, nullptr));
     const std::lock_guard lock(mutex_);
     entries_.emplace(row.name, Entry{std::move(task), std::move(directive)});
   }
@@ -32,21 +33,30 @@ absl::Status Roster::Load() {
 }
 
 absl::StatusOr<std::shared_ptr<const Directive>> Roster::Derive(
-    const storage::Task& task, const std::shared_ptr<const Directive>& current) {
-  return database_.Read(
-      [&](storage::Connection& sql) -> absl::StatusOr<std::shared_ptr<const Directive>> {
+    const Task& task, const std::shared_ptr<const Directive>& current) {
+  bool running = false;
+  NUDGE_ASSIGN_OR_RETURN(
+      auto chosen,
+      database_.Read([&](storage::Connection& sql) -> absl::StatusOr<std::optional<std::int64_t>> {
         NUDGE_ASSIGN_OR_RETURN(const auto state, storage::ReadTaskState(sql, task.id));
-        NUDGE_ASSIGN_OR_RETURN(const auto version, VersionToRun(sql, task.id, state));
-        const bool running = state.session.has_value();
-        if (current && current->session_running == running && current->version == version) {
-          return current;
-        }
-        NUDGE_ASSIGN_OR_RETURN(std::string file, storage::ReadVersionFile(sql, task, version));
-        NUDGE_ASSIGN_OR_RETURN(const Actor actor,
-                               At(absl::StrCat("version ", version, " of task '", task.name, "'"),
-                                  Actor::Parse(file)));
-        return std::make_shared<Directive>(running, version, actor.checksum(), std::move(file));
-      });
+        running = state.session.has_value();
+        return VersionToRun(sql, task.id, state);
+      }));
+  if (!chosen && task.served.ok()) {
+    NUDGE_RETURN_IF_ERROR(database_.Write([&](storage::Connection& sql) -> absl::Status {
+      NUDGE_ASSIGN_OR_RETURN(chosen, ZeroNoiseVersion(sql, task, (*task.served)->spec()));
+      return absl::OkStatus();
+    }));
+  }
+  const std::int64_t version = chosen.value_or(0);
+  if (current && current->session_running == running && current->version == version) return current;
+  NUDGE_ASSIGN_OR_RETURN(std::string file, database_.Read([&](storage::Connection& sql) {
+    return storage::ReadVersionFile(sql, task, version);
+  }));
+  NUDGE_ASSIGN_OR_RETURN(
+      const Actor actor,
+      At(absl::StrCat("version ", version, " of task '", task.name, "'"), Actor::Parse(file)));
+  return std::make_shared<Directive>(running, version, actor.checksum(), std::move(file));
 }
 
 absl::Status Roster::Refresh(const Task& task) {

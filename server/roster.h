@@ -66,7 +66,7 @@ class Roster {
   };
 
   absl::StatusOr<std::shared_ptr<const Directive>> Derive(
-      const storage::Task& task, const std::shared_ptr<const Directive>& current);
+      const Task& task, const std::shared_ptr<const Directive>& current);
 
   storage::Database& database_;
   const Catalog& catalog_;

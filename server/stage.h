@@ -6,15 +6,17 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
+#include <vector>
 
 #include "server/roster.h"
 
 namespace nudge {
 
-// A background thread that gives woken tasks a turn each, in order, so a busy task cannot starve
-// another. It sleeps when none is woken. A task whose turn fails is tried again later, and holds
-// up nothing else.
+// Background threads that give woken tasks a turn each, in order. A task has one turn at a time,
+// and a long one holds up no other task. They sleep when none is woken. A task whose turn fails is
+// tried again later.
 class Stage {
  public:
   // Does a bounded piece of the task's work and says whether there may be more.
@@ -28,8 +30,8 @@ class Stage {
   // Why the task's last turn failed; OK if it did not.
   absl::Status Problem(const Task& task) const;
 
-  // Interrupts the current turn and waits for it.
-  void Stop() { thread_ = {}; }
+  // Interrupts the current turns and waits for them.
+  void Stop();
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -53,7 +55,10 @@ class Stage {
   std::deque<const Task*> queue_;            // guarded by mutex_
   std::map<const Task*, Failure> failures_;  // guarded by mutex_; each is also in the queue
 
-  std::jthread thread_;
+  std::set<const Task*> running_;  // guarded by mutex_
+  std::uint64_t changes_ = 0;      // guarded by mutex_
+
+  std::vector<std::jthread> threads_;
 };
 
 }  // namespace nudge

@@ -3,6 +3,8 @@
 #include <spdlog/spdlog.h>
 
 #include "actor/actor.h"
+#include "server/guard.h"
+#include "server/publishing.h"
 #include "storage/versions.h"
 
 namespace nudge {
@@ -15,9 +17,9 @@ absl::Status Trainer::CatchUp(storage::Connection& sql) {
   // Weights cannot unlearn an episode, so a label on one that they have seen starts them anew.
   NUDGE_ASSIGN_OR_RETURN(restarted_, storage::RelabelledSince(sql, task_.id, saved.cursor));
   if (learner_ == nullptr || restarted_) {
-    NUDGE_ASSIGN_OR_RETURN(learner_,
-                           Learner::Create(policy_, options_, restarted_ ? "" : saved.state));
-    experience_.emplace(policy_, options_);
+    NUDGE_ASSIGN_OR_RETURN(
+        learner_, Learner::Create(policy_.spec(), options_, restarted_ ? "" : saved.state));
+    experience_.emplace(policy_.spec(), options_);
     cursor_ = {};
   }
   NUDGE_ASSIGN_OR_RETURN(
@@ -25,9 +27,9 @@ absl::Status Trainer::CatchUp(storage::Connection& sql) {
                    sql, task_.id, cursor_,
                    [this](const NoiseTarget& target) { experience_->AddCorrection(target); },
                    [this](const Episode& episode) { experience_->AddEpisode(episode); }));
-  NUDGE_ASSIGN_OR_RETURN(const VersionSummary latest, storage::LatestVersion(sql, task_.id));
-  latest_ = latest.number;
-  restarted_ &= latest.origin != "prior";
+  NUDGE_ASSIGN_OR_RETURN(const VersionSummary latest, storage::LatestLearned(sql, task_.id));
+  parent_ = restarted_ ? 0 : latest.number;
+  restarted_ &= latest.origin != kPriorOrigin;
   return absl::OkStatus();
 }
 
@@ -35,34 +37,39 @@ absl::Status Trainer::Round(Schedule schedule, const std::stop_token& stop) {
   NUDGE_RETURN_IF_ERROR(database_.Read([this](storage::Connection& sql) { return CatchUp(sql); }));
   if (schedule != Schedule::kReward) {
     NUDGE_ASSIGN_OR_RETURN(const bool learned, learner_->Imitate(*experience_, stop));
-    if (learned) NUDGE_RETURN_IF_ERROR(Publish("sft", learner_->ActorTensors()));
+    if (learned) NUDGE_RETURN_IF_ERROR(Publish(kSftOrigin, learner_->ActorTensors()));
   }
   if (schedule != Schedule::kCorrections) {
     NUDGE_ASSIGN_OR_RETURN(const bool learned, learner_->Reinforce(*experience_, stop));
-    if (learned) NUDGE_RETURN_IF_ERROR(Publish("q-learning", learner_->ActorTensors()));
+    if (learned) NUDGE_RETURN_IF_ERROR(Publish(kQOrigin, learner_->ActorTensors()));
   }
   // Nothing is left to learn from, so robots must stop running what was learned before.
-  if (restarted_) NUDGE_RETURN_IF_ERROR(Publish("prior", Actor::PriorTensors(policy_)));
+  if (restarted_) NUDGE_RETURN_IF_ERROR(Publish(kPriorOrigin, Actor::PriorTensors(policy_.spec())));
   return database_.Write([this](storage::Connection& sql) {
     return storage::MarkLearned(sql, task_.id, cursor_.revision);
   });
 }
 
 absl::Status Trainer::Publish(const std::string& origin, const TensorFile& tensors) {
-  const std::string file = Actor::Seal(tensors, task_.name, latest_ + 1, policy_);
-  NUDGE_ASSIGN_OR_RETURN(const Actor actor, Actor::Parse(file));
-  const VersionSummary version = {.number = actor.version(),
-                                  .origin = origin,
-                                  .checksum = actor.checksum(),
-                                  .parent = restarted_ ? 0 : latest_,
-                                  .targets_seen = experience_->corrections().count,
-                                  .episodes_seen = experience_->episodes()};
+  NUDGE_ASSIGN_OR_RETURN(const Actor actor,
+                         Actor::Parse(Actor::Seal(tensors, task_.name, 0, policy_.spec())));
+  NUDGE_ASSIGN_OR_RETURN(const bool wild, DecodesWildly(database_, task_, policy_, actor));
+  if (wild) {
+    spdlog::warn("task '{}': withheld a version that decodes held-out corrections wildly",
+                 task_.name);
+    return absl::OkStatus();
+  }
+  VersionSummary version = {.origin = origin,
+                            .parent = parent_,
+                            .targets_seen = experience_->corrections().count,
+                            .episodes_seen = experience_->episodes()};
   const storage::SavedLearner saved = {cursor_, learner_->Save()};
-  NUDGE_RETURN_IF_ERROR(database_.Write([&](storage::Connection& sql) {
-    NUDGE_RETURN_IF_ERROR(storage::AddVersion(sql, task_.id, version, file));
+  NUDGE_RETURN_IF_ERROR(database_.Write([&](storage::Connection& sql) -> absl::Status {
+    NUDGE_ASSIGN_OR_RETURN(version.number,
+                           AddNextVersion(sql, task_, policy_.spec(), tensors, version));
     return storage::SaveLearner(sql, task_.id, saved);
   }));
-  latest_ = version.number;
+  parent_ = version.number;
   restarted_ = false;
   spdlog::info("task '{}': version {} ({}) from {} corrections and {} episodes", task_.name,
                version.number, origin, version.targets_seen, version.episodes_seen);

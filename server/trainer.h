@@ -14,7 +14,7 @@ namespace nudge {
 // can be rebuilt from the database, so after a failure drop it and make another.
 class Trainer {
  public:
-  Trainer(storage::Database& database, Roster& roster, const Task& task, const PolicySpec& policy,
+  Trainer(storage::Database& database, Roster& roster, const Task& task, const Policy& policy,
           const LearnerOptions& options)
       : database_(database), roster_(roster), task_(task), policy_(policy), options_(options) {}
 
@@ -29,14 +29,14 @@ class Trainer {
   storage::Database& database_;
   Roster& roster_;
   const Task& task_;
-  const PolicySpec& policy_;
+  const Policy& policy_;
   const LearnerOptions options_;
 
   std::unique_ptr<Learner> learner_;
   std::optional<Experience> experience_;
   storage::DataCursor cursor_;
-  std::int64_t latest_ = 0;
-  bool restarted_ = false;  // the learner is new, and no version says so yet
+  std::int64_t parent_ = 0;  // of the next version
+  bool restarted_ = false;   // the learner is new, and no version says so yet
 };
 
 }  // namespace nudge

@@ -132,6 +132,15 @@ CREATE TABLE versions (
 ) STRICT;
 CREATE UNIQUE INDEX versions_by_checksum ON versions (task, checksum, number);
 
+-- A version runs until it has this many episodes, or failures, in all.
+CREATE TABLE evaluations (
+  task INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+  version INTEGER NOT NULL,
+  episodes INTEGER NOT NULL,
+  failures INTEGER NOT NULL,
+  PRIMARY KEY (task, version)
+) STRICT;
+
 -- Written with each version, so a restart carries on from exactly that one.
 CREATE TABLE learners (
   task INTEGER PRIMARY KEY REFERENCES tasks ON DELETE CASCADE,

@@ -63,6 +63,18 @@ absl::Status SaveProgress(Connection& sql, TaskId task, const CutProgress& progr
        std::ssize(progress.targets) - corrections, settled, episode.id});
 }
 
+absl::StatusOr<std::vector<std::pair<EpisodeId, NoiseTarget>>> NewestHeldOut(Connection& sql,
+                                                                             TaskId task,
+                                                                             int count) {
+  return sql.List(
+      "SELECT episode, " NUDGE_TARGET_COLUMNS
+      " FROM labelled_episodes AS e CROSS JOIN targets"
+      " ON episode = e.id WHERE +task = ? AND NOT discarded AND e.targets > 0 AND tick % ? = ?"
+      " AND control = ? AND rows > 1 ORDER BY e.id DESC LIMIT ?",
+      {task, kHeldOutEvery, kHeldOutPhase, Control::kHuman, count},
+      [](Row& row) { return std::pair{row.Integer(), ReadTarget(row)}; });
+}
+
 absl::StatusOr<DataCursor> ReadNewData(Connection& sql, TaskId task, DataCursor cursor,
                                        const std::function<void(const NoiseTarget&)>& correction,
                                        const std::function<void(const Episode&)>& episode) {

@@ -30,6 +30,10 @@ struct CutProgress {
 // Raises the task's revision at the end of a takeover or an episode, which calls for learning.
 absl::Status SaveProgress(Connection& sql, TaskId task, const CutProgress& progress);
 
+absl::StatusOr<std::vector<std::pair<EpisodeId, NoiseTarget>>> NewestHeldOut(Connection& sql,
+                                                                             TaskId task,
+                                                                             int count);
+
 // How far a learner has read. Each only ever rises.
 struct DataCursor {
   std::int64_t target = 0;

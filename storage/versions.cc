@@ -25,9 +25,30 @@ absl::StatusOr<std::vector<VersionSummary>> ListVersions(Connection& sql, TaskId
       });
 }
 
-absl::StatusOr<VersionSummary> LatestVersion(Connection& sql, TaskId task) {
-  return sql.One("SELECT number, origin FROM versions WHERE task = ? ORDER BY number DESC LIMIT 1",
-                 {task}, [](Row& row) { return VersionSummary{row.Integer(), row.Bytes()}; });
+absl::StatusOr<VersionSummary> LatestLearned(Connection& sql, TaskId task) {
+  return sql.One(
+      "SELECT number, origin FROM versions WHERE task = ? AND origin NOT IN (?, ?)"
+      " ORDER BY number DESC LIMIT 1",
+      {task, std::string(kZeroOrigin), std::string(kTicketOrigin)},
+      [](Row& row) { return VersionSummary{row.Integer(), row.Bytes()}; });
+}
+
+absl::StatusOr<std::int64_t> NextVersionNumber(Connection& sql, TaskId task) {
+  return sql.Integer("SELECT coalesce(max(number) + 1, 0) FROM versions WHERE task = ?", {task});
+}
+
+absl::Status SetTrials(Connection& sql, TaskId task, const std::vector<Trial>& trials) {
+  NUDGE_RETURN_IF_ERROR(sql.Run("DELETE FROM evaluations WHERE task = ?", {task}));
+  for (const Trial& trial : trials) {
+    NUDGE_RETURN_IF_ERROR(sql.Run("INSERT OR REPLACE INTO evaluations VALUES (?, ?, ?, ?)",
+                                  {task, trial.version, trial.episodes, trial.failures}));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Trial>> ListTrials(Connection& sql, TaskId task) {
+  return sql.List("SELECT version, episodes, failures FROM evaluations WHERE task = ?", {task},
+                  [](Row& row) { return Trial{row.Integer(), row.Integer(), row.Integer()}; });
 }
 
 absl::StatusOr<std::string> ReadVersionFile(Connection& sql, const Task& task,

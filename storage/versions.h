@@ -18,10 +18,23 @@ absl::Status AddVersion(Connection& sql, TaskId task, const VersionSummary& vers
 // with no takeover; an aborted or discarded one does not count.
 absl::StatusOr<std::vector<VersionSummary>> ListVersions(Connection& sql, TaskId task);
 
-// Its number and origin.
-absl::StatusOr<VersionSummary> LatestVersion(Connection& sql, TaskId task);
+// The number and origin of the newest that the learner made, or of version 0.
+absl::StatusOr<VersionSummary> LatestLearned(Connection& sql, TaskId task);
+
+absl::StatusOr<std::int64_t> NextVersionNumber(Connection& sql, TaskId task);
 
 absl::StatusOr<std::string> ReadVersionFile(Connection& sql, const Task& task, std::int64_t number);
+
+// A version under evaluation, which runs until it has this many episodes, or failures, in all.
+struct Trial {
+  std::int64_t version = 0;
+  std::int64_t episodes = 0;
+  std::int64_t failures = 0;
+};
+
+// Replaces the task's trials.
+absl::Status SetTrials(Connection& sql, TaskId task, const std::vector<Trial>& trials);
+absl::StatusOr<std::vector<Trial>> ListTrials(Connection& sql, TaskId task);
 
 struct SavedLearner {
   DataCursor cursor;

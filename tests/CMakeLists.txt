@@ -24,15 +24,14 @@ nudge_test(core_test
 
 if(NUDGE_LEARNING)
   nudge_test(learning_test
-    SOURCES actor/learner_test.cc actor/network_test.cc actor/windows_test.cc
+    SOURCES actor/evidence_test.cc actor/learner_test.cc actor/network_test.cc actor/windows_test.cc
     LINK nudge::learning torch)
 endif()
 
 if(NUDGE_TOOLS)
   nudge_test(system_test
     SOURCES client/chunk_executor_test.cc client/handoff_test.cc client/images_test.cc
-      client/robot_test.cc policy/worker_test.cc
-      server/crash_test.cc
+      client/robot_test.cc policy/worker_test.cc server/crash_test.cc server/evaluation_test.cc
       server/protocol_test.cc server/session_test.cc sim/scene_test.cc storage/storage_test.cc
       support/rig.cc
     LINK nudge::client_peer nudge::proto nudge::sim nudge::storage nudge::worker_service)

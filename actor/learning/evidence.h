@@ -1,4 +1,8 @@
 // Choosing among versions by their outcomes. Every list is a task's versions, oldest first.
+//
+// Episodes are scarce, so there are few candidates. The learned versions are pooled into runs of
+// neighbours, each standing for its newest version. Beside them stand the fixed ones: the untouched
+// policy, zero noise and any constant tickets.
 #pragma once
 
 #include <optional>
@@ -11,8 +15,20 @@ namespace nudge {
 // Fills in each version's 95% Wilson interval of unaided success.
 void AddIntervals(std::span<VersionSummary> versions);
 
-// The version with the highest lower bound, the newest among equals. Empty if none has ever
-// succeeded unaided. The intervals must be filled in.
-std::optional<std::int64_t> BestEvidenced(std::span<const VersionSummary> versions);
+struct Evidence {
+  std::int64_t version = 0;
+  std::int64_t episodes = 0;  // of its whole pool
+  std::int64_t successes = 0;
+};
+
+// The newest pool, unless an older one is clearly better or a fixed version looks at least as good:
+// the burden of proof is on learning. With no success anywhere, that is the newest learned version,
+// or else version 0.
+Evidence BestEvidenced(std::span<const VersionSummary> versions);
+
+// What a session runs next: mostly the best-evidenced, but with a few trials of the untouched
+// policy and zero noise while they could still be better, and of the newest learned version while
+// it is not in use. Empty if zero noise is due a trial but is not a version yet.
+std::optional<std::int64_t> NextToRun(std::span<const VersionSummary> versions);
 
 }  // namespace nudge

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "actor/learning/transitions.h"
 
@@ -15,10 +16,15 @@ void Append(std::span<const float> values, std::vector<float>& to) {
 }  // namespace
 
 void Experience::AddCorrection(const NoiseTarget& target) {
+  if (!IsHeldOut(target)) AddExample(target.features, target.noise, target.rows);
+}
+
+void Experience::AddExample(std::span<const float> features, std::span<const float> noise,
+                            int rows) {
   ++corrections_.count;
-  Append(target.features, corrections_.features);
-  AppendSteered(target.noise, corrections_.noise);
-  corrections_.weight.insert(corrections_.weight.end(), target.rows * policy_.action_size(), 1);
+  Append(features, corrections_.features);
+  AppendSteered(noise, corrections_.noise);
+  corrections_.weight.insert(corrections_.weight.end(), rows * policy_.action_size(), 1);
   corrections_.weight.resize(corrections_.noise.size(), options_.filled_row_weight);
 }
 
@@ -31,13 +37,24 @@ void Experience::AddEpisode(const Episode& episode) {
     replay_.lowest_return = std::min(replay_.lowest_return, later);
     replay_.highest_return = std::max(replay_.highest_return, later);
   }
-  for (const Transition& step : MakeTransitions(episode, policy_, discount)) {
+  const std::vector<Transition> steps = MakeTransitions(episode, policy_, discount);
+  for (const Transition& step : steps) {
     ++replay_.count;
     Append(step.features, replay_.features);
     AppendSteered(step.noise, replay_.noise);
     replay_.reward.push_back(step.reward);
     replay_.discount.push_back(step.discount);
     Append(step.next_features.empty() ? step.features : step.next_features, replay_.next_features);
+  }
+  for (auto step = steps.begin(); step != steps.end(); ++step) {
+    const auto takeover = std::next(step);
+    if (!step->interrupted || takeover == steps.end() || takeover->control != Control::kHuman)
+      continue;
+    const auto earlier = std::ranges::subrange(steps.begin(), takeover) | std::views::reverse;
+    for (const Transition& wrong : earlier | std::views::take(options_.chunks_before_takeover)) {
+      if (wrong.control != Control::kPolicy) break;
+      AddExample(wrong.features, takeover->noise, takeover->rows);
+    }
   }
 }
 

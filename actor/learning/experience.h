@@ -45,6 +45,7 @@ class Experience {
   std::int64_t episodes() const { return episodes_; }
 
  private:
+  void AddExample(std::span<const float> features, std::span<const float> noise, int rows);
   void AppendSteered(std::span<const float> noise, std::vector<float>& to) const;
 
   PolicySpec policy_;

@@ -20,10 +20,21 @@ struct LearnerOptions {
   // undo much of what a correction taught.
   float spread = 0.3f;
 
-  // Both keep the actor smooth between the few states that it has been shown. The jitter is in
-  // standard deviations of each feature.
-  float input_jitter = 0.2f;
+  // These keep the actor smooth between the few states that it has been shown. Inputs are jittered
+  // in every direction, by standard deviations of each feature, and more along the directions in
+  // which the data varies, which spares differences such as that of hand and object. All fade once
+  // there are more corrections than `few_corrections`.
+  float input_jitter = 0.1f;
+  float data_jitter = 0.2f;
   float weight_decay = 1;
+  float few_corrections = 200;
+
+  // An error past this counts linearly. Where a state has two right answers, or a target is far
+  // out, the actor then follows the majority and does not settle in between.
+  float huber_error = 0.5f;
+
+  // People react late, so this many chunks before a takeover are taught its first correction.
+  int chunks_before_takeover = 2;
 
   // Rows that were filled or never ran still shape the rows that do, so they count a little.
   float filled_row_weight = 0.1f;

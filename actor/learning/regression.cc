@@ -5,6 +5,10 @@
 #include <ATen/ops/randn.h>
 #include <ATen/ops/var_mean.h>
 
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
 #include "actor/actor.h"
 
 namespace nudge {
@@ -39,21 +43,32 @@ at::Tensor DrawRows(const at::Tensor& like, std::int64_t count, at::Generator& r
 
 void Regress(Network& actor, const std::vector<ExampleSet>& sets, int updates,
              const LearnerOptions& options, at::Generator& random, const std::stop_token& stop) {
+  const float scarcity = std::min(1.0f, options.few_corrections / sets[0].inputs.size(0));
+  const float jitter = std::sqrt(scarcity);
+  const std::int64_t share = options.batch / std::ssize(sets);
   for (int update = 0; update < updates && !stop.stop_requested(); ++update) {
     std::vector<at::Tensor> inputs;
     std::vector<at::Tensor> noise;
     std::vector<at::Tensor> weight;
     for (const ExampleSet& set : sets) {
-      const at::Tensor rows = DrawRows(set.inputs, options.batch / std::ssize(sets), random);
+      const at::Tensor rows = DrawRows(set.inputs, share, random);
       inputs.push_back(set.inputs.index_select(0, rows));
       noise.push_back(set.noise.index_select(0, rows));
       weight.push_back(set.weight.index_select(0, rows));
     }
-    const at::Tensor x = at::cat(inputs);
-    x.add_(at::randn(x.sizes(), random).to(x.device()), options.input_jitter);
-    const at::Tensor error = actor.Forward(x).sub_(at::cat(noise));
+    // The rows are in random order, so the difference of two others varies as the data does.
+    const at::Tensor clean = at::cat(inputs);
+    const at::Tensor x = clean.roll(1, 0)
+                             .sub_(clean.roll(2, 0))
+                             .mul_(jitter * options.data_jitter / std::numbers::sqrt2)
+                             .add_(at::randn(clean.sizes(), random).to(clean.device()),
+                                   jitter * options.input_jitter)
+                             .add_(clean);
+    const at::Tensor error =
+        actor.Forward(x).sub_(at::cat(noise)).clamp_(-options.huber_error, options.huber_error);
     actor.Descend(error.mul_(at::cat(weight)).div_(error.numel()),
-                  options.actor_rate * (updates - update) / updates, options.weight_decay);
+                  options.actor_rate * (updates - update) / updates,
+                  scarcity * options.weight_decay);
   }
 }
 

@@ -32,7 +32,7 @@ struct ExampleSet {
 // `count` row numbers below `rows`, on the device of `like`.
 at::Tensor DrawRows(const at::Tensor& like, std::int64_t count, at::Generator& random);
 
-// Minimises the weighted squared error. Each set has an equal share of every batch, however
+// Minimises the weighted Huber loss. Each set has an equal share of every batch, however
 // large it is, and the rate falls to zero so that the result is not a noisy last step.
 void Regress(Network& actor, const std::vector<ExampleSet>& sets, int updates,
              const LearnerOptions& options, at::Generator& random, const std::stop_token& stop);

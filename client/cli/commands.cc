@@ -49,6 +49,10 @@ Output Show(const SessionStatus& status) {
       {"pending", StrCat(status.pending)},
       {"version", StrCat(status.running_version, status.pinned ? " (pinned)" : "", " runs, ",
                          status.latest_version, " is the latest")},
+      {"evaluation", status.evaluation_episodes == 0
+                         ? ""
+                         : StrCat("needs ", status.evaluation_episodes,
+                                  " more episodes at most; `nudge actor list` shows the scores")},
       {"problem", status.problem}};
   std::erase_if(rows, [](const auto& row) { return row[1].empty(); });
   return Both(Align(rows), status);

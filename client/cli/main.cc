@@ -84,6 +84,27 @@ class Commands {
            })
         ->add_option("--timeout", timeout_, "Fail after this many seconds")
         ->check(CLI::PositiveNumber);
+    AddEvaluation(group);
+  }
+
+  void AddEvaluation(CLI::App& group) {
+    const Action evaluate = [this] {
+      evaluation_.task = task_;
+      return Show(Server().Evaluate(evaluation_));
+    };
+    CLI::App* compare =
+        OnTask(group, "evaluate", "Compare versions, with learning paused", evaluate);
+    compare->add_option("N", evaluation_.versions,
+                        "Up to three; by default the best-evidenced, version 0 and zero noise");
+    CLI::App* search =
+        OnTask(group, "search", "Try constant noises, with learning paused", evaluate);
+    search->add_option("--tickets", evaluation_.tickets, "How many to try")
+        ->required()
+        ->check(CLI::PositiveNumber);
+    for (CLI::App* command : {compare, search}) {
+      command->add_option("--episodes", evaluation_.episodes, "For each; 0 ends it")
+          ->capture_default_str();
+    }
   }
 
   void AddEpisode(CLI::App& group) {
@@ -106,7 +127,7 @@ class Commands {
     CLI::App* pull = OnTask(group, "pull", "Save a version as an actor file", [this] {
       return Show(Server().Pull(task_, version_, output_), output_);
     });
-    pull->add_option("--version", version_, "By default the pinned, best-evidenced or latest");
+    pull->add_option("--version", version_, "By default the pinned, else the best-evidenced");
     pull->add_option("--output", output_, "The file to write")->required();
     OnTask(group, "pin", "Make robots run one version",
            [this] { return Show(Server().Pin(task_, *version_)); })
@@ -129,6 +150,7 @@ class Commands {
   std::string policy_;
   std::string instruction_;
   std::string learn_from_ = "both";
+  EvaluationRequest evaluation_;
   std::string episode_;
   std::string outcome_;
   std::optional<double> timeout_;

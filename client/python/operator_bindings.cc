@@ -40,6 +40,12 @@ void BindOperator(nb::module_& module) {
       .def("status", Reporting(&Operator::Status))
       .def("list_sessions", Reporting(&Operator::ListSessions))
       .def("wait", Reporting(&Operator::Wait), nb::arg(), nb::arg().none())
+      .def("evaluate",
+           [](const Operator& self, std::string task, std::vector<std::int64_t> versions,
+              std::int64_t episodes, std::int64_t tickets) {
+             return Reporting(&Operator::Evaluate)(
+                 self, {std::move(task), std::move(versions), episodes, tickets});
+           })
       .def("import_episodes", Reporting(&Operator::Import))
       .def("list_episodes", Reporting(&Operator::ListEpisodes))
       .def("relabel", Reporting(&Operator::Relabel))

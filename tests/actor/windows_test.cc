@@ -2,7 +2,6 @@
 
 #include <random>
 
-#include "actor/learning/evidence.h"
 #include "actor/learning/transitions.h"
 #include "tests/support/fixtures.h"
 
@@ -106,18 +105,6 @@ TEST(Transitions, ATakeoverEndsTheChunkBeforeItAndEarnsItsOwnReward) {
 
 TEST(Transitions, NoneSpansAGap) {
   EXPECT_THAT(Steps(Played("Rp__Rp", Outcome::kFailure)), ElementsAre(FieldsAre(4, 0, 0, -1)));
-}
-
-TEST(Evidence, ManySuccessesOutweighOneLuckyEpisode) {
-  std::vector<VersionSummary> versions = {{.number = 0, .episodes = 10, .successes = 0},
-                                          {.number = 1, .episodes = 30, .successes = 24},
-                                          {.number = 2, .episodes = 1, .successes = 1},
-                                          {.number = 3}};
-  AddIntervals(versions);
-  EXPECT_NEAR(versions[1].success_low, 0.627, 1e-3);
-  EXPECT_NEAR(versions[1].success_high, 0.905, 1e-3);
-  EXPECT_EQ(BestEvidenced(versions), 1);
-  EXPECT_EQ(BestEvidenced(std::span(versions).first(1)), std::nullopt);
 }
 
 }  // namespace

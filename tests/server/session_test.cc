@@ -1,4 +1,5 @@
-#include "actor/actor.h"
+#include "domain/file.h"
+#include "domain/target.h"
 #include "tests/support/rig.h"
 
 namespace nudge::test {
@@ -73,21 +74,39 @@ TEST_F(SessionTest, OutsideASessionEpisodesAreStoredAndLearnedLater) {
 
 TEST_F(SessionTest, AfterASessionRobotsRunThePinnedElseTheBestEvidencedElseThePrior) {
   Robot robot = Connect();
-  const auto tried = Teach(robot, 1).latest_version;
+  const auto learned = Teach(robot, 1).latest_version;
   EXPECT_EQ(Desk().StopSession("reach").running_version, 0);
-  EXPECT_THAT(Desk().Pull("reach").reason, HasSubstr("no version has been seen to succeed"));
+  EXPECT_EQ(Desk().Pull("reach").version, learned);
+  EXPECT_THAT(Desk().Pull("reach").reason, HasSubstr("has not been tried"));
 
   Desk().StartSession({"reach"});
   robot.Sync();
   for (int i = 0; i < 3; ++i) Play(robot, "RpRp");
-  EXPECT_GT(Teach(robot, -1).latest_version, tried);
-  EXPECT_EQ(Desk().StopSession("reach").running_version, tried);
-  EXPECT_EQ(Desk().Pull("reach").version, tried);
+  robot.Sync();
+  EXPECT_EQ(Desk().StopSession("reach").running_version, learned);
+  EXPECT_THAT(Desk().Pull("reach").reason, HasSubstr("3 unaided successes in 3 episodes"));
   EXPECT_NEAR(MeanAction(robot), 1, 0.1);
 
   EXPECT_TRUE(Desk().Pin("reach", 0).pinned);
   EXPECT_NEAR(MeanAction(robot), 0, 0.1);
-  EXPECT_EQ(Desk().Unpin("reach").running_version, tried);
+  EXPECT_EQ(Desk().Unpin("reach").running_version, learned);
+}
+
+TEST_F(SessionTest, AVersionThatIsWildOnHeldOutCorrectionsIsWithheld) {
+  // At one state, the held-out window asks for what zero noise gives and most others for 2.7.
+  Desk().StopSession("reach");
+  Robot robot = Connect();
+  robot.BeginEpisode();
+  for (const Tick& tick : Ticks(std::string(15, 'h') + "nhhhhhhhhh")) {
+    const bool held_out = tick.index >= kHeldOutPhase && tick.index < 15;
+    robot.Step({{0, 0}}, std::vector(2, held_out ? 0 : 2.7f), tick.control,
+               {.capture_ns = tick.capture_ns});
+  }
+  robot.EndEpisode(Outcome::kFailure);
+  robot.Sync();
+  Desk().StartSession({"reach"});
+  EXPECT_EQ(Desk().Wait("reach").latest_version, 0);
+  EXPECT_THAT(ReadFile(folder_ / "server.log").value(), HasSubstr("withheld a version"));
 }
 
 TEST_F(SessionTest, ADiscardedEpisodeStopsInfluencingTheActor) {

@@ -45,6 +45,12 @@ class Operator:
         """Returns when all stored data is inverted and learned from."""
         return parse(SessionStatus, self._native.wait(task, as_seconds("the timeout", timeout)))
 
+    def evaluate(
+        self, task: str, *versions: int, episodes: int = 30, tickets: int = 0
+    ) -> SessionStatus:
+        """Pauses learning while robots compare up to three versions, or try new constant noises."""
+        return parse(SessionStatus, self._native.evaluate(task, list(versions), episodes, tickets))
+
     def import_episodes(self, task: str, file: PathLike) -> ImportReport:
         """Importing again adds nothing, so an interrupted import can be repeated."""
         return parse(ImportReport, self._native.import_episodes(task, file))
@@ -63,7 +69,7 @@ class Operator:
         return parse(list[VersionSummary], self._native.list_versions(task))
 
     def pull(self, task: str, version: int | None = None, output: PathLike = "") -> PulledActor:
-        """By default the pinned version, else the best-evidenced, else the latest."""
+        """By default the pinned version, else the best-evidenced."""
         return PulledActor(*self._native.pull(task, version, output))
 
     def pin(self, task: str, version: int) -> SessionStatus:

@@ -26,6 +26,7 @@ class SessionStatus:
     latest_version: int
     running_version: int
     pinned: bool
+    evaluation_episodes: int
     robots: list[str]
     problem: str
 

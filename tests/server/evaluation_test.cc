@@ -1,0 +1,69 @@
+#include <map>
+
+#include "tests/support/rig.h"
+
+namespace nudge::test {
+namespace {
+
+using testing::HasSubstr;
+
+class EvaluationTest : public Rig {
+ protected:
+  // Plays one episode, which succeeds only under a version of the given origin.
+  SessionStatus Turn(const std::string& good, const std::string& script = "Rp") {
+    robot_.Sync();
+    const std::string origin = Desk().ListVersions("reach").at(robot_.status().next_version).origin;
+    ++turns_[origin];
+    Play(robot_, script, origin == good ? Outcome::kSuccess : Outcome::kFailure);
+    robot_.Sync();
+    return Desk().Wait("reach");
+  }
+
+  std::string PulledOrigin() const {
+    return Desk().ListVersions("reach").at(Desk().Pull("reach").version).origin;
+  }
+
+  Robot robot_ = Connect();
+  std::map<std::string, int> turns_;
+};
+
+TEST_F(EvaluationTest, ASessionFindsZeroNoiseAndFallsBackToItByItself) {
+  Turn("", "Rhhh");
+  for (int i = 0; i < 15; ++i) Turn(kZeroOrigin);
+  EXPECT_EQ(PulledOrigin(), kZeroOrigin);
+  EXPECT_GT(turns_[kZeroOrigin], 5);
+  Desk().StopSession("reach");
+  EXPECT_EQ(MeanAction(robot_), 0);
+}
+
+TEST_F(EvaluationTest, CandidatesTakeTurnsWithLearningPausedAlsoAcrossARestart) {
+  const auto learned = Turn("", "Rhhh").latest_version;
+  turns_.clear();
+  EXPECT_EQ(Desk().Evaluate({.task = "reach", .episodes = 2}).evaluation_episodes, 6);
+  EXPECT_EQ(Turn(kSftOrigin, "Rhhh").latest_version, learned);
+  server_->Stop(SIGKILL);
+  StartServer();
+  for (int i = 0; i < 4; ++i) EXPECT_EQ(Turn(kSftOrigin).phase, "evaluating");
+  EXPECT_GT(Turn(kSftOrigin).latest_version, learned);
+  EXPECT_EQ(turns_,
+            (std::map<std::string, int>{{kPriorOrigin, 2}, {kSftOrigin, 2}, {kZeroOrigin, 2}}));
+}
+
+TEST_F(EvaluationTest, ATicketIsDroppedAtItsSecondFailureAndAGoodOneIsKept) {
+  Desk().Evaluate({.task = "reach", .episodes = 4, .tickets = 3});
+  while (Turn("").phase == "evaluating") continue;
+  EXPECT_EQ(turns_[kTicketOrigin], 6);
+  Desk().Evaluate({.task = "reach", .episodes = 4, .tickets = 1});
+  while (Turn(kTicketOrigin).phase == "evaluating") continue;
+  EXPECT_EQ(PulledOrigin(), kTicketOrigin);
+}
+
+TEST_F(EvaluationTest, AnImpossibleRequestIsRefused) {
+  EXPECT_THAT(Thrown([&] { Desk().Evaluate({"reach", {0, 9}}); }), HasSubstr("no version 9"));
+  EXPECT_THAT(Thrown([&] { Desk().Evaluate({"reach", {0, 0, 0, 0}}); }), HasSubstr("up to 3"));
+  Desk().Pin("reach", 0);
+  EXPECT_THAT(Thrown([&] { Desk().Evaluate({"reach"}); }), HasSubstr("unpin it first"));
+}
+
+}  // namespace
+}  // namespace nudge::test
