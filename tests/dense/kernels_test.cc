@@ -27,9 +27,12 @@ TEST(Kernels, EveryInstructionSetAgreesWithPlainLoops) {
     for (int trial = 0; trial < 60; ++trial) {
       const int rows = 1 + trial % 20;
       const int inputs = 1 + static_cast<int>(random() % 70);
-      const int outputs = 1 + static_cast<int>(random() % 150);
+      const int outputs = trial % 3 == 0 ? 256 : 1 + static_cast<int>(random() % 150);
       const auto activation = static_cast<Activation>(trial % 5);
-      const auto x = draw(rows * inputs);
+      auto x = draw(rows * inputs);
+      if (trial % 2 == 0) {
+        for (float& value : x) value = std::max(value, 0.f);  // as after a ReLU
+      }
       const auto weight = draw(inputs * outputs);
       const auto bias = draw(outputs);
       std::vector<float> y(rows * outputs);
