@@ -20,8 +20,9 @@ std::unique_ptr<EncodeCall> WorkerLink::Encode(std::span<const Observation> obse
   auto request = RequestTo<v1::EncodeRequest>(*this, urgent);
   request.set_instruction(instruction);
   AppendProtos(observations, request.mutable_observations());
-  return std::make_unique<EncodeCall>(
-      std::move(request), timeout, [&](auto... arguments) { stub->async()->Encode(arguments...); });
+  return std::make_unique<EncodeCall>(std::move(request), timeout, [&](const auto&... arguments) {
+    stub->async()->Encode(arguments...);
+  });
 }
 
 std::unique_ptr<FlowCall> WorkerLink::Flow(std::span<const std::uint64_t> handles, const Matrix& x,
@@ -30,7 +31,7 @@ std::unique_ptr<FlowCall> WorkerLink::Flow(std::span<const std::uint64_t> handle
   request.mutable_handles()->Add(handles.begin(), handles.end());
   request.mutable_x()->Add(x.data(), x.data() + x.size());
   request.set_t(t.value_or(0));
-  return std::make_unique<FlowCall>(std::move(request), timeout, [&](auto... arguments) {
+  return std::make_unique<FlowCall>(std::move(request), timeout, [&](const auto&... arguments) {
     t ? stub->async()->Velocity(arguments...) : stub->async()->Decode(arguments...);
   });
 }

@@ -54,7 +54,7 @@ absl::StatusOr<WorkerPool::Link> WorkerPool::Admit(Worker& worker, const Describ
       absl::IsInvalidArgument(worker.problem)) {
     return worker.problem;
   }
-  const Link link = std::make_shared<WorkerLink>(
+  Link link = std::make_shared<WorkerLink>(
       WorkerLink{worker.address, worker.stub, description, options_.timeout});
   const absl::Status checked = check_(link);
   if (absl::IsInvalidArgument(checked)) worker.refused_instance = description.instance();
@@ -94,7 +94,7 @@ absl::StatusOr<std::vector<WorkerPool::Link>> WorkerPool::Usable() {
     if (!worker.stub) worker.stub = v1::WorkerService::NewStub(OpenChannel(worker.address));
     worker.probe = std::make_unique<DescribeCall>(
         v1::DescribeRequest(), kProbeTimeout,
-        [&](auto... arguments) { worker.stub->async()->Describe(arguments...); });
+        [&](const auto&... arguments) { worker.stub->async()->Describe(arguments...); });
   }
 
   std::vector<Link> usable;

@@ -22,7 +22,8 @@ using testing::Pointwise;
 // The linear policy of the fixtures, in a worker on a thread.
 class Worker : public HostedPolicy {
  public:
-  explicit Worker(const Bundle& bundle, WorkerServiceOptions options = {.listen = "127.0.0.1:0"})
+  explicit Worker(const Bundle& bundle,
+                  const WorkerServiceOptions& options = {.listen = "127.0.0.1:0"})
       : service(WorkerService::Start(bundle, *this, options).value()),
         thread_([this](const std::stop_token& stop) {
           service->Run([&] { return stop.stop_requested(); });
