@@ -27,6 +27,9 @@ inline constexpr std::size_t kUploadBytes = 1 << 20;
 inline constexpr int kKeepaliveMs = 5'000;
 inline constexpr int kKeepaliveTimeoutMs = 10'000;
 
+// Newer gRPC times a ping by this argument, and would otherwise wait a minute.
+inline constexpr const char* kPingTimeoutArgument = "grpc.http2.ping_timeout_ms";
+
 // A connection of its own that ignores proxy variables and retries at least once a second.
 std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address);
 

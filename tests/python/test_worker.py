@@ -234,6 +234,7 @@ def test_the_command_names_what_is_wrong(slider, worker):
     assert "only loopback" in refusal(*serving, CUSTOM, "--listen", "not-loopback:0")
     assert "already in use" in refusal(*serving, CUSTOM, "--listen", worker)
     assert "not a subclass" in refusal(*serving, "json:JSONDecoder")
+    assert "not a folder" in refusal(*serving, "./absent")
     assert "no file" in refusal(*serving, "absent.py:Policy")
 
 

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import importlib
+import re
 import signal
 import sys
 import traceback
@@ -85,6 +86,8 @@ def _run(arguments: argparse.Namespace) -> None:
         if bundling and arguments.dataset:
             raise Error("--dataset is only for a LeRobot checkpoint")
         adapter = _custom_adapter(checkpoint, arguments.device)
+    elif not (Path(checkpoint).is_dir() or re.fullmatch(r"\w[\w.-]*/[\w.-]+", checkpoint)):
+        raise Error(f"{checkpoint} is not a folder, an id such as OWNER/NAME, or FILE.py:CLASS")
     else:
         try:
             from nudge.worker.lerobot_adapter import LeRobotAdapter
