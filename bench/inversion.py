@@ -17,6 +17,7 @@ from torch import Tensor
 
 import nudge
 from bench.demo_data import CAMERA_BUMP, DEMO_POLICY, demonstrations, windows
+from bench.large_policy import share_a_worker
 from bench.torch_policy import TorchMlpPolicy, TorchPolicy
 from bench.transformer_policy import BUNDLE, TransformerPolicy
 
@@ -139,6 +140,8 @@ def main() -> None:
             timings.append(speed(*case))  # type: ignore[arg-type]
             results[name]["time"] = timings[-1]
             print("  time            ", *(f"{k} {v:.3g} " for k, v in timings[-1].items()))
+    results["large_policy"] = share_a_worker()
+    print("large policy", *(f"{k} {v:.3g} " for k, v in results["large_policy"].items()))
     least = {
         key: min(timing[key] for timing in timings) for key in ("speedup_single", "speedup_batch")
     }

@@ -16,11 +16,11 @@ class Served:
 
 
 @contextmanager
-def served(*bundles: Path) -> Iterator[Served]:
+def served(bundle: Path, *flags: str) -> Iterator[Served]:
     """Its data folder is deleted afterwards."""
     with tempfile.TemporaryDirectory(prefix="nudge-bench-") as data:
         command = ["nudge-server", "--data", data, "--listen", "127.0.0.1:0", "--log-level", "warn"]
-        command += [f"--policy={bundle}" for bundle in bundles]
+        command += [f"--policy={bundle}", *flags]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 assert server.stdout is not None

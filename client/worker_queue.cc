@@ -5,6 +5,10 @@
 namespace nudge {
 namespace {
 
+// A replan is two calls, with the robot's draw of noise between them. Background work that began
+// in that gap would hold it up for a whole piece.
+constexpr std::chrono::milliseconds kWaitForSecondCall(5);
+
 absl::Status Stopping() { return absl::UnavailableError("the worker is stopping"); }
 
 }  // namespace
@@ -24,6 +28,9 @@ void WorkerQueue::Work(std::chrono::milliseconds patience) {
   if (!pushed_.wait_for(lock, patience, [this] { return urgent_.size() + background_.size(); })) {
     return;
   }
+  if (last_was_urgent_)
+    pushed_.wait_for(lock, kWaitForSecondCall, [this] { return !urgent_.empty(); });
+  last_was_urgent_ = !urgent_.empty();
   // The job stays queued while it runs, so Close answers it even if its piece throws.
   std::deque<Job>& queue = urgent_.empty() ? background_ : urgent_;
   Job& job = queue.front();

@@ -32,9 +32,10 @@ class WorkerQueue {
  private:
   mutable std::mutex mutex_;
   std::condition_variable pushed_;
-  std::deque<Job> urgent_;      // guarded by mutex_
-  std::deque<Job> background_;  // guarded by mutex_
-  bool closed_ = false;         // guarded by mutex_
+  std::deque<Job> urgent_;        // guarded by mutex_
+  std::deque<Job> background_;    // guarded by mutex_
+  bool last_was_urgent_ = false;  // guarded by mutex_
+  bool closed_ = false;           // guarded by mutex_
 };
 
 }  // namespace nudge

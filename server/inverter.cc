@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "actor/learning/passes.h"
 #include "actor/learning/windows.h"
 #include "domain/jpeg.h"
 #include "storage/targets.h"
@@ -16,6 +17,9 @@ constexpr int kBatchTicks = 512;
 constexpr int kWorkerBatchTicks = 32;
 
 struct Batch {
+  bool large_policy = false;
+  int limit() const { return large_policy ? kWorkerBatchTicks : kBatchTicks; }
+
   std::vector<storage::CutProgress> episodes;
   std::vector<Demonstrated> windows;  // in the order of the episodes' targets
 };
@@ -33,17 +37,21 @@ bool Legible(const Tick& tick, const std::vector<Image>& images) {
 }
 
 absl::Status AddEpisode(storage::Connection& sql, const storage::UncutEpisode& episode,
-                        const PolicySpec& policy, int batch_ticks, Batch& batch) {
-  const int limit = batch_ticks + policy.horizon;
+                        const PolicySpec& policy, Batch& batch) {
+  const int limit = batch.limit() + policy.horizon;
   NUDGE_ASSIGN_OR_RETURN(const auto ticks,
                          storage::ReadTicks(sql, episode.id, episode.cut_to, limit));
   const bool exhausted = std::ssize(ticks) < limit;
   const Cut cut = CutWindows(ticks, exhausted && episode.ended, policy);
   storage::CutProgress progress = {
       .episode = episode, .exhausted = exhausted, .takeover_ended = cut.takeover_ended};
+  progress.another_pass =
+      batch.large_policy && episode.ended && HasPassAfter(episode.pass, episode.human_ticks);
   if (cut.consumed > 0) progress.episode.cut_to = ticks[cut.consumed - 1].index + 1;
   for (const Window& window : cut.windows) {
     const Tick& first = ticks[window.first];
+    const bool thinned = batch.large_policy && first.control == Control::kHuman;
+    if ((thinned ? PassOf(first.index) : 0) != episode.pass) continue;
     Demonstrated shown = {.observation = first.observation};
     if (!policy.cameras.empty()) {
       NUDGE_ASSIGN_OR_RETURN(shown.observation.images,
@@ -63,12 +71,12 @@ absl::Status AddEpisode(storage::Connection& sql, const storage::UncutEpisode& e
 }
 
 absl::StatusOr<Batch> ReadBatch(storage::Connection& sql, const Task& task,
-                                const PolicySpec& policy, int batch_ticks) {
+                                const PolicySpec& policy, bool large_policy) {
   NUDGE_ASSIGN_OR_RETURN(const auto uncut, storage::ListUncut(sql, task.id));
-  Batch batch;
+  Batch batch{large_policy};
   for (const storage::UncutEpisode& episode : uncut) {
-    if (std::ssize(batch.windows) + std::ssize(batch.episodes) >= batch_ticks) break;
-    NUDGE_RETURN_IF_ERROR(AddEpisode(sql, episode, policy, batch_ticks, batch));
+    if (std::ssize(batch.windows) + std::ssize(batch.episodes) >= batch.limit()) break;
+    NUDGE_RETURN_IF_ERROR(AddEpisode(sql, episode, policy, batch));
   }
   return batch;
 }
@@ -80,12 +88,12 @@ absl::StatusOr<bool> InvertNextBatch(storage::Database& database, const Task& ta
   NUDGE_ASSIGN_OR_RETURN(const Policy* policy, task.served);
   const bool remote = policy->bundle().runtime == "worker";
   NUDGE_ASSIGN_OR_RETURN(Batch batch, database.Read([&](storage::Connection& sql) {
-    return ReadBatch(sql, task, policy->spec(), remote ? kWorkerBatchTicks : kBatchTicks);
+    return ReadBatch(sql, task, policy->spec(), remote);
   }));
   if (batch.episodes.empty()) return false;
 
   for (const storage::CutProgress& progress : batch.episodes) {
-    if (remote && progress.episode.ended && progress.exhausted) {
+    if (remote && progress.episode.ended && progress.exhausted && !progress.another_pass) {
       NUDGE_RETURN_IF_ERROR(audit.Check(database, task, progress.episode.id));
     }
   }

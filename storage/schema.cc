@@ -46,7 +46,8 @@ CREATE TABLE episodes (
   human_ticks INTEGER NOT NULL DEFAULT 0,
   last_human INTEGER NOT NULL DEFAULT -1,
   -- The rest is inversion's progress, which can be rebuilt with the targets.
-  cut_to INTEGER NOT NULL DEFAULT 0,             -- every window before this tick has its target
+  pass INTEGER NOT NULL DEFAULT 0,               -- a large policy's windows go coarse to fine
+  cut_to INTEGER NOT NULL DEFAULT 0,             -- this pass has dealt with every tick before it
   examined INTEGER NOT NULL DEFAULT 0,           -- the length when no more could be cut
   targets INTEGER NOT NULL DEFAULT 0,
   unreachable INTEGER NOT NULL DEFAULT 0,

@@ -28,13 +28,15 @@ absl::StatusOr<Episode> ReadEpisode(Connection& sql, EpisodeId id) {
 }  // namespace
 
 absl::StatusOr<std::vector<UncutEpisode>> ListUncut(Connection& sql, TaskId task) {
-  // Episodes that are still running go first: someone is waiting at the pedal.
+  // Episodes that are still running go first: someone is waiting at the pedal. Finer passes go
+  // last.
   return sql.List(
-      "SELECT id, cut_to, length, outcome != 0 FROM episodes WHERE task = ? AND settled IS NULL"
-      " AND (outcome != 0 OR (cut_to <= last_human AND examined < length)) ORDER BY outcome != 0, "
-      "id",
+      "SELECT id, cut_to, length, outcome != 0, pass, human_ticks FROM episodes WHERE task = ?"
+      " AND settled IS NULL AND (outcome != 0 OR (cut_to <= last_human AND examined < length))"
+      " ORDER BY outcome != 0, pass, id",
       {task}, [](Row& row) {
-        return UncutEpisode{row.Integer(), row.Integer(), row.Integer(), row.Integer() != 0};
+        return UncutEpisode{row.Integer(),      row.Integer(), row.Integer(),
+                            row.Integer() != 0, row.Integer(), row.Integer()};
       });
 }
 
@@ -51,16 +53,17 @@ absl::Status SaveProgress(Connection& sql, TaskId task, const CutProgress& progr
     unreachable += target.control == Control::kHuman && target.error > kReachableError;
   }
   std::optional<std::int64_t> settled;
-  if (progress.exhausted && episode.ended) {
+  const bool next_pass = progress.exhausted && progress.another_pass;
+  if (progress.exhausted && episode.ended && !next_pass) {
     NUDGE_ASSIGN_OR_RETURN(settled, RaiseRevision(sql, task));
-  } else if (progress.takeover_ended) {
+  } else if (progress.takeover_ended && episode.pass == 0) {
     NUDGE_RETURN_IF_ERROR(RaiseRevision(sql, task).status());
   }
   return sql.Run(
-      "UPDATE episodes SET cut_to = ?, examined = ?, targets = targets + ?,"
+      "UPDATE episodes SET pass = pass + ?, cut_to = ?, examined = ?, targets = targets + ?,"
       " unreachable = unreachable + ?, recovered = recovered + ?, settled = ? WHERE id = ?",
-      {episode.cut_to, progress.exhausted ? episode.length : 0, corrections, unreachable,
-       std::ssize(progress.targets) - corrections, settled, episode.id});
+      {next_pass, next_pass ? 0 : episode.cut_to, progress.exhausted ? episode.length : 0,
+       corrections, unreachable, std::ssize(progress.targets) - corrections, settled, episode.id});
 }
 
 absl::StatusOr<std::vector<std::pair<EpisodeId, NoiseTarget>>> NewestHeldOut(Connection& sql,

@@ -15,16 +15,19 @@ struct UncutEpisode {
   std::int64_t cut_to = 0;
   std::int64_t length = 0;
   bool ended = false;
+  std::int64_t pass = 0;
+  std::int64_t human_ticks = 0;
 };
 
 absl::StatusOr<std::vector<UncutEpisode>> ListUncut(Connection& sql, TaskId task);
 
-// What one pass of inversion did with one episode.
+// What one batch of inversion did with one episode.
 struct CutProgress {
   UncutEpisode episode;  // with its new cut_to
   std::vector<NoiseTarget> targets;
   bool exhausted = false;       // nothing more can be cut from the ticks that it has
   bool takeover_ended = false;  // the last window of a takeover is among the targets
+  bool another_pass = false;    // after this one is exhausted; only for an ended episode
 };
 
 // Raises the task's revision at the end of a takeover or an episode, which calls for learning.

@@ -135,6 +135,15 @@ def test_success_rises_from_corrections_with_images(serve, slider, start_worker)
     assert (status.targets, status.unreachable, status.problem) == (status.human_ticks, 0, "")
 
 
+def test_a_long_takeover_is_inverted_coarsely_and_a_shorter_one_finer(serve, slider, worker):
+    _, desk, robot = session(serve, slider, worker)
+    with robot:
+        correct(robot, 300)
+        assert desk.wait("slide").targets == 38 + 5  # every eighth, and some held out
+        correct(robot, 100)
+        assert desk.wait("slide").targets == 43 + 50 + 2
+
+
 def test_a_dead_worker_delays_work_and_a_frozen_one_does_not_hold_the_server(
     serve, slider, start_worker
 ):

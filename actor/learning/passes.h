@@ -1,0 +1,28 @@
+// On a large policy every window costs an encode, on the GPU that robots need too. So windows are
+// taken coarse to fine. The first pass runs during the takeover and takes every eighth tick. After
+// the episode, each further pass halves the spacing, for as long as the episode stays in budget.
+#pragma once
+
+#include <cstdint>
+
+#include "domain/target.h"
+
+namespace nudge {
+
+// Corrections to invert for one episode, beyond which no finer pass is made.
+inline constexpr int kWindowBudget = 64;
+
+// The pass that takes the correction which starts at this tick.
+inline int PassOf(std::int64_t tick) {
+  // A few held-out windows are needed even if only the first pass is made.
+  if (tick % 8 == 0 || tick % (4 * kHeldOutEvery) == kHeldOutPhase) return 0;
+  if (tick % 4 == 0) return 1;
+  return tick % 2 == 0 ? 2 : 3;
+}
+
+// Whether an episode with this many human ticks gets a pass after `pass`.
+inline bool HasPassAfter(std::int64_t pass, std::int64_t human_ticks) {
+  return pass < 3 && human_ticks > 0 && human_ticks / (4 >> pass) <= kWindowBudget;
+}
+
+}  // namespace nudge
