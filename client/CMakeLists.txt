@@ -3,6 +3,9 @@ nudge_library(client INSTALL
   PUBLIC nudge::actor nudge::mlp_runtime nudge::worker_runtime
   PRIVATE nudge::proto Threads::Threads)
 
+target_sources(nudge_client PRIVATE
+  rig/handover.cc rig/input_devices.cc rig/keys.cc rig/pedal.cc rig/supervision.cc rig/terminal.cc)
+
 nudge_library(worker_service
   SOURCES worker_queue.cc worker_service.cc
   PUBLIC nudge::policy nudge_eigen
@@ -13,6 +16,6 @@ nudge_program(example-servo-robot SOURCES examples/servo_robot.cc LINK nudge::cl
 
 if(NUDGE_TOOLS)
   nudge_program(nudge INSTALL
-    SOURCES cli/commands.cc cli/main.cc cli/table.cc
+    SOURCES cli/commands.cc cli/main.cc cli/pedal_command.cc cli/table.cc
     LINK nudge::client CLI11::CLI11 nlohmann_json::nlohmann_json)
 endif()

@@ -28,6 +28,10 @@ if(NUDGE_LEARNING)
     LINK nudge::learning torch)
 endif()
 
+if(NUDGE_CLIENT)
+  nudge_test(rig_test SOURCES client/handover_test.cc client/pedal_test.cc LINK nudge::client)
+endif()
+
 if(NUDGE_TOOLS)
   nudge_test(system_test
     SOURCES client/chunk_executor_test.cc client/handoff_test.cc client/images_test.cc

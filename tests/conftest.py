@@ -14,7 +14,9 @@ class Server:
 
     def __init__(self, data, policy, *more):
         self.data = data
-        arguments = ["--data", data, "--policy", policy, "--listen", "127.0.0.1:0", *more]
+        arguments = ["--data", data, "--policy", policy, *more]
+        if "--listen" not in more:
+            arguments += ["--listen", "127.0.0.1:0"]
         self.process = subprocess.Popen(
             ["nudge-server", *map(str, arguments)], stdout=subprocess.PIPE, text=True
         )
@@ -25,7 +27,8 @@ class Server:
 
     def close(self):
         self.process.terminate()
-        self.process.communicate()
+        self.process.wait()
+        self.process.stdout.close()
 
 
 def run(*command, **options):

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "client/cli/commands.h"
+#include "client/cli/pedal_command.h"
 #include "client/operator.h"
 
 namespace nudge::cli {
@@ -29,6 +30,7 @@ class Commands {
         ->required();
     AddEpisode(*Group("episode", "List, relabel and discard episodes"));
     AddActor(*Group("actor", "List, pull, pin and apply versions"));
+    AddPedal();
   }
 
   int Run(int argc, char** argv) {
@@ -142,6 +144,21 @@ class Commands {
     apply->add_option("--output", output_, "Gets tensor `noise`")->required();
   }
 
+  void AddPedal() {
+    CLI::App* pedal =
+        Command(app_, "pedal", "List input devices, and show a pedal's presses", [this] {
+          Output devices = Show(InputSystem().List());
+          if (list_) return devices;
+          if (!json_ && pedal_.device.empty()) std::cout << devices.text << std::flush;
+          WatchPedal(pedal_, json_, std::cout);
+          return Output();
+        });
+    pedal->add_option("DEVICE", pedal_.device, "By default the foot switch that is plugged in");
+    pedal->add_flag("--list", list_, "Only list the devices");
+    pedal->add_option("--keys", pedal_.keys, "Such as takeover=f13,success=enter");
+    pedal->add_flag("--toggle", pedal_.toggle, "One press takes over and the next hands back");
+  }
+
   CLI::App app_;
   Action chosen_;
   std::string address_ = kDefaultAddress;
@@ -158,6 +175,8 @@ class Commands {
   std::string actor_;
   std::string input_;
   std::string output_;
+  PedalOptions pedal_;
+  bool list_ = false;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@ nanobind_add_module(nudge_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN nudge
   module.cc
   operator_bindings.cc
   policy_bindings.cc
+  rig_bindings.cc
   robot_bindings.cc
   worker_bindings.cc
 )
@@ -32,3 +33,5 @@ endforeach()
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/../worker_script.py
   ${PROJECT_BINARY_DIR}/bin/nudge-worker SYMBOLIC)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/../lerobot_script.py
+  ${PROJECT_BINARY_DIR}/bin/nudge-lerobot SYMBOLIC)

@@ -9,6 +9,7 @@ from nudge.exporting import export
 from nudge.gym import EpisodeResult, run_episode
 from nudge.observation import Observation, decode_jpeg, encode_jpeg
 from nudge.operator import Operator
+from nudge.pedal import Pedal, PedalReading
 from nudge.policy import Inversion, Policy
 from nudge.reports import (
     EpisodeSummary,
@@ -33,6 +34,8 @@ __all__ = [
     "Inversion",
     "Observation",
     "Operator",
+    "Pedal",
+    "PedalReading",
     "Policy",
     "PolicySpec",
     "PulledActor",

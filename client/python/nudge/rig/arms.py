@@ -1,0 +1,107 @@
+"""LeRobot's robots and teleoperators, which speak in names, as rows in the policy's order."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from nudge import _native
+from nudge.arguments import Floats
+from nudge.error import Error
+from nudge.observation import Observation
+from nudge.worker.lerobot_names import camera_name
+
+
+def renamed(rename_map: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:
+    """From the policy's name to the device's. Cameras may be given as `observation.images.NAME`."""
+    changes = {camera_name(old): camera_name(new) for old, new in rename_map.items()}
+    found: dict[str, str] = {}
+    for name in names:
+        new = changes.get(camera_name(name), camera_name(name))
+        if found.setdefault(new, name) != name:
+            raise Error(f"--rename_map gives both {found[new]!r} and {name!r} the name {new!r}")
+    return found
+
+
+def match(what: str, wanted: Sequence[str], offered: Mapping[str, str]) -> list[str]:
+    """The device's name for each that the policy wants. Nothing is ever matched by position."""
+    if missing := [name for name in wanted if name not in offered]:
+        raise Error(
+            f"{what} lack {missing}, which the policy needs; they are {list(offered)}, "
+            "and --rename_map can rename them"
+        )
+    return [offered[name] for name in wanted]
+
+
+def _row(values: Mapping[str, Any], keys: Sequence[str]) -> Floats:
+    return np.array([float(values[key]) for key in keys], np.float32)
+
+
+class Follower:
+    """A LeRobot `Robot`. Its names are checked before it is connected."""
+
+    def __init__(self, robot: Any, bundle: _native.Bundle, rename_map: Mapping[str, str]) -> None:
+        self.robot = robot
+        spec = bundle.spec
+        observed = renamed(rename_map, robot.observation_features)
+        commanded = renamed(rename_map, robot.action_features)
+        self._states = match("the robot's observations", spec.state_names, observed)
+        cameras = match("the robot's cameras and joints", spec.cameras, observed)
+        self._cameras = dict(zip(spec.cameras, cameras, strict=True))
+        self._actions = match("the robot's actions", spec.action_names, commanded)
+        positions = _native.position_actions(bundle)
+        match("to hold still at the start, the robot's observations", positions, observed)
+        self._pose = [observed[name] if name in positions else None for name in spec.action_names]
+
+    def pose(self) -> Floats:
+        """The action that keeps it where it stands."""
+        raw = self.robot.get_observation()
+        return np.array([0 if key is None else raw[key] for key in self._pose], np.float32)
+
+    def observe(self) -> Observation:
+        raw = self.robot.get_observation()
+        images = {camera: raw[key] for camera, key in self._cameras.items()}
+        return Observation(_row(raw, self._states), images)
+
+    def send(self, action: Floats) -> Floats:
+        """Gives what the robot says that it really sent, after its own clipping."""
+        sent = self.robot.send_action(dict(zip(self._actions, action.tolist(), strict=True)))
+        if not isinstance(sent, Mapping) or any(key not in sent for key in self._actions):
+            raise Error(f"the robot's send_action must return what it sent for {self._actions}")
+        return _row(sent, self._actions)
+
+
+class Leader:
+    """A LeRobot `Teleoperator`. It is motorised if it takes feedback and can switch its torque."""
+
+    def __init__(self, teleop: Any, bundle: _native.Bundle, rename_map: Mapping[str, str]) -> None:
+        self.teleop = teleop
+        features = teleop.action_features
+        # Gamepads and keyboards describe one array, with its names inside.
+        names = features["names"] if {"names", "shape"} <= set(features) else features
+        if isinstance(names, Mapping) and "motors" in names:
+            names = names["motors"]
+        self._actions = match(
+            "the teleoperator's actions", bundle.spec.action_names, renamed(rename_map, names)
+        )
+        self.motorised = (
+            all(key in teleop.feedback_features for key in self._actions)
+            and hasattr(teleop, "enable_torque")
+            and hasattr(teleop, "disable_torque")
+        )
+        self._stiff = False
+
+    def read(self) -> Floats:
+        return _row(self.teleop.get_action(), self._actions)
+
+    def go_limp(self) -> None:
+        if self._stiff:
+            self.teleop.disable_torque()
+            self._stiff = False
+
+    def track(self, goal: Floats) -> None:
+        # The goal goes first: with torque on, a motor would leap to the one that it last had.
+        self.teleop.send_feedback(dict(zip(self._actions, goal.tolist(), strict=True)))
+        if not self._stiff:
+            self.teleop.enable_torque()
+            self._stiff = True

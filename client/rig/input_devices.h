@@ -1,0 +1,41 @@
+// Linux input devices: which there are, and the two ioctls that a pedal needs.
+#pragma once
+
+#include <linux/input.h>
+
+#include <bitset>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace nudge {
+
+using KeySet = std::bitset<KEY_CNT>;
+
+struct InputDevice {
+  std::filesystem::path path;
+  std::string name;
+  std::string id;  // vendor:product, as lsusb shows it
+  KeySet keys;     // that it says it can send
+  bool foot_switch = false;
+  bool readable = false;
+};
+
+// The machine, as a pedal sees it. Tests put a folder and their own answers in its place.
+class InputSystem {
+ public:
+  explicit InputSystem(std::filesystem::path root = "/") : root_(std::move(root)) {}
+  virtual ~InputSystem() = default;
+
+  // Those with keys or buttons. It reads sysfs, which needs no permission.
+  std::vector<InputDevice> List() const;
+
+  // Both return 0 or an errno. A FIFO passes: it has nothing to grab, and no key down.
+  virtual int Grab(int descriptor);
+  virtual int ReadKeysDown(int descriptor, KeySet& down);
+
+ private:
+  std::filesystem::path root_;
+};
+
+}  // namespace nudge

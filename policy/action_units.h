@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "policy/bundle.h"
+
+namespace nudge {
+
+// A large move of each action, in the robot's units, by which to judge speeds and stillness: its
+// `scaling.scale`, else half the span of its `limits`, else 1, since the policy then flows in it.
+inline std::vector<float> ActionUnits(const Bundle& bundle) {
+  std::vector<float> units = bundle.coding.scale;
+  for (std::size_t i = 0; i < bundle.action_low.size(); ++i) {
+    const float half = (bundle.action_high[i] - bundle.action_low[i]) / 2;
+    if (units[i] == 1 && half > 0) units[i] = half;
+  }
+  return units;
+}
+
+}  // namespace nudge

@@ -1,0 +1,88 @@
+"""`nudge-lerobot` through LeRobot's own flags and base classes."""
+
+import importlib.util
+
+import numpy as np
+import pytest
+
+import nudge
+from nudge.rig.cli import main
+from tests.support.sim_arm import MAX_STEP, Foot, write_bundle
+
+if importlib.util.find_spec("lerobot") is None:
+    pytestmark = pytest.mark.skip("LeRobot is absent; use `./run with lerobot`")
+else:
+    from nudge.rig import session
+    from tests.adapters.lerobot_arm import made
+
+
+@pytest.fixture
+def foot(tmp_path, monkeypatch):
+    foot = Foot(tmp_path / "pedal")
+    monkeypatch.setattr(session, "Pace", lambda hz: foot)
+    made.clear()
+    return foot
+
+
+def command(bundle, foot, *more):
+    devices = ["--robot.type=sim_arm", "--teleop.type=sim_leader", f"--pedal.device={foot.path}"]
+    folders = [f"--{kind}.calibration_dir={bundle.parent}" for kind in ("robot", "teleop")]
+    return main([*devices, *folders, f"--policy={bundle}", *more])
+
+
+def test_a_whole_session_and_then_its_actor_alone(serve, foot, tmp_path, capsys):
+    bundle = write_bundle(tmp_path / "arm")
+    server = serve(bundle)
+    desk = nudge.Operator(server.address)
+    handovers = []
+
+    def script():
+        for ending in ("success", "discard", "failure"):
+            foot.tap("next")
+            yield 12
+            handovers.append(foot.tick)
+            yield from foot.correct(made["sim_leader"], 20)
+            handovers.append(foot.tick)
+            yield 5
+            foot.tap(ending)
+            yield 2
+            yield from foot.correct(made["sim_leader"], 10, by=-1)
+        foot.tap("next")
+        yield 100
+
+    foot.script = script()
+    flags = ["--task=reach", f"--server={server.address}", "--episode_time_s=3"]
+    assert command(bundle, foot, *flags, "--num_episodes=3") == 0
+    steps = np.abs(np.diff(made["sim_arm"].asked, axis=0)).max(axis=1)
+    assert max(steps[tick - 1] for tick in handovers) <= MAX_STEP + 1e-4
+    assert not any(device.is_connected for device in made.values())
+    assert not made["sim_leader"].stiff
+    episodes = [(e.outcome, e.human_ticks) for e in desk.list_episodes("reach")]
+    assert episodes == [("success", 22), ("aborted", 22), ("failure", 22), ("timeout", 0)]
+
+    version = desk.wait("reach").latest_version
+    assert version > 0
+    desk.pull("reach", version, tmp_path / "actor")
+    server.close()
+    foot.script, foot.resume = iter([100]), 0
+    foot.tap("next")
+    flags = [f"--actor={tmp_path / 'actor'}", "--episode_time_s=2", "--num_episodes=1"]
+    assert command(bundle, foot, *flags) == 0
+    assert f"POLICY, episode 1 | version {version}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("changes", "flags", "says"),
+    [
+        ({"action_kinds": None}, ["--task=t"], "action_kinds"),
+        ({}, ["--task=t", "--rename_map={pan.pos: yaw.pos}"], "lack ['pan.pos']"),
+        ({}, ["--task=t", "--pedal.keys=takeover=banana"], "no key 'banana'"),
+        ({}, ["--task=t", "--episode_time_s=soon"], "episode_time_s"),
+        ({}, [], "--task"),
+    ],
+)
+def test_a_mistake_is_one_line_before_any_motor_is_on(foot, tmp_path, capsys, changes, flags, says):
+    assert command(write_bundle(tmp_path / "arm", **changes), foot, *flags) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert says in line
+    assert not made

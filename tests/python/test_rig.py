@@ -1,0 +1,211 @@
+"""The loop of `nudge-lerobot` against a real server, and each fault that rigs have had."""
+
+import io
+import sqlite3
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import nudge
+from nudge import _native
+from nudge.rig.arms import Follower, Leader
+from nudge.rig.loop import Loop, StatusLine
+from nudge.rig.planner import Planner
+from nudge.worker import WorkerPolicy
+from tests.conftest import refusal, run
+from tests.support.sim_arm import HZ, MAX_STEP, Arm, Foot, LimpLeader, MotorLeader, write_bundle
+
+POLICY, HUMAN, NEITHER = range(3)
+
+
+@pytest.fixture
+def rig(serve, tmp_path):
+    bundle = nudge.Bundle.read(write_bundle(tmp_path / "arm"))
+    rig = SimpleNamespace(bundle=bundle, arm=Arm(), foot=Foot(tmp_path / "pedal"))
+    rig.server = serve(bundle.folder)
+    rig.desk = nudge.Operator(rig.server.address)
+    rig.desk.start_session("reach", "arm", schedule="corrections")
+    with nudge.Robot(rig.server.address, task="reach", policy=bundle, seed=1) as rig.robot:
+        yield rig
+
+
+def play(rig, leader, script, source=None, policy=None):
+    """Runs the loop until the script ends, and gives the status lines."""
+
+    def whole():
+        rig.foot.tap("next")
+        yield from script
+        rig.foot.tap("quit")
+        yield 1
+
+    rig.foot.script, source, out = whole(), source or rig.robot, io.StringIO()
+    follower = Follower(rig.arm, rig.bundle, {})
+    Loop(
+        follower,
+        Leader(leader, rig.bundle, {}),
+        _native.Pedal(str(rig.foot.path), "", False).read,
+        _native.Supervision(HZ, 600, None, None),
+        _native.Handover(rig.bundle, follower.pose(), _native.HANDOVER_SPEED),
+        Planner(policy or nudge.Policy(rig.bundle), source),
+        source,
+        rig.foot,
+        StatusLine(out),
+    ).run()
+    return out.getvalue()
+
+
+def stored(rig, episode=1):
+    rig.robot.sync()
+    query = "SELECT control, action, state FROM ticks WHERE episode = ? ORDER BY tick"
+    database = sqlite3.connect(rig.server.data / "nudge.db")
+    rows = database.execute(query, [episode]).fetchall()
+    database.close()
+    floats = (np.array([np.frombuffer(row[i], np.float32) for row in rows]) for i in (1, 2))
+    return np.array([row[0] for row in rows]), *floats
+
+
+def rescue(rig, leader, ticks=30, by=0.5):
+    yield 14
+    yield from rig.foot.correct(leader, ticks, by)
+    yield 14
+
+
+@pytest.mark.parametrize("leader", [LimpLeader, MotorLeader])
+def test_no_handover_jumps_blocks_or_loses_the_flag(rig, leader):
+    leader = leader()
+    play(rig, leader, rescue(rig, leader))
+    control, action, _ = stored(rig)
+    assert len(rig.arm.asked) == rig.foot.tick + 1  # a command on every tick
+    steps = np.abs(np.diff(action, axis=0)).max(axis=1)
+    handing = (control[1:] != control[:-1]) | (control[1:] == NEITHER)
+    assert steps[handing].max() <= MAX_STEP + 0.5 + 1e-4  # the operator's own move is 0.5
+    assert np.abs(action[control == POLICY][-1] - action[control == HUMAN][-1]).max() < 10
+
+    # Each tick that is taught is the leader's own position, with no offset left.
+    taught = action[control == HUMAN]
+    assert set(np.diff(taught[:-1, 0]).round(3)) == {0.5}
+    assert np.ptp(taught[:, 1]) == 0
+    if leader.feedback_features:
+        assert len(taught) == 32  # all of the takeover
+        assert np.abs(leader.path[:6]).max() <= MAX_STEP + steps.max()
+    else:
+        assert 15 < len(taught) < 32
+        assert taught[-1].tolist() == [39, -12]
+
+
+def test_what_is_recorded_is_what_the_robot_clipped_to_in_the_policys_order(rig):
+    rig.arm.limit, leader = 40.0, MotorLeader()
+    play(rig, leader, rescue(rig, leader, by=1))
+    _, action, state = stored(rig)
+    assert np.max(rig.arm.asked) > 50
+    assert action.max() == 40
+    assert state[0].tolist() == [30, -20]
+
+
+def test_other_joints_are_refused_by_name_until_they_are_renamed(rig):
+    rig.arm.observation_features = rig.arm.action_features = {"pan.pos": float, "tilt.pos": float}
+    with pytest.raises(nudge.Error, match=r"lack \['lift.pos'\].*tilt.pos.*--rename_map"):
+        Follower(rig.arm, rig.bundle, {})
+    rig.arm.position = {"tilt.pos": 2, "pan.pos": 1}
+    assert Follower(rig.arm, rig.bundle, {"tilt.pos": "lift.pos"}).pose().tolist() == [1, 2]
+
+
+def test_no_queued_row_leaks_into_the_next_episode_and_a_discard_is_kept_out(rig):
+    leader = MotorLeader()
+
+    def script():
+        yield 14
+        rig.foot.tap("discard")
+        yield 1
+        yield from rig.foot.correct(leader, 20, by=-2)  # the reset carries the arm far away
+        rig.foot.tap("next")
+        yield 12
+        rig.foot.tap("success")
+        yield 1
+
+    lines = play(rig, leader, script())
+    _, action, state = stored(rig, episode=2)
+    assert state[0, 0] < 5
+    assert np.abs(action - state).max() < 8
+    episodes = [(e.outcome, e.discarded, e.human_ticks) for e in rig.desk.list_episodes("reach")]
+    assert episodes == [("aborted", True, 0), ("success", False, 0)]
+    assert lines.endswith(
+        "RESET after success, Enter starts | version 0 | unaided 1/1 | learning\n"
+    )
+
+
+def test_a_pedal_unplugged_while_held_stops_the_arm_until_it_is_pressed_again(rig):
+    leader = MotorLeader()
+
+    def script():
+        yield 12
+        rig.foot.key("takeover", 1)
+        yield 3
+        rig.foot.key("takeover", 0)  # as the kernel does
+        rig.foot.unplug()
+        yield 10
+        rig.foot.plug()
+        yield 10
+        yield from rig.foot.correct(leader, 2)
+        yield 8
+
+    assert "HOLDING: the pedal is lost" in play(rig, leader, script())
+    control, action, _ = stored(rig)
+    assert set(control[15:35]) == {NEITHER}
+    assert (action[15:35] == action[14]).all()
+    assert POLICY in control[35:]
+
+
+def test_the_robot_carries_on_without_the_server_says_so_and_loses_nothing(rig, serve):
+    leader = MotorLeader()
+
+    def script():
+        yield 12
+        rig.server.close()
+        while rig.robot.status.connected:
+            yield 1
+        yield from rescue(rig, leader)
+
+    assert "YOU, episode 1 | version 0 | unaided 0/0 | SERVER AWAY" in play(rig, leader, script())
+    serve(rig.bundle.folder, "--listen", rig.server.address)
+    control, *_ = stored(rig)
+    assert (len(control), (control == HUMAN).sum()) == (rig.foot.tick, 32)
+
+
+def test_a_robot_that_stands_still_says_why(rig):
+    class Unreachable(WorkerPolicy):
+        def __init__(self):
+            self.bundle = rig.bundle
+
+        def plan(self, robot, observation):
+            raise nudge.Error("no worker answers", "UNAVAILABLE")
+
+    assert "HOLDING: no worker answers" in play(
+        rig, MotorLeader(), iter([12]), policy=Unreachable()
+    )
+    assert np.ptp(rig.arm.asked, axis=0).max() == 0
+
+
+def test_a_pulled_actor_runs_what_was_taught_with_no_server(rig):
+    leader = MotorLeader()
+    play(rig, leader, rescue(rig, leader, ticks=60))
+    rig.robot.sync()
+    version = rig.desk.wait("reach").latest_version
+    actor = nudge.Actor.load(rig.desk.pull("reach", version).file, policy=rig.bundle, seed=1)
+    rig.server.close()
+    rig.arm.position["pan.pos"] = 35.0
+    assert f"version {version} | unaided 0/0 | no server" in play(rig, leader, iter([40]), actor)
+    assert rig.arm.position["pan.pos"] > 44
+
+
+def test_the_pedal_from_python_and_the_command_line(tmp_path):
+    foot = Foot(tmp_path / "pedal")
+    with nudge.Pedal(foot.path, keys="success=a") as pedal:
+        foot.key("takeover", 1)
+        foot.tap("failure")
+        assert pedal.read() == nudge.PedalReading("human", ["success"], "")
+    foot.key("takeover", 1)
+    foot.tap("quit")
+    assert "key b: takeover\nkey q: quit\ncontrol: human\n" in run("nudge", "pedal", foot.path)
+    assert "nudge pedal --list" in refusal("nudge", "pedal", tmp_path / "absent")
