@@ -8,6 +8,7 @@ from pathlib import Path
 # Each benchmark, with the file in extras/ that it needs.
 BENCHMARKS = {
     "client": None,
+    "hesitation": None,
     "inversion": None,
     "latency": None,
     "learner": None,

@@ -2,10 +2,10 @@
 
 #include <grpcpp/channel.h>
 
+#include <algorithm>
 #include <future>
 
 #include "actor/actor.h"
-#include "domain/episodes_file.h"
 #include "domain/file.h"
 #include "domain/status_macros.h"
 #include "domain/validation.h"
@@ -64,6 +64,53 @@ class Operator::Calls {
     });
     Await(result, context, timeout);
     return reply;
+  }
+
+  ImportReport Upload(const std::string& task, const PolicySpec& policy,
+                      std::vector<Record> records, const ImageSource& images,
+                      const ImportProgress& progress) {
+    const auto total = std::ranges::count_if(
+        records, [](const Record& record) { return std::holds_alternative<Tick>(record); });
+    ImportReport report;
+    std::int64_t policy_rows = 0;  // in a row; a window starts at every `execute`
+    for (auto next = records.begin(); next != records.end();) {
+      auto request = About<v1::ImportRequest>(task);
+      for (std::size_t bytes = 0; next != records.end() && bytes < kUploadBytes;) {
+        Record record = std::move(*next++);
+        Tick* tick = std::get_if<Tick>(&record);
+        policy_rows = tick && tick->control == Control::kPolicy ? policy_rows + 1 : 0;
+        const bool starts_window = policy_rows > 0 ? (policy_rows - 1) % policy.execute == 0
+                                                   : tick && tick->control == Control::kHuman;
+        if (images && starts_window) {
+          tick->observation.images = images(report.ticks);
+          OrThrow(At(absl::StrCat("tick ", report.ticks), CheckRecord(record, policy)));
+        }
+        *request.add_records() = ToProto(record);
+        bytes += SizeOf(record);
+        ++(tick ? report.ticks : report.episodes);
+      }
+      report.new_ticks += Call(&Service::Import, request).new_ticks();
+      if (progress) progress(report.ticks, total);
+    }
+    return report;
+  }
+
+  std::vector<Recording> Download(const std::string& task, const std::string& episode,
+                                  bool images) {
+    auto request = About<v1::ExportRequest>(task);
+    request.set_episode(episode);
+    request.set_images(images);
+    std::vector<Tick> ticks;
+    while (true) {
+      std::vector<Record> page = FromProto(Call(&Service::Export, request).records());
+      if (page.empty()) throw Error(absl::InternalError("the server sent an empty page"));
+      for (Record& record : page) {
+        if (const auto* end = std::get_if<EpisodeEnd>(&record))
+          return SplitAtGaps(std::move(ticks), *end);
+        ticks.push_back(std::get<Tick>(std::move(record)));
+      }
+      request.set_first_tick(ticks.back().index + 1);
+    }
   }
 
  private:
@@ -127,22 +174,54 @@ SessionStatus Operator::Evaluate(const EvaluationRequest& request) const {
   return FromProto(calls_->Call(&Service::Evaluate, ToProto(request)));
 }
 
-ImportReport Operator::Import(const std::string& task, const std::filesystem::path& file) const {
-  const PolicySpec policy =
-      FromProto(calls_->Call(&Service::GetPolicy, About<v1::TaskRequest>(task)));
-  const std::vector<Record> records =
-      OrThrow(At(file.string(), ReadEpisodes(OrThrow(TensorFile::Read(file)), task, policy)));
-  ImportReport report;
-  for (auto record = records.begin(); record != records.end();) {
-    auto request = About<v1::ImportRequest>(task);
-    for (std::size_t bytes = 0; record != records.end() && bytes < kUploadBytes; ++record) {
-      *request.add_records() = ToProto(*record);
-      bytes += SizeOf(*record);
-      ++(std::holds_alternative<Tick>(*record) ? report.ticks : report.episodes);
-    }
-    report.new_ticks += calls_->Call(&Service::Import, request).new_ticks();
+PolicySpec Operator::PolicyOf(const std::string& task) const {
+  return FromProto(calls_->Call(&Service::GetPolicy, About<v1::TaskRequest>(task)));
+}
+
+ImportReport Operator::Import(const std::string& task, const std::filesystem::path& file,
+                              const ImportProgress& progress) const {
+  if (std::error_code absent; std::filesystem::exists(file / "meta/info.json", absent)) {
+    throw Error(Invalid(file.string(), " is a LeRobot dataset; use `nudge-lerobot import`"));
   }
+  const PolicySpec policy = PolicyOf(task);
+  return calls_->Upload(
+      task, policy,
+      OrThrow(At(file.string(), ReadEpisodes(OrThrow(TensorFile::Read(file)), task, policy))), {},
+      progress);
+}
+
+ImportReport Operator::ImportTensors(const std::string& task, const TensorFile& episodes,
+                                     const ImageSource& images,
+                                     const ImportProgress& progress) const {
+  const PolicySpec policy = PolicyOf(task);
+  PolicySpec checked = policy;
+  if (images) checked.cameras.clear();
+  return calls_->Upload(task, policy, OrThrow(ReadEpisodes(episodes, task, checked)),
+                        policy.cameras.empty() ? nullptr : images, progress);
+}
+
+ExportReport Operator::Export(const std::string& task, const std::filesystem::path& file) const {
+  const PolicySpec policy = PolicyOf(task);
+  EpisodesWriter writer;
+  const ExportReport report =
+      VisitEpisodes(task, false, std::bind_front(&EpisodesWriter::Add, &writer));
+  OrThrow(writer.Finish(policy).Write(file));
   return report;
+}
+
+ExportReport Operator::VisitEpisodes(const std::string& task, bool images,
+                                     const std::function<void(const Recording&)>& visit) const {
+  ExportReport report;
+  for (const EpisodeSummary& episode : ListEpisodes(task)) {
+    if (episode.discarded) continue;
+    for (const Recording& part : calls_->Download(task, episode.id, images)) {
+      visit(part);
+      ++report.episodes;
+      report.ticks += std::ssize(part.ticks);
+    }
+  }
+  if (report.episodes > 0) return report;
+  throw Error(absl::NotFoundError(absl::StrCat("task '", task, "' has no episodes to export")));
 }
 
 std::vector<EpisodeSummary> Operator::ListEpisodes(const std::string& task) const {

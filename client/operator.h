@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,12 +9,24 @@
 
 #include "client/error.h"
 #include "client/waiting.h"
+#include "domain/episodes_file.h"
 #include "domain/reports.h"
 #include "domain/tick.h"
 
 namespace nudge {
 
 inline constexpr const char* kDefaultAddress = "127.0.0.1:7470";
+
+// Told how many of an import's ticks are stored so far.
+using ImportProgress = std::function<void(std::int64_t done, std::int64_t total)>;
+
+// The images of an import's tick, counted in order of episode number. A policy tick may have none.
+using ImageSource = std::function<std::vector<Image>(std::int64_t tick)>;
+
+struct ExportReport {
+  std::int64_t episodes = 0;
+  std::int64_t ticks = 0;
+};
 
 // Runs sessions on a server. Every call blocks and throws Error. Any thread may call it.
 class Operator {
@@ -35,7 +48,22 @@ class Operator {
 
   // Checks the whole episodes file before it sends any of it. Importing again adds nothing, so an
   // interrupted import can simply be repeated.
-  ImportReport Import(const std::string& task, const std::filesystem::path& file) const;
+  ImportReport Import(const std::string& task, const std::filesystem::path& file,
+                      const ImportProgress& progress = {}) const;
+
+  // The same, with images. They are asked for as they are sent, and only where inversion reads
+  // them.
+  ImportReport ImportTensors(const std::string& task, const TensorFile& episodes,
+                             const ImageSource& images, const ImportProgress& progress = {}) const;
+
+  // What an import must match.
+  PolicySpec PolicyOf(const std::string& task) const;
+
+  // Both give the episodes that are not discarded, oldest first and as relabelled, and throw if
+  // there is none. Export writes an episodes file, which has no images.
+  ExportReport Export(const std::string& task, const std::filesystem::path& file) const;
+  ExportReport VisitEpisodes(const std::string& task, bool images,
+                             const std::function<void(const Recording&)>& visit) const;
 
   // `episode` is an id, or a start of one that no other has.
   std::vector<EpisodeSummary> ListEpisodes(const std::string& task) const;

@@ -5,7 +5,7 @@ endif()
 
 foreach(header IN ITEMS
     client/rig/handover.h client/rig/input_devices.h client/rig/keys.h client/rig/pedal.h
-    client/rig/supervision.h client/rig/terminal.h
+    client/rig/supervision.h client/rig/terminal.h domain/episodes_file.h
     actor/actor.h client/chunk_executor.h client/error.h client/handoff.h client/operator.h
     client/robot.h client/waiting.h dense/activation.h dense/mlp.h domain/jpeg.h domain/policy_spec.h
     domain/reports.h domain/tensor_file.h domain/tick.h

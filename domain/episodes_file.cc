@@ -124,4 +124,44 @@ absl::StatusOr<std::vector<Record>> ReadEpisodes(const TensorFile& file, const s
   return records;
 }
 
+std::vector<Recording> SplitAtGaps(std::vector<Tick> ticks, const EpisodeEnd& end) {
+  std::vector<Recording> parts;
+  std::int64_t next = -1;
+  for (Tick& tick : ticks) {
+    if (tick.index != next) parts.emplace_back();
+    next = tick.index + 1;
+    parts.back().ticks.push_back(std::move(tick));
+  }
+  if (next == end.length && end.outcome != Outcome::kOpen) parts.back().outcome = end.outcome;
+  return parts;
+}
+
+void EpisodesWriter::Add(const Recording& recording) {
+  for (const Tick& tick : recording.ticks) {
+    state_.insert(state_.end(), tick.observation.state.begin(), tick.observation.state.end());
+    action_.insert(action_.end(), tick.action.begin(), tick.action.end());
+    human_.push_back(tick.control == Control::kHuman);
+    control_.push_back(static_cast<std::uint8_t>(tick.control));
+    episode_.push_back(static_cast<std::int32_t>(outcome_.size()));
+  }
+  success_.push_back(recording.outcome == Outcome::kSuccess);
+  outcome_.push_back(static_cast<std::uint8_t>(recording.outcome));
+}
+
+TensorFile EpisodesWriter::Finish(const PolicySpec& policy) const {
+  const std::int64_t ticks = std::ssize(episode_), episodes = std::ssize(outcome_);
+  TensorFile file;
+  file.Put("state", {ticks, policy.state_size()}, state_);
+  file.Put("action", {ticks, policy.action_size()}, action_);
+  file.Put("human", {ticks}, human_);
+  file.Put("control", {ticks}, control_);
+  file.Put("episode", {ticks}, episode_);
+  file.Put("success", {episodes}, success_);
+  file.Put("outcome", {episodes}, outcome_);
+  file.metadata = {{"state_names", nlohmann::json(policy.state_names).dump()},
+                   {"action_names", nlohmann::json(policy.action_names).dump()},
+                   {"control_hz", nlohmann::json(policy.control_hz).dump()}};
+  return file;
+}
+
 }  // namespace nudge

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "actor/learning/idle.h"
 #include "actor/learning/passes.h"
 #include "actor/learning/windows.h"
 #include "domain/jpeg.h"
@@ -36,11 +37,24 @@ bool Legible(const Tick& tick, const std::vector<Image>& images) {
   return true;
 }
 
+// The next `limit` ticks to cut, with the idle ones marked. Fewer if no more are certain yet.
+absl::StatusOr<std::vector<Tick>> ReadUncut(storage::Connection& sql,
+                                            const storage::UncutEpisode& episode,
+                                            const IdleRule& idle, int limit) {
+  const int wanted = limit + 2 * idle.reach();
+  NUDGE_ASSIGN_OR_RETURN(
+      auto ticks, storage::ReadTicks(sql, episode.id, episode.cut_to - idle.reach(), wanted));
+  ticks.resize(idle.Apply(ticks, episode.ended && std::ssize(ticks) < wanted));
+  std::erase_if(ticks, [&](const Tick& tick) { return tick.index < episode.cut_to; });
+  if (std::ssize(ticks) > limit) ticks.resize(limit);
+  return ticks;
+}
+
 absl::Status AddEpisode(storage::Connection& sql, const storage::UncutEpisode& episode,
-                        const PolicySpec& policy, Batch& batch) {
+                        const Bundle& bundle, Batch& batch) {
+  const PolicySpec& policy = bundle.spec;
   const int limit = batch.limit() + policy.horizon;
-  NUDGE_ASSIGN_OR_RETURN(const auto ticks,
-                         storage::ReadTicks(sql, episode.id, episode.cut_to, limit));
+  NUDGE_ASSIGN_OR_RETURN(const auto ticks, ReadUncut(sql, episode, IdleRule(bundle), limit));
   const bool exhausted = std::ssize(ticks) < limit;
   const Cut cut = CutWindows(ticks, exhausted && episode.ended, policy);
   storage::CutProgress progress = {
@@ -70,13 +84,13 @@ absl::Status AddEpisode(storage::Connection& sql, const storage::UncutEpisode& e
   return absl::OkStatus();
 }
 
-absl::StatusOr<Batch> ReadBatch(storage::Connection& sql, const Task& task,
-                                const PolicySpec& policy, bool large_policy) {
+absl::StatusOr<Batch> ReadBatch(storage::Connection& sql, const Task& task, const Bundle& bundle,
+                                bool large_policy) {
   NUDGE_ASSIGN_OR_RETURN(const auto uncut, storage::ListUncut(sql, task.id));
   Batch batch{large_policy};
   for (const storage::UncutEpisode& episode : uncut) {
     if (std::ssize(batch.windows) + std::ssize(batch.episodes) >= batch.limit()) break;
-    NUDGE_RETURN_IF_ERROR(AddEpisode(sql, episode, policy, batch));
+    NUDGE_RETURN_IF_ERROR(AddEpisode(sql, episode, bundle, batch));
   }
   return batch;
 }
@@ -88,7 +102,7 @@ absl::StatusOr<bool> InvertNextBatch(storage::Database& database, const Task& ta
   NUDGE_ASSIGN_OR_RETURN(const Policy* policy, task.served);
   const bool remote = policy->bundle().runtime == "worker";
   NUDGE_ASSIGN_OR_RETURN(Batch batch, database.Read([&](storage::Connection& sql) {
-    return ReadBatch(sql, task, policy->spec(), remote);
+    return ReadBatch(sql, task, policy->bundle(), remote);
   }));
   if (batch.episodes.empty()) return false;
 

@@ -16,6 +16,9 @@ namespace {
 
 using storage::Connection;
 
+// A page of an export is one short read, which does not make the write-ahead log grow.
+constexpr std::size_t kExportBytes = 1 << 20;
+
 absl::Status CheckUnchanged(const Task& task, const char* what, const std::string& stored,
                             const std::string& asked) {
   if (asked.empty() || asked == stored) return absl::OkStatus();
@@ -153,6 +156,16 @@ absl::StatusOr<std::int64_t> Operations::Import(const std::string& name,
   ingest.Store(std::move(records), [stored](const auto& result) { stored->set_value(result); });
   NUDGE_ASSIGN_OR_RETURN(const storage::Ingested result, stored->get_future().get());
   return result.new_ticks;
+}
+
+absl::StatusOr<std::vector<Record>> Operations::Export(const std::string& name,
+                                                       const std::string& episode,
+                                                       std::int64_t first_tick, bool images) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
+  NUDGE_RETURN_IF_ERROR(CheckName("the episode's id", episode));
+  return database_.Read([&](Connection& sql) {
+    return storage::ReadPage(sql, task->id, episode, first_tick, images, kExportBytes);
+  });
 }
 
 absl::StatusOr<std::vector<EpisodeSummary>> Operations::ListEpisodes(const std::string& name) {

@@ -31,6 +31,8 @@ class Operations {
   absl::StatusOr<PolicySpec> GetPolicy(const std::string& name);
   // Returns how many of the ticks were new.
   absl::StatusOr<std::int64_t> Import(const std::string& name, std::vector<Record> records);
+  absl::StatusOr<std::vector<Record>> Export(const std::string& name, const std::string& episode,
+                                             std::int64_t first_tick, bool images);
 
   absl::StatusOr<std::vector<EpisodeSummary>> ListEpisodes(const std::string& name);
   absl::StatusOr<EpisodeSummary> LabelEpisode(const std::string& name, const std::string& episode,

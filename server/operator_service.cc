@@ -70,6 +70,13 @@ class OperatorService final : public v1::OperatorService::Service {
     return ToGrpc(new_ticks.status());
   }
 
+  grpc::Status Export(Context*, const v1::ExportRequest* request, v1::ExportReply* reply) override {
+    const auto page = operations_.Export(request->task(), request->episode(), request->first_tick(),
+                                         request->images());
+    if (page.ok()) AppendProtos(*page, reply->mutable_records());
+    return ToGrpc(page.status());
+  }
+
   grpc::Status ListEpisodes(Context*, const v1::TaskRequest* request,
                             v1::EpisodeList* reply) override {
     return Reply(operations_.ListEpisodes(request->task()), reply);

@@ -9,7 +9,7 @@ inline constexpr char kSceneXml[] = R"xml(@scene_xml@)xml";
 
 nudge_library(sim
   SOURCES demo.cc demonstrations.cc episode.cc expert.cc recording.cc scene.cc scripted_operator.cc
-    server_process.cc
+    hesitant_operator.cc play.cc server_process.cc view.cc
   PUBLIC nudge::client
   PRIVATE mujoco::mujoco)
 target_include_directories(nudge_sim PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "client/chunk_executor.h"
-#include "sim/scripted_operator.h"
+#include "sim/hesitant_operator.h"
 
 namespace nudge::sim {
 namespace {
@@ -17,12 +17,17 @@ EpisodeResult Play(Scene& scene, const Policy& policy, const NoiseSource& noise,
                    const EpisodeSetting& setting) {
   scene.Reset(setting.seed);
   ScriptedOperator supervisor(setting.seed);
+  HesitantOperator hesitant(setting.seed);
+  float grip = -1;
   ChunkExecutor executor(policy.spec());
   const auto start = std::chrono::steady_clock::now();
   EpisodeResult result;
-  while (result.ticks < kMaxTicks && result.outcome == Outcome::kTimeout) {
+  while (result.ticks - hesitant.still_ticks() < kMaxTicks && result.outcome == Outcome::kTimeout) {
     const Observation observation = {.state = scene.State()};
-    const auto correction = setting.supervised ? supervisor.Watch(scene) : std::nullopt;
+    std::optional<std::vector<float>> correction;
+    if (setting.supervised) {
+      correction = setting.hesitant ? hesitant.Watch(scene, grip) : supervisor.Watch(scene);
+    }
     const Control control = correction ? Control::kHuman : Control::kPolicy;
     if (const auto request = executor.BeginTick(control)) {
       executor.Accept(*request,
@@ -31,6 +36,7 @@ EpisodeResult Play(Scene& scene, const Policy& policy, const NoiseSource& noise,
     const std::vector<float> sent = scene.Step(correction ? *correction : *executor.NextAction());
     if (robot)
       robot->Step(observation, sent, control, {.capture_ns = result.ticks * kTick.count()});
+    grip = sent.back();
     ++result.ticks;
     result.human_ticks += control == Control::kHuman;
     if (scene.Failed()) result.outcome = Outcome::kFailure;

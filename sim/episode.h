@@ -24,6 +24,7 @@ struct EpisodeSetting {
   std::uint64_t seed = 0;  // of the layout and the operator
   bool supervised = true;  // by the scripted operator
   bool real_time = false;
+  bool hesitant = false;  // the operator pauses, taps and rests, which the time limit leaves out
 };
 
 // Reports to the server, and draws its noise from the robot's version.

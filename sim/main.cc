@@ -9,6 +9,7 @@
 #include "policy/mlp_runtime.h"
 #include "sim/demo.h"
 #include "sim/episode.h"
+#include "sim/play.h"
 #include "sim/recording.h"
 #include "sim/server_process.h"
 
@@ -58,6 +59,7 @@ struct RobotArguments {
   RobotOptions options = {.task = kDemoTask};
   int episodes = 20;
   bool unsupervised = false;
+  bool hesitant = false;
   bool fast = false;
   bool as_trained = false;
 };
@@ -69,13 +71,42 @@ void RunRobot(const RobotArguments& arguments) {
   std::mt19937_64 layouts(arguments.options.seed.value_or(std::random_device()()));
   for (int episode = 1; episode <= arguments.episodes; ++episode) {
     const EpisodeResult result =
-        RunEpisode(scene, policy, robot, {layouts(), !arguments.unsupervised, !arguments.fast});
+        RunEpisode(scene, policy, robot,
+                   {layouts(), !arguments.unsupervised, !arguments.fast, arguments.hesitant});
     std::cout << absl::StrFormat(
                      "episode %d: %s with version %d after %d ticks, %d of them human\n", episode,
                      OutcomeName(result.outcome), robot.status().version, result.ticks,
                      result.human_ticks)
               << std::flush;
   }
+  robot.Close();
+}
+
+struct PlayArguments {
+  std::string address;
+  std::filesystem::path data = "nudge-demo/play";
+  RobotOptions robot = {.task = kDemoTask};
+  PlayOptions options = {.seed = std::random_device()()};
+};
+
+void RunPlay(PlayArguments arguments) {
+  std::optional<ServerProcess> server;
+  if (arguments.address.empty()) {
+    std::filesystem::create_directories(arguments.data);
+    server.emplace(std::vector<std::string>{"--data", arguments.data / "data", "--policy",
+                                            arguments.robot.policy, "--listen", "127.0.0.1:0"},
+                   arguments.data / "server.log");
+    arguments.address = server->address();
+    const Operator desk(arguments.address);
+    if (std::ranges::count(desk.ListSessions(), arguments.robot.task, &SessionStatus::task) == 0) {
+      desk.StartSession(
+          {arguments.robot.task, OrThrow(Bundle::Read(arguments.robot.policy)).spec.name});
+    }
+  }
+  Robot robot(arguments.address, arguments.robot);
+  Terminal terminal;
+  PlayAtTerminal(robot, terminal, std::cout, arguments.options);
+  terminal.Restore();
   robot.Close();
 }
 
@@ -105,9 +136,24 @@ int Main(int argc, char** argv) {
   command->add_option("--seed", robot.options.seed, "Random by default");
   command->add_option("--episodes", robot.episodes)->capture_default_str();
   command->add_flag("--unsupervised", robot.unsupervised, "No operator");
+  command->add_flag("--hesitant", robot.hesitant,
+                    "The operator pauses, taps and rests on the pedal");
   command->add_flag("--fast", robot.fast, "Do not keep to real time");
   command->add_flag("--as-trained", robot.as_trained, "With the camera where it was");
   command->callback([&] { RunRobot(robot); });
+
+  PlayArguments play;
+  play.robot.policy = policy;
+  command = app.add_subcommand("play", "Take over from the keyboard, and watch it learn");
+  command->add_option("--server", play.address, "By default it starts one of its own");
+  command->add_option("--data", play.data, "For its own server")->capture_default_str();
+  command->add_option("--task", play.robot.task)->capture_default_str();
+  command->add_option("--speed", play.options.speed, "Of real time, while the policy drives")
+      ->check(CLI::Range(0.05, 1000.0))
+      ->capture_default_str();
+  command->add_option("--seed", play.options.seed, "Of the layouts; random by default");
+  command->add_option("--episodes", play.options.episodes, "By default until you quit");
+  command->callback([&] { RunPlay(play); });
 
   int count = 4000;
   std::filesystem::path output;

@@ -45,6 +45,31 @@ absl::StatusOr<EpisodeEnd> ReadEnd(Connection& sql, EpisodeId episode) {
       });
 }
 
+absl::StatusOr<std::vector<Record>> ReadPage(Connection& sql, TaskId task, const std::string& uid,
+                                             std::int64_t first, bool images, std::size_t bytes) {
+  constexpr std::int64_t kPageTicks = 1024;
+  NUDGE_ASSIGN_OR_RETURN(const EpisodeId episode,
+                         sql.One(
+                             "SELECT id FROM episodes WHERE uid = ? AND task = ?", {uid, task},
+                             [](Row& row) { return row.Integer(); },
+                             absl::NotFoundError("the task has no episode " + uid)));
+  NUDGE_ASSIGN_OR_RETURN(auto ticks, ReadTicks(sql, episode, first, kPageTicks));
+  std::vector<Record> page;
+  std::size_t filled = 0;
+  for (Tick& tick : ticks) {
+    if (filled >= bytes) return page;
+    tick.episode = uid;
+    if (images) {
+      NUDGE_ASSIGN_OR_RETURN(tick.observation.images, ReadImages(sql, episode, tick.index));
+    }
+    filled += SizeOf(page.emplace_back(std::move(tick)));
+  }
+  if (std::ssize(ticks) < kPageTicks) {
+    NUDGE_ASSIGN_OR_RETURN(page.emplace_back(), ReadEnd(sql, episode));
+  }
+  return page;
+}
+
 absl::StatusOr<std::vector<EpisodeSummary>> ListEpisodes(Connection& sql, TaskId task,
                                                          const std::string& prefix) {
   return sql.List(

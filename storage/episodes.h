@@ -22,6 +22,10 @@ absl::StatusOr<std::vector<Image>> ReadImages(Connection& sql, EpisodeId episode
 // As relabelled. A relabelled episode gets the default reward of its new outcome.
 absl::StatusOr<EpisodeEnd> ReadEnd(Connection& sql, EpisodeId episode);
 
+// The episode's ticks from index `first`, until they fill `bytes`, and after the last its end.
+absl::StatusOr<std::vector<Record>> ReadPage(Connection& sql, TaskId task, const std::string& uid,
+                                             std::int64_t first, bool images, std::size_t bytes);
+
 // Those whose id starts with `prefix`, oldest first.
 absl::StatusOr<std::vector<EpisodeSummary>> ListEpisodes(Connection& sql, TaskId task,
                                                          const std::string& prefix = {});

@@ -25,11 +25,12 @@ nudge_test(core_test
 if(NUDGE_LEARNING)
   nudge_test(learning_test
     SOURCES actor/evidence_test.cc actor/learner_test.cc actor/network_test.cc actor/windows_test.cc
+      actor/idle_test.cc
     LINK nudge::learning torch)
 endif()
 
 if(NUDGE_CLIENT)
-  nudge_test(rig_test SOURCES client/handover_test.cc client/pedal_test.cc LINK nudge::client)
+  nudge_test(rig_test SOURCES client/handover_test.cc client/pedal_test.cc domain/recordings_test.cc LINK nudge::client)
 endif()
 
 if(NUDGE_TOOLS)

@@ -1,5 +1,7 @@
 #include "client/cli/commands.h"
 
+#include <unistd.h>
+
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "actor/actor.h"
@@ -93,6 +95,17 @@ Output Show(const ImportReport& report) {
   return Both(StrCat("imported ", report.episodes, " episodes with ", report.ticks, " ticks",
                      Also(report.ticks - report.new_ticks, "of them already stored"), "\n"),
               report);
+}
+
+Output Show(const ExportReport& report, const std::filesystem::path& file) {
+  return Both(StrCat("wrote ", report.episodes, " episodes with ", report.ticks, " ticks to ",
+                     file.string(), "\n"),
+              {{"episodes", report.episodes}, {"ticks", report.ticks}, {"output", file.string()}});
+}
+
+void ShowProgress(std::int64_t done, std::int64_t total) {
+  if (isatty(STDERR_FILENO) == 0) return;
+  absl::FPrintF(stderr, "\x1b[K%s\r", done < total ? StrCat(done, " of ", total, " ticks") : "");
 }
 
 Output Show(const PulledActor& pulled, const std::filesystem::path& file) {

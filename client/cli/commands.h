@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "domain/reports.h"
+#include "client/operator.h"
 
 namespace nudge::cli {
 
@@ -20,7 +20,11 @@ Output Show(const std::vector<VersionSummary>& versions);
 Output Show(const EpisodeSummary& episode);
 Output Show(const std::vector<EpisodeSummary>& episodes);
 Output Show(const ImportReport& report);
+Output Show(const ExportReport& report, const std::filesystem::path& file);
 Output Show(const PulledActor& pulled, const std::filesystem::path& file);
+
+// Redraws a line on standard error, if that is a terminal.
+void ShowProgress(std::int64_t done, std::int64_t total);
 
 // `nudge actor apply`, which needs no server.
 Output ApplyActor(const std::filesystem::path& actor_file, const std::filesystem::path& input,

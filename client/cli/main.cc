@@ -25,8 +25,12 @@ class Commands {
     app_.add_flag("--json", json_, "Print one line of JSON");
     AddSession(*Group("session", "Start, stop and inspect learning"));
     OnTask(app_, "import", "Store a file of recorded episodes",
-           [this] { return Show(Server().Import(task_, input_)); })
+           [this] { return Show(Server().Import(task_, input_, ShowProgress)); })
         ->add_option("FILE", input_, "An episodes file")
+        ->required();
+    OnTask(app_, "export", "Write a task's episodes to a file",
+           [this] { return Show(Server().Export(task_, output_), output_); })
+        ->add_option("FILE", output_, "The episodes file to write")
         ->required();
     AddEpisode(*Group("episode", "List, relabel and discard episodes"));
     AddActor(*Group("actor", "List, pull, pin and apply versions"));

@@ -3,6 +3,7 @@ nanobind_add_module(nudge_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN nudge
   module.cc
   operator_bindings.cc
   policy_bindings.cc
+  recording_bindings.cc
   rig_bindings.cc
   robot_bindings.cc
   worker_bindings.cc

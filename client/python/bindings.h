@@ -27,6 +27,7 @@ namespace nb = nanobind;
 void BindHosted(nb::module_& module);
 void BindOperator(nb::module_& module);
 void BindPolicy(nb::module_& module);
+void BindRecordings(nb::module_& module);
 void BindRig(nb::module_& module);
 void BindRobot(nb::module_& module);
 void BindWorker(nb::module_& module);

@@ -41,6 +41,7 @@ NB_MODULE(_native, module) {
   BindOperator(module);
   BindPolicy(module);
   BindRobot(module);
+  BindRecordings(module);
   BindRig(module);
   BindWorker(module);
 }

@@ -46,7 +46,10 @@ void BindOperator(nb::module_& module) {
              return Reporting(&Operator::Evaluate)(
                  self, {std::move(task), std::move(versions), episodes, tickets});
            })
-      .def("import_episodes", Reporting(&Operator::Import))
+      .def("import_episodes",
+           [](const Operator& self, const std::string& task, const std::filesystem::path& file) {
+             return Reporting(&Operator::Import)(self, task, file, {});
+           })
       .def("list_episodes", Reporting(&Operator::ListEpisodes))
       .def("relabel", Reporting(&Operator::Relabel))
       .def("discard", Reporting(&Operator::Discard))

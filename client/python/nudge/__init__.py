@@ -13,6 +13,7 @@ from nudge.pedal import Pedal, PedalReading
 from nudge.policy import Inversion, Policy
 from nudge.reports import (
     EpisodeSummary,
+    ExportReport,
     ImportReport,
     PulledActor,
     RobotStatus,
@@ -30,6 +31,7 @@ __all__ = [
     "EpisodeResult",
     "EpisodeSummary",
     "Error",
+    "ExportReport",
     "ImportReport",
     "Inversion",
     "Observation",

@@ -212,6 +212,23 @@ class Operator:
     def unpin(self, task: str, /) -> str: ...
     def pull(self, task: str, version: int | None, file: _Path, /) -> tuple[int, str, bytes]: ...
 
+# State, action, control, reward and JPEGs.
+_Tick: TypeAlias = tuple[list[float], list[float], int, float, dict[str, bytes]]
+
+def task_policy(desk: Operator, task: str, /) -> PolicySpec: ...
+def import_tensors(
+    desk: Operator,
+    task: str,
+    episodes: bytes,
+    images: Callable[[int], dict[str, bytes]],
+    progress: Callable[[int, int], object],
+    /,
+) -> tuple[int, int, int]: ...
+def visit_episodes(
+    desk: Operator, task: str, visit: Callable[[list[_Tick], int], object], /
+) -> None: ...
+def export_episodes(desk: Operator, task: str, file: _Path, /) -> tuple[int, int]: ...
+
 WORKER_ADDRESS: str
 WORKER_BATCH: int
 WORKER_CACHE_SIZE: int

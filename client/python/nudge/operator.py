@@ -6,6 +6,7 @@ from nudge import _native
 from nudge.arguments import Outcome, PathLike, as_outcome, as_seconds
 from nudge.reports import (
     EpisodeSummary,
+    ExportReport,
     ImportReport,
     PulledActor,
     SessionStatus,
@@ -54,6 +55,10 @@ class Operator:
     def import_episodes(self, task: str, file: PathLike) -> ImportReport:
         """Importing again adds nothing, so an interrupted import can be repeated."""
         return parse(ImportReport, self._native.import_episodes(task, file))
+
+    def export_episodes(self, task: str, file: PathLike) -> ExportReport:
+        """Writes the episodes that are not discarded as an episodes file."""
+        return ExportReport(*_native.export_episodes(self._native, task, file))
 
     def list_episodes(self, task: str) -> list[EpisodeSummary]:
         return parse(list[EpisodeSummary], self._native.list_episodes(task))

@@ -66,6 +66,12 @@ class ImportReport:
 
 
 @dataclass(frozen=True)
+class ExportReport:
+    episodes: int
+    ticks: int
+
+
+@dataclass(frozen=True)
 class PulledActor:
     version: int
     reason: str

@@ -1,9 +1,13 @@
-"""`nudge-lerobot`."""
+"""`nudge-lerobot`: with flags alone it runs a rig, and `import` and `export` move datasets."""
 
+import argparse
 import importlib.util
+import json
+import os
 import sys
 from collections.abc import Sequence
 
+from nudge import _native
 from nudge.error import Error
 
 
@@ -12,7 +16,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if importlib.util.find_spec("lerobot") is None:
             raise Error("needs LeRobot; install nudge-robot[lerobot], or use `./run with lerobot`")
-        _run_rig(arguments)
+        if arguments[:1] in (["import"], ["export"]):
+            _move_dataset(_dataset_parser().parse_args(arguments))
+        else:
+            _run_rig(arguments)
     except (Error, OSError, ImportError) as error:
         print("nudge-lerobot:", " ".join(str(error).split()), file=sys.stderr)
         return 1
@@ -27,6 +34,8 @@ def _run_rig(arguments: list[str]) -> None:
 
     from nudge.rig import session
 
+    if arguments in (["-h"], ["--help"]):
+        _dataset_parser().print_help()
     session.register_devices()
     try:
         for flag, package in parser.parse_plugin_args("discover_packages_path", arguments).items():
@@ -36,3 +45,59 @@ def _run_rig(arguments: list[str]) -> None:
     except (draccus.utils.DraccusException, parser.PluginLoadError) as error:
         raise Error(f"{error}; see --help") from None
     session.run(flags)
+
+
+def _dataset_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="nudge-lerobot")
+    commands = parser.add_subparsers(dest="command", required=True)
+    into = commands.add_parser("import", help="store a LeRobotDataset in a task")
+    out_of = commands.add_parser("export", help="write a task as a LeRobotDataset")
+    for command in (into, out_of):
+        command.add_argument("task")
+        command.add_argument("dataset", help="its folder")
+        command.add_argument(
+            "--server", default=os.environ.get("NUDGE_SERVER") or _native.DEFAULT_ADDRESS
+        )
+    into.add_argument(
+        "--rename_map", type=json_object, help="JSON: from the dataset's names to the policy's"
+    )
+    into.add_argument("--successes", action="store_true", help="every episode is a success")
+    out_of.add_argument("--no-video", action="store_true", help="write images, with no more loss")
+    return parser
+
+
+def json_object(text: str) -> dict[str, str]:
+    """Named for argparse's message."""
+    return {str(old): str(new) for old, new in dict(json.loads(text)).items()}
+
+
+def _move_dataset(flags: argparse.Namespace) -> None:
+    # LeRobot would try to fetch whatever a folder lacks.
+    os.environ.setdefault("HF_HUB_OFFLINE", "1")
+    os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
+    os.environ.setdefault("SVT_LOG", "1")  # the video encoder's banner
+    from tqdm import tqdm
+
+    from nudge.rig.dataset_export import export_dataset
+    from nudge.rig.dataset_import import import_dataset
+
+    with tqdm(unit=" ticks", delay=2, leave=False) as bar:
+
+        def progress(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        what = (flags.server, flags.task, flags.dataset)
+        if flags.command == "import":
+            stored = import_dataset(
+                *what, rename_map=flags.rename_map, successes=flags.successes, progress=progress
+            )
+            line = f"imported {stored.episodes} episodes with {stored.ticks} ticks"
+            if old := stored.ticks - stored.new_ticks:
+                line += f", {old} of them already stored"
+        else:
+            written = export_dataset(*what, video=not flags.no_video, progress=progress)
+            line = (
+                f"wrote {written.episodes} episodes with {written.ticks} ticks to {flags.dataset}"
+            )
+    print(line)

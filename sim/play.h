@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <ostream>
+
+#include "client/rig/terminal.h"
+#include "client/robot.h"
+
+namespace nudge::sim {
+
+struct PlayOptions {
+  // Of real time while the policy drives. At full speed it misses the cube before most people
+  // react.
+  double speed = 0.5;
+  std::uint64_t seed = 0;  // of the layouts
+  std::optional<std::int64_t> episodes;
+};
+
+// A person supervises the scene from a terminal, until they quit or its input ends.
+//
+// During a takeover, time passes only while keys are pressed: a terminal's keys repeat unevenly,
+// and the gaps between them would be taught as waits.
+void PlayAtTerminal(Robot& robot, Terminal& terminal, std::ostream& screen,
+                    const PlayOptions& options);
+
+}  // namespace nudge::sim
