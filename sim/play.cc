@@ -111,8 +111,8 @@ void PlayAtTerminal(Robot& robot, Terminal& terminal, std::ostream& screen,
     step = supervision.Next(keys);
     if (step.end) {
       robot.EndEpisode(*step.end, {.features = game.scene().State(), .discard = step.discard});
-      terminal.HandBack();
     }
+    if (!step.in_episode) terminal.HandBack();
     if (step.begin) game.Begin();
     if (step.in_episode) {
       step.control == Control::kHuman ? game.RunKeys(terminal.typed()) : game.RunPolicy();

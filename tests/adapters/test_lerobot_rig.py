@@ -1,17 +1,22 @@
 """`nudge-lerobot` through LeRobot's own flags and base classes."""
 
 import importlib.util
+import signal
 
 import numpy as np
 import pytest
 
 import nudge
+from nudge.rig.arms import Follower, Leader
 from nudge.rig.cli import main
-from tests.support.sim_arm import MAX_STEP, Foot, write_bundle
+from tests.support.sim_arm import JOINTS, MAX_STEP, Foot, write_bundle
 
 if importlib.util.find_spec("lerobot") is None:
     pytestmark = pytest.mark.skip("LeRobot is absent; use `./run with lerobot`")
 else:
+    from lerobot.robots.so_follower import SO101Follower, SO101FollowerConfig
+    from lerobot.teleoperators.so_leader import SO101Leader, SO101LeaderConfig
+
     from nudge.rig import session
     from tests.adapters.lerobot_arm import made
 
@@ -69,6 +74,33 @@ def test_a_whole_session_and_then_its_actor_alone(serve, foot, tmp_path, capsys)
     flags = [f"--actor={tmp_path / 'actor'}", "--episode_time_s=2", "--num_episodes=1"]
     assert command(bundle, foot, *flags) == 0
     assert f"POLICY, episode 1 | version {version}" in capsys.readouterr().out
+
+
+def test_sigterm_lets_go_of_the_arms_and_loses_no_tick(serve, foot, tmp_path):
+    bundle = write_bundle(tmp_path / "arm")
+    server = serve(bundle)
+
+    def script():
+        foot.tap("next")
+        yield 15
+        signal.raise_signal(signal.SIGTERM)
+
+    foot.script = script()
+    assert command(bundle, foot, "--task=reach", f"--server={server.address}") == 130
+    assert not any(device.is_connected for device in made.values())
+    (episode,) = nudge.Operator(server.address).list_episodes("reach")
+    assert (episode.outcome, episode.ticks) == ("aborted", 15)
+
+
+def test_lerobots_so101_fits_by_name_and_its_leader_counts_as_motorised(tmp_path):
+    bundle = nudge.Bundle.read(write_bundle(tmp_path / "arm"))
+    where = {"port": str(tmp_path / "absent"), "calibration_dir": tmp_path}
+    names = {f"shoulder_{joint}": joint for joint in JOINTS}
+    follower = SO101Follower(SO101FollowerConfig(**where))
+    with pytest.raises(nudge.Error, match="shoulder_pan"):
+        Follower(follower, bundle, {})
+    Follower(follower, bundle, names)
+    assert Leader(SO101Leader(SO101LeaderConfig(**where)), bundle, names).motorised
 
 
 @pytest.mark.parametrize(

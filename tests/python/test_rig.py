@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 import nudge
+import nudge.worker
+from bench.threaded_worker import threaded_worker
+from client.examples.camera_policy import CameraPolicy
 from nudge import _native
 from nudge.rig.arms import Follower, Leader
 from nudge.rig.loop import Loop, StatusLine
@@ -30,7 +33,7 @@ def rig(serve, tmp_path):
         yield rig
 
 
-def play(rig, leader, script, source=None, policy=None):
+def play(rig, leader, script, source=None, policy=None, names=None):
     """Runs the loop until the script ends, and gives the status lines."""
 
     def whole():
@@ -40,14 +43,14 @@ def play(rig, leader, script, source=None, policy=None):
         yield 1
 
     rig.foot.script, source, out = whole(), source or rig.robot, io.StringIO()
-    follower = Follower(rig.arm, rig.bundle, {})
+    follower = Follower(rig.arm, rig.bundle, names or {})
     Loop(
         follower,
-        Leader(leader, rig.bundle, {}),
+        Leader(leader, rig.bundle, names or {}),
         _native.Pedal(str(rig.foot.path), "", False).read,
         _native.Supervision(HZ, 600, None, None),
         _native.Handover(rig.bundle, follower.pose(), _native.HANDOVER_SPEED),
-        Planner(policy or nudge.Policy(rig.bundle), source),
+        Planner(policy or nudge.Policy(rig.bundle), source, "go to blue"),
         source,
         rig.foot,
         StatusLine(out),
@@ -197,6 +200,40 @@ def test_a_pulled_actor_runs_what_was_taught_with_no_server(rig):
     rig.arm.position["pan.pos"] = 35.0
     assert f"version {version} | unaided 0/0 | no server" in play(rig, leader, iter([40]), actor)
     assert rig.arm.position["pan.pos"] > 44
+
+
+def test_a_renamed_camera_reaches_the_worker_and_travels_only_where_it_is_needed(serve, tmp_path):
+    class Slider(CameraPolicy):
+        def describe(self):
+            names = {"action_names": ["x", "y"], "action_kinds": ["position"] * 2}
+            return super().describe() | names
+
+    class SeeingArm(Arm):
+        observation_features = Arm.observation_features | {"front": (240, 320, 3)}
+
+        def get_observation(self):
+            return super().get_observation() | {"front": np.full((240, 320, 3), 99, np.uint8)}
+
+    nudge.worker.write_bundle(Slider(), tmp_path / "slider")
+    bundle = nudge.Bundle.read(tmp_path / "slider")
+    rig = SimpleNamespace(bundle=bundle, arm=SeeingArm(), foot=Foot(tmp_path / "pedal"))
+    rig.arm.position, leader = {"pan.pos": 0.0, "lift.pos": 0.0}, MotorLeader()
+    leader.position = dict(rig.arm.position)
+    names = {"pan.pos": "x", "lift.pos": "y", "observation.images.front": "observation.images.top"}
+    with threaded_worker(Slider(), bundle) as worker:
+        server = serve(bundle.folder, "--worker", worker)
+        desk = nudge.Operator(server.address)
+        desk.start_session("slide", "slider", instruction="go to blue")
+        with nudge.Robot(server.address, task="slide", policy=bundle, seed=1) as rig.robot:
+            script = rescue(rig, leader, ticks=6, by=0.01)
+            play(rig, leader, script, policy=WorkerPolicy(bundle, worker), names=names)
+        status = desk.wait("slide")
+    assert status.targets > 0
+    database = sqlite3.connect(server.data / "nudge.db")
+    count, size = database.execute("SELECT count(*), max(length(jpeg)) FROM images").fetchone()
+    database.close()
+    assert status.human_ticks < count < status.ticks
+    assert size < 240 * 320 * 3 / 10
 
 
 def test_the_pedal_from_python_and_the_command_line(tmp_path):

@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import os
+import signal
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -92,6 +93,8 @@ def run(flags: Flags) -> None:
 
     # The arms are let go first: closing the link may wait for a server that is away.
     with contextlib.ExitStack() as stack:
+        for number in (signal.SIGTERM, signal.SIGHUP):  # end as Ctrl-C does, and send what is left
+            stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
         source: Robot | Actor
         if flags.actor:
             _native.check_instruction(bundle, flags.instruction)
