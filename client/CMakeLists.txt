@@ -1,5 +1,5 @@
 nudge_library(client INSTALL
-  SOURCES chunk_executor.cc operator.cc robot.cc uplink.cc
+  SOURCES chunk_executor.cc operator.cc robot.cc runner.cc uplink.cc
   PUBLIC nudge::actor nudge::mlp_runtime nudge::worker_runtime
   PRIVATE nudge::proto Threads::Threads)
 

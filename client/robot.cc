@@ -46,6 +46,16 @@ std::vector<Frame> Copies(const std::vector<CameraFrame>& frames) {
   return copies;
 }
 
+Replan Drawn(const Actor& actor, std::int64_t tick, std::span<const float> features,
+             std::mt19937_64& random) {
+  const std::vector<float> draw = OrThrow(actor.Draw(features, random));
+  return {.observation_tick = tick,
+          .features = {features.begin(), features.end()},
+          .draw = draw,
+          .noise = draw,
+          .version = actor.checksum()};
+}
+
 std::int64_t NowNs() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
@@ -58,7 +68,8 @@ struct Robot::State {
     std::string id;
     std::shared_ptr<const Actor> actor;
     std::int64_t length = 0;
-    std::int64_t dropped = 0;  // since the last tick that was kept
+    std::int64_t dropped = 0;    // since the last tick that was kept
+    std::int64_t observed = -1;  // the last tick that was planned from
     std::optional<Replan> replan;
   };
 
@@ -117,20 +128,38 @@ void Robot::BeginEpisode() {
 
 std::vector<float> Robot::Noise(std::span<const float> features) {
   State::Open& episode = state_->Episode();
-  std::vector<float> draw = OrThrow(episode.actor->Draw(features, state_->random));
-  episode.replan = {.observation_tick = episode.length,
-                    .features = {features.begin(), features.end()},
-                    .draw = draw,
-                    .noise = draw,
-                    .version = episode.actor->checksum()};
-  return draw;
+  episode.replan = Drawn(*episode.actor, episode.length, features, state_->random);
+  episode.observed = episode.length;
+  return episode.replan->draw;
 }
+
+Robot::DrawNoise Robot::BeginReplan() {
+  State::Open& episode = state_->Episode();
+  episode.observed = episode.length;
+  return [actor = episode.actor, tick = episode.length,
+          seed = state_->random()](std::span<const float> features) {
+    std::mt19937_64 random(seed);
+    return Drawn(*actor, tick, features, random);
+  };
+}
+
+void Robot::StartChunk(Replan replan) {
+  State::Open& episode = state_->Episode();
+  if (replan.version != episode.actor->checksum() || replan.observation_tick < 0 ||
+      replan.observation_tick > episode.observed) {
+    throw Error(Invalid("the chunk was not planned in this episode"));
+  }
+  OrThrow(CheckValues("noise", replan.noise, state_->bundle.spec.noise_size()));
+  episode.replan = std::move(replan);
+}
+
+const std::string& Robot::episode() const { return state_->Episode().id; }
 
 void Robot::Step(Observation observation, std::span<const float> action_sent, Control control,
                  const StepDetails& details) {
   State::Open& episode = state_->Episode();
   const PolicySpec& policy = state_->bundle.spec;
-  const bool replans = episode.replan && episode.replan->observation_tick == episode.length;
+  const bool replans = episode.observed == episode.length;
   AddStandIns(details.frames, observation);
   if (replans) OrThrow(CheckObservation(observation, policy));
   Record record = Tick{.episode = episode.id,

@@ -92,10 +92,21 @@ class Robot {
   // policy tick, unless a takeover comes first.
   std::vector<float> Noise(std::span<const float> features);
 
+  // Noise in two halves, for a chunk that starts some ticks after its observation; client/runner.h
+  // does this for you. BeginReplan says that this tick's observation is planned from. What it gives
+  // draws from the episode's version on any thread. StartChunk records that draw, with the noise
+  // really decoded in its place, as the next policy tick's.
+  using DrawNoise = std::function<Replan(std::span<const float> features)>;
+  DrawNoise BeginReplan();
+  void StartChunk(Replan replan);
+
+  // The id of the episode that is open.
+  const std::string& episode() const;
+
   // Reports one tick: what the robot saw, and the action that it then really sent. If the first
   // ten ticks show a rate far from the policy's, it discards the episode and throws.
   //
-  // A takeover's ticks, and a tick on which Noise was called, need an image from every camera.
+  // A takeover's ticks, and a tick that is planned from, need an image from every camera.
   // Their frames are copied here and compressed on another thread. Other ticks may go without
   // images, and any that they have are checked but not sent.
   void Step(Observation observation, std::span<const float> action_sent, Control control,

@@ -10,7 +10,8 @@ foreach(header IN ITEMS
     client/robot.h client/waiting.h dense/activation.h dense/mlp.h domain/jpeg.h domain/policy_spec.h
     domain/reports.h domain/tensor_file.h domain/tick.h
     inversion/options.h policy/action_coding.h policy/bundle.h policy/mlp_runtime.h
-    policy/policy.h policy/worker_runtime.h client/worker_plan.h)
+    policy/policy.h policy/worker_runtime.h client/worker_plan.h
+    client/runner.h inversion/prefix_options.h policy/locality.h)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/nudge/${folder})
 endforeach()

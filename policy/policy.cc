@@ -6,6 +6,7 @@
 #include "domain/status_macros.h"
 #include "domain/validation.h"
 #include "inversion/invert.h"
+#include "inversion/prefix.h"
 #include "inversion/sampler.h"
 #include "policy/observation_file.h"
 #include "policy/padded_inversion.h"
@@ -25,7 +26,44 @@ std::vector<float> RowVector(const Matrix& matrix, Eigen::Index row) {
   return {matrix.row(row).begin(), matrix.row(row).end()};
 }
 
+absl::StatusOr<std::vector<float>> InRobotUnits(const Bundle& bundle,
+                                                std::span<const Observation> observations,
+                                                const Matrix& coded) {
+  const PolicySpec& spec = bundle.spec;
+  std::vector<float> actions(observations.size() * spec.chunk_size());
+  for (std::ptrdiff_t row = 0; row < std::ssize(observations) * spec.horizon; ++row) {
+    bundle.coding.Decode(observations[row / spec.horizon].state,
+                         coded.data() + row * spec.noise_width, &actions[row * spec.action_size()]);
+  }
+  if (!std::ranges::all_of(actions, [](float value) { return std::isfinite(value); })) {
+    return absl::OutOfRangeError("the policy gave an action that is not finite");
+  }
+  return actions;
+}
+
+// Relative actions are anchored again, at the new chunk's state.
+absl::StatusOr<Matrix> CodedPrefix(const Bundle& bundle, const Observation& observation,
+                                   std::span<const float> committed) {
+  const int width = bundle.spec.action_size();
+  const int rows = static_cast<int>(committed.size()) / width;
+  if (rows > bundle.spec.horizon / 2) {
+    return Invalid(rows, " rows are committed, which is over half the horizon of ",
+                   bundle.spec.horizon);
+  }
+  NUDGE_RETURN_IF_ERROR(CheckValues("the committed actions", committed, rows * width));
+  Matrix prefix(rows, width);
+  for (int row = 0; row < rows; ++row) {
+    bundle.coding.Encode(observation.state, &committed[row * width], &prefix(row, 0));
+  }
+  return prefix;
+}
+
 }  // namespace
+
+absl::Status CheckPrefixOptions(const PrefixOptions& options) {
+  if (options.max_gap > 0) return absl::OkStatus();
+  return Invalid("max_gap must be above zero, not ", options.max_gap);
+}
 
 absl::StatusOr<Policy> Policy::Create(Bundle bundle, std::shared_ptr<const Runtime> runtime) {
   Policy policy(std::move(bundle), std::move(runtime));
@@ -105,16 +143,7 @@ absl::StatusOr<std::vector<float>> Policy::DecodeEncoded(const Encoding& encodin
       const Matrix coded,
       encoding.decode ? encoding.decode(start)
                       : nudge::Decode(bundle_.sampler, *encoding.field, AllRows(count), start));
-  std::vector<float> actions(static_cast<std::size_t>(count) * spec().chunk_size());
-  for (std::ptrdiff_t row = 0; row < count * spec().horizon; ++row) {
-    bundle_.coding.Decode(observations[row / spec().horizon].state,
-                          coded.data() + row * spec().noise_width,
-                          &actions[row * spec().action_size()]);
-  }
-  if (!std::ranges::all_of(actions, [](float value) { return std::isfinite(value); })) {
-    return absl::OutOfRangeError("the policy gave an action that is not finite");
-  }
-  return actions;
+  return InRobotUnits(bundle_, observations, coded);
 }
 
 absl::StatusOr<std::vector<float>> Policy::Decode(std::span<const Observation> observations,
@@ -138,15 +167,31 @@ absl::StatusOr<std::vector<float>> Policy::Decode(std::span<const Observation> o
 }
 
 absl::StatusOr<Plan> Policy::MakePlan(const Observation& observation,
-                                      const std::string& instruction,
-                                      const ChooseNoise& choose) const {
+                                      const std::string& instruction, const ChooseNoise& choose,
+                                      std::span<const float> committed,
+                                      const PrefixOptions& options) const {
   const std::span one(&observation, 1);
   NUDGE_RETURN_IF_ERROR(CheckInputs(one, instruction));
+  NUDGE_RETURN_IF_ERROR(CheckPrefixOptions(options));
+  NUDGE_ASSIGN_OR_RETURN(const Matrix prefix, CodedPrefix(bundle_, observation, committed));
   NUDGE_ASSIGN_OR_RETURN(const Encoding encoding, runtime_->EncodeUrgently(one, instruction));
   Plan plan = {.features = RowVector(encoding.features, 0)};
   plan.noise = choose(plan.features);
   NUDGE_RETURN_IF_ERROR(CheckValues("noise", plan.noise, spec().noise_size()));
-  NUDGE_ASSIGN_OR_RETURN(plan.chunk, DecodeEncoded(encoding, one, plan.noise));
+  if (committed.empty()) {
+    NUDGE_ASSIGN_OR_RETURN(plan.chunk, DecodeEncoded(encoding, one, plan.noise));
+    plan.calls = bundle_.sampler.calls_per_decode();
+    return plan;
+  }
+  const Eigen::Map<const Matrix> draw(plan.noise.data(), spec().horizon, spec().noise_width);
+  NUDGE_ASSIGN_OR_RETURN(
+      const PrefixSolution solved,
+      InvertPrefix(bundle_.sampler, *encoding.field, {draw, prefix, encoding.decode}, options));
+  NUDGE_ASSIGN_OR_RETURN(plan.chunk, InRobotUnits(bundle_, one, solved.chunk));
+  plan.noise.assign(solved.noise.data(), solved.noise.data() + solved.noise.size());
+  plan.gap = solved.gap;
+  plan.calls = solved.calls;
+  plan.fell_back = solved.fell_back;
   return plan;
 }
 

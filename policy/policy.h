@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "domain/tick.h"
 #include "inversion/options.h"
+#include "inversion/prefix_options.h"
 #include "policy/bundle.h"
 
 namespace nudge {
@@ -31,9 +32,14 @@ struct Inverted {
 
 struct Plan {
   std::vector<float> features;
-  std::vector<float> noise;  // [horizon, noise_width]
+  std::vector<float> noise;  // [horizon, noise_width], as it was decoded
   std::vector<float> chunk;  // [horizon, actions], in the robot's units
+  float gap = 0;             // RMS from the committed rows, in the policy's scaled units
+  int calls = 0;             // velocity evaluations
+  bool fell_back = false;    // the committed rows could not be inverted
 };
+
+absl::Status CheckPrefixOptions(const PrefixOptions& options);
 
 // A frozen policy in the robot's units. Immutable, so any thread may call it.
 class Policy {
@@ -56,10 +62,12 @@ class Policy {
                                             const std::string& instruction = {}) const;
 
   // Encodes the observation once, ahead of other work, and decodes the noise that `choose` gives
-  // for its features.
+  // for its features. With `committed` rows of actions, up to half the horizon, as many rows of
+  // that noise are replaced so that the chunk begins with them (inversion/prefix.h).
   using ChooseNoise = std::function<std::vector<float>(std::span<const float> features)>;
   absl::StatusOr<Plan> MakePlan(const Observation& observation, const std::string& instruction,
-                                const ChooseNoise& choose) const;
+                                const ChooseNoise& choose, std::span<const float> committed = {},
+                                const PrefixOptions& options = {}) const;
 
   absl::StatusOr<std::vector<float>> Features(const Observation& observation,
                                               const std::string& instruction) const;

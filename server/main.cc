@@ -8,6 +8,7 @@
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
 #include "domain/status_macros.h"
+#include "policy/locality.h"
 #include "server/catalog.h"
 #include "server/invert_file.h"
 #include "server/server.h"
@@ -55,6 +56,14 @@ absl::Status Invert(const InvertArguments& arguments) {
   return absl::OkStatus();
 }
 
+absl::Status Probe(const InvertArguments& arguments, const std::vector<int>& rows) {
+  NUDGE_ASSIGN_OR_RETURN(const Policy policy, LoadPolicy(arguments.policy, arguments.device,
+                                                         {.addresses = arguments.workers}));
+  NUDGE_ASSIGN_OR_RETURN(const auto results, ProbeLocality(policy, rows));
+  std::cout << Describe(results);
+  return absl::OkStatus();
+}
+
 int Main(int argc, char** argv) {
   CLI::App app(
       "Adapts frozen flow-matching policies from the corrections that robots stream to it.");
@@ -84,6 +93,13 @@ int Main(int argc, char** argv) {
   invert->add_option("--solver", arguments.solver, "`paper` is 16 plain iterations a step")
       ->check(CLI::IsMember({"default", "paper"}));
   invert->add_option("--device", arguments.device, "For an aoti policy: cpu, cuda or cuda:N");
+
+  std::vector<int> rows;
+  CLI::App* probe = app.add_subcommand("locality", "Tell whether prefix inversion suits a policy");
+  probe->add_option("--policy", arguments.policy, "The policy bundle")->required();
+  probe->add_option("--worker", arguments.workers, "The address of a nudge-worker");
+  probe->add_option("--rows", rows, "How many first rows of noise to change; may be repeated");
+  probe->add_option("--device", arguments.device, "For an aoti policy: cpu, cuda or cuda:N");
   CLI11_PARSE(app, argc, argv);
 
   // gRPC's own log repeats, less clearly, what is reported here.
@@ -92,7 +108,9 @@ int Main(int argc, char** argv) {
   spdlog::set_default_logger(spdlog::stderr_color_mt("nudge"));
   spdlog::set_level(spdlog::level::from_str(log_level));
 
-  const absl::Status status = invert->parsed() ? Invert(arguments) : Serve(options);
+  const absl::Status status = invert->parsed()  ? Invert(arguments)
+                              : probe->parsed() ? Probe(arguments, rows)
+                                                : Serve(options);
   if (!status.ok()) std::cerr << "nudge-server: " << status.message() << '\n';
   return status.ok() ? 0 : 1;
 }

@@ -19,13 +19,14 @@ endfunction()
 
 nudge_test(core_test
   SOURCES actor/actor_test.cc dense/kernels_test.cc domain/files_test.cc domain/validation_test.cc
-    inversion/invert_test.cc policy/padded_inversion_test.cc policy/policy_test.cc
+    inversion/invert_test.cc inversion/prefix_test.cc
+    policy/padded_inversion_test.cc policy/policy_test.cc
   LINK nudge::actor nudge::inversion nudge_eigen)
 
 if(NUDGE_LEARNING)
   nudge_test(learning_test
     SOURCES actor/evidence_test.cc actor/learner_test.cc actor/network_test.cc actor/windows_test.cc
-      actor/idle_test.cc
+      actor/delay_test.cc actor/idle_test.cc
     LINK nudge::learning torch)
 endif()
 
@@ -38,7 +39,7 @@ if(NUDGE_TOOLS)
     SOURCES client/chunk_executor_test.cc client/handoff_test.cc client/images_test.cc
       client/robot_test.cc policy/worker_test.cc server/crash_test.cc server/evaluation_test.cc
       server/protocol_test.cc server/session_test.cc sim/scene_test.cc storage/storage_test.cc
-      support/rig.cc
+      client/runner_test.cc support/rig.cc
     LINK nudge::client_peer nudge::proto nudge::sim nudge::storage nudge::worker_service)
   add_dependencies(system_test nudge-server)
 

@@ -19,13 +19,17 @@ void Experience::AddCorrection(const NoiseTarget& target) {
   if (!IsHeldOut(target)) AddExample(target.features, target.noise, target.rows);
 }
 
-void Experience::AddExample(std::span<const float> features, std::span<const float> noise,
-                            int rows) {
+void Experience::AddExample(std::span<const float> features, std::span<const float> noise, int rows,
+                            int delay) {
   ++corrections_.count;
   Append(features, corrections_.features);
-  AppendSteered(noise, corrections_.noise);
-  corrections_.weight.insert(corrections_.weight.end(), rows * policy_.action_size(), 1);
-  corrections_.weight.resize(corrections_.noise.size(), options_.filled_row_weight);
+  const int width = policy_.action_size();
+  for (int row = 0; row < policy_.horizon; ++row) {
+    const int source = std::max(0, row - delay);
+    Append(noise.subspan(source * policy_.noise_width, width), corrections_.noise);
+    const float weight = source < rows ? 1 : options_.filled_row_weight;
+    corrections_.weight.insert(corrections_.weight.end(), width, row < delay ? 0 : weight);
+  }
 }
 
 void Experience::AddEpisode(const Episode& episode) {
@@ -53,7 +57,7 @@ void Experience::AddEpisode(const Episode& episode) {
     const auto earlier = std::ranges::subrange(steps.begin(), takeover) | std::views::reverse;
     for (const Transition& wrong : earlier | std::views::take(options_.chunks_before_takeover)) {
       if (wrong.control != Control::kPolicy) break;
-      AddExample(wrong.features, takeover->noise, takeover->rows);
+      AddExample(wrong.features, takeover->noise, takeover->rows, wrong.delay);
     }
   }
 }

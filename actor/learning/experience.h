@@ -45,7 +45,9 @@ class Experience {
   std::int64_t episodes() const { return episodes_; }
 
  private:
-  void AddExample(std::span<const float> features, std::span<const float> noise, int rows);
+  // The first `rows` of the noise were recorded. They are taught `delay` rows further on.
+  void AddExample(std::span<const float> features, std::span<const float> noise, int rows,
+                  int delay = 0);
   void AppendSteered(std::span<const float> noise, std::vector<float>& to) const;
 
   PolicySpec policy_;

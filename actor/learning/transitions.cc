@@ -21,12 +21,23 @@ std::vector<std::optional<ChunkStart>> FindStarts(const Episode& episode) {
         std::ranges::lower_bound(episode.targets, tick.index, {}, &NoiseTarget::tick);
     auto& start = starts.emplace_back();
     if (tick.replan) {
-      start = {tick.replan->features, tick.replan->noise};
+      start = {tick.replan->features, tick.replan->draw};
     } else if (target != episode.targets.end() && target->tick == tick.index) {
       start = {target->features, target->noise};
     }
   }
   return starts;
+}
+
+// The ticks from a chunk's observation to its start, less those spent holding still for it.
+int DelayOf(std::span<const Tick> ticks, int first) {
+  if (!ticks[first].replan) return 0;
+  const std::int64_t observed = ticks[first].replan->observation_tick;
+  std::int64_t delay = ticks[first].index - observed;
+  for (int i = first - 1; i >= 0 && ticks[i].index >= observed; --i) {
+    delay -= ticks[i].control != Control::kPolicy;
+  }
+  return static_cast<int>(delay);
 }
 
 }  // namespace
@@ -44,6 +55,7 @@ std::vector<Transition> MakeTransitions(const Episode& episode, const PolicySpec
         .features = starts[first]->features,
         .noise = starts[first]->noise,
         .discount = 1,
+        .delay = std::min(DelayOf(ticks, first), policy.horizon - 1),
         .rows = RunLength(ticks, first, tick.replan ? policy.horizon : policy.execute),
         .control = tick.control};
     int next = first;

@@ -12,11 +12,12 @@ namespace nudge {
 // The spans point into the episode.
 struct Transition {
   std::span<const float> features;
-  std::span<const float> noise;
+  std::span<const float> noise;          // what the actor chose, before any prefix was inverted
   std::span<const float> next_features;  // empty where nothing follows, and the discount is 0
   float reward = 0;
   float discount = 0;
-  int rows = 0;  // that were executed
+  int delay = 0;  // rows of the last chunk that ran in place of its first ones
+  int rows = 0;   // that were executed
   Control control = Control::kPolicy;
   bool interrupted = false;  // a takeover came next
 };

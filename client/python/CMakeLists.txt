@@ -6,6 +6,7 @@ nanobind_add_module(nudge_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN nudge
   recording_bindings.cc
   rig_bindings.cc
   robot_bindings.cc
+  runner_bindings.cc
   worker_bindings.cc
 )
 target_link_libraries(nudge_python

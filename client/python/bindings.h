@@ -30,6 +30,7 @@ void BindPolicy(nb::module_& module);
 void BindRecordings(nb::module_& module);
 void BindRig(nb::module_& module);
 void BindRobot(nb::module_& module);
+void BindRunner(nb::module_& module);
 void BindWorker(nb::module_& module);
 
 using Floats = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;

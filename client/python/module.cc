@@ -43,6 +43,7 @@ NB_MODULE(_native, module) {
   BindRobot(module);
   BindRecordings(module);
   BindRig(module);
+  BindRunner(module);
   BindWorker(module);
 }
 

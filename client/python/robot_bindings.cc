@@ -1,27 +1,10 @@
 #include <algorithm>
-#include <mutex>
 
-#include "client/chunk_executor.h"
 #include "client/python/bindings.h"
-#include "client/robot.h"
+#include "client/python/shared_robot.h"
 
 namespace nudge::python {
 namespace {
-
-// With the GIL released, nothing else keeps two Python threads out of one Robot.
-struct SharedRobot {
-  SharedRobot(const std::string& address, const RobotOptions& options) : robot(address, options) {}
-
-  template <typename Work>
-  auto Locked(Work work) {
-    const nb::gil_scoped_release released;
-    const std::lock_guard lock(mutex);
-    return work(robot);
-  }
-
-  Robot robot;
-  std::recursive_mutex mutex;  // a signal handler may call in from within Close
-};
 
 void Connect(SharedRobot* self, const std::string& address, const std::string& task,
              const std::filesystem::path& policy, const std::string& name,
@@ -83,24 +66,6 @@ nb::dict Status(const SharedRobot& self) {
   return fields;
 }
 
-void BindExecutor(nb::module_& module) {
-  nb::class_<ChunkExecutor>(module, "ChunkExecutor")
-      .def(nb::init<const PolicySpec&>())
-      .def("begin_episode", &ChunkExecutor::BeginEpisode)
-      .def("begin_tick",
-           [](ChunkExecutor& self, Control control) -> std::optional<std::uint64_t> {
-             const auto request = self.BeginTick(control);
-             return request ? std::optional(request->id) : std::nullopt;
-           })
-      .def("accept", [](ChunkExecutor& self, std::uint64_t request,
-                        const Floats& chunk) { return self.Accept({request}, SpanOf(chunk)); })
-      .def("next_action", [](ChunkExecutor& self) -> std::optional<Numpy<float>> {
-        const auto row = self.NextAction();
-        if (!row) return std::nullopt;
-        return ToNumpy(std::vector(row->begin(), row->end()), row->size());
-      });
-}
-
 }  // namespace
 
 void BindRobot(nb::module_& module) {
@@ -113,7 +78,6 @@ void BindRobot(nb::module_& module) {
       .value("failure", Outcome::kFailure)
       .value("timeout", Outcome::kTimeout)
       .value("aborted", Outcome::kAborted);
-  BindExecutor(module);
 
   const auto given = nb::arg();
   const auto optional = nb::arg().none();

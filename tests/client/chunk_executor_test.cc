@@ -1,6 +1,7 @@
 #include "client/chunk_executor.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "tests/support/rig.h"
 
@@ -66,6 +67,66 @@ TEST_F(ChunkExecutorTest, NeverYieldsAChunkThatIsNotFinite) {
               testing::HasSubstr("is nan"));
   EXPECT_FALSE(executor_.NextAction());
   EXPECT_TRUE(executor_.BeginTick(Control::kPolicy));
+}
+
+// Chunks of 8 rows, of which 4 run. One planned at tick t is 100t, 100t + 1, ...
+class DelayedExecutorTest : public testing::Test {
+ protected:
+  // The action of each tick, or -1, when every chunk takes `latency` ticks to come.
+  std::vector<float> Play(Delay delay, int latency, int ticks) {
+    ChunkExecutor executor(policy_, delay);
+    std::vector<float> actions;
+    std::vector<std::pair<int, ChunkExecutor::Request>> asked;
+    for (int tick = 0; tick < ticks; ++tick) {
+      if (!asked.empty() && asked.back().first + latency == tick) {
+        std::vector<float> chunk(8);
+        std::iota(chunk.begin(), chunk.end(), 100.f * asked.back().first);
+        EXPECT_TRUE(executor.Accept(asked.back().second, chunk));
+      }
+      if (auto request = executor.BeginTick(Control::kPolicy)) asked.emplace_back(tick, *request);
+      const auto action = executor.NextAction();
+      actions.push_back(action ? action->front() : -1);
+    }
+    for (const auto& [tick, request] : asked) {
+      for (int i = 0; i < std::ssize(request.committed) && tick + i < ticks; ++i) {
+        EXPECT_EQ(actions[tick + i], request.committed[i]);
+      }
+    }
+    return actions;
+  }
+
+  const PolicySpec policy_ = {.action_names = {"a"}, .horizon = 8, .execute = 4};
+};
+
+TEST_F(DelayedExecutorTest, RunsTheCommittedRowsEvenIfTheChunkIsEarly) {
+  EXPECT_THAT(Play({.ticks = 2}, 1, 10), ElementsAre(-1, 0, 1, 2, 3, 302, 303, 304, 305, 702));
+}
+
+TEST_F(DelayedExecutorTest, HoldsForALateChunkAndSkipsNoRow) {
+  EXPECT_THAT(Play({.ticks = 1}, 2, 9), ElementsAre(-1, -1, 0, 1, 2, 3, -1, 501, 502));
+}
+
+TEST_F(DelayedExecutorTest, NeverHoldsOnceItHasEstimatedTheDelay) {
+  EXPECT_THAT(Play({.estimate = true}, 4, 13),
+              ElementsAre(-1, -1, -1, -1, 0, 1, 2, 3, 404, 405, 406, 407, 804));
+}
+
+TEST_F(DelayedExecutorTest, CommitsAtMostHalfTheHorizon) {
+  EXPECT_THAT(Play({.estimate = true}, 5, 11),
+              ElementsAre(-1, -1, -1, -1, -1, 0, 1, 2, 3, -1, 504));
+  EXPECT_THAT(Thrown([&] { ChunkExecutor(policy_, {.ticks = 5}); }), testing::HasSubstr("0 to 4"));
+}
+
+TEST_F(DelayedExecutorTest, ForgetsOneSlowChunkAndCommitsNothingAfterATakeover) {
+  ChunkExecutor executor(policy_, {.estimate = true});
+  for (int chunk = 0; chunk < 9; ++chunk) {
+    const auto request = executor.BeginTick(Control::kPolicy);
+    EXPECT_THAT(request->committed, testing::IsEmpty());
+    for (int tick = 0; tick < (chunk == 0 ? 3 : 1); ++tick) executor.NextAction();
+    executor.Accept(*request, std::vector(8, 0.f));
+    EXPECT_EQ(executor.delay(), chunk < 8 ? 3 : 1);
+    executor.BeginTick(Control::kHuman);
+  }
 }
 
 }  // namespace

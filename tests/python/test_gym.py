@@ -104,3 +104,13 @@ def test_an_unclear_episode_is_aborted_with_its_ticks_kept(play, robot, desk):
         play(Scripted(going(), going(is_intervention=True)))
     robot.sync()
     assert [(e.outcome, e.ticks) for e in desk.list_episodes("stack")] == [("aborted", 1)] * 2
+
+
+def test_a_runner_simulates_a_delay_and_starts_afresh_after_a_takeover(robot, bundle, stored):
+    steps = [*7 * [going()], going(intervene_action=np.zeros(4)), going(), going(success=True)]
+    policy = nudge.Policy(bundle)
+    nudge.run_episode(Scripted(*steps), robot, nudge.Runner(robot, policy, delay=2))
+    delays = stored("SELECT tick - observation_tick FROM replans ORDER BY tick")
+    assert delays == [0, 2, 0]
+    with pytest.raises(nudge.Error, match="use delay="):
+        nudge.run_episode(Scripted(*steps), robot, nudge.Runner(robot, policy, background=True))

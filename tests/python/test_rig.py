@@ -2,6 +2,7 @@
 
 import io
 import sqlite3
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -33,7 +34,7 @@ def rig(serve, tmp_path):
         yield rig
 
 
-def play(rig, leader, script, source=None, policy=None, names=None):
+def play(rig, leader, script, source=None, policy=None, names=None, background=False):
     """Runs the loop until the script ends, and gives the status lines."""
 
     def whole():
@@ -50,7 +51,7 @@ def play(rig, leader, script, source=None, policy=None, names=None):
         _native.Pedal(str(rig.foot.path), "", False).read,
         _native.Supervision(HZ, 600, None, None),
         _native.Handover(rig.bundle, follower.pose(), _native.HANDOVER_SPEED),
-        Planner(policy or nudge.Policy(rig.bundle), source, "go to blue"),
+        Planner(policy or nudge.Policy(rig.bundle), source, "go to blue", background),
         source,
         rig.foot,
         StatusLine(out),
@@ -95,6 +96,24 @@ def test_no_handover_jumps_blocks_or_loses_the_flag(rig, leader):
     else:
         assert 15 < len(taught) < 32
         assert taught[-1].tolist() == [39, -12]
+
+
+@pytest.mark.parametrize("pulled", [False, True])
+def test_in_the_background_the_arm_holds_for_its_first_chunk_and_then_moves(rig, pulled):
+    def script():
+        while len({tuple(action) for action in rig.arm.asked}) < 30:
+            time.sleep(0.001)  # simulated ticks take no time, and the planning thread needs some
+            yield 1
+
+    actor = nudge.Actor.load(rig.desk.pull("reach").file) if pulled else None
+    lines = play(rig, MotorLeader(), script(), source=actor, background=True)
+    assert len(rig.arm.asked) == rig.foot.tick + 1
+    assert "fallbacks" in lines
+    if not pulled:
+        control, action, _ = stored(rig)
+        assert control[0] == NEITHER
+        assert action[0].tolist() == [30, -20]
+        assert (control == POLICY).any()
 
 
 def test_what_is_recorded_is_what_the_robot_clipped_to_in_the_policys_order(rig):
@@ -176,17 +195,13 @@ def test_the_robot_carries_on_without_the_server_says_so_and_loses_nothing(rig, 
     assert (len(control), (control == HUMAN).sum()) == (rig.foot.tick, 32)
 
 
-def test_a_robot_that_stands_still_says_why(rig):
-    class Unreachable(WorkerPolicy):
-        def __init__(self):
-            self.bundle = rig.bundle
-
-        def plan(self, robot, observation):
+def test_a_robot_that_stands_still_says_why(rig, monkeypatch):
+    def unreachable(runner, observation, control="policy"):
+        if control == "policy":
             raise nudge.Error("no worker answers", "UNAVAILABLE")
 
-    assert "HOLDING: no worker answers" in play(
-        rig, MotorLeader(), iter([12]), policy=Unreachable()
-    )
+    monkeypatch.setattr(nudge.Runner, "act", unreachable)
+    assert "HOLDING: no worker answers" in play(rig, MotorLeader(), iter([12]))
     assert np.ptp(rig.arm.asked, axis=0).max() == 0
 
 

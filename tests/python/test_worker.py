@@ -1,8 +1,9 @@
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import numpy as np
 import pytest
@@ -133,6 +134,30 @@ def test_success_rises_from_corrections_with_images(serve, slider, start_worker)
     assert before <= 8
     assert after >= 16
     assert (status.targets, status.unreachable, status.problem) == (status.human_ticks, 0, "")
+
+
+@pytest.mark.parametrize("background", [False, True])
+def test_a_runner_plans_ahead_through_a_worker_and_its_images_are_kept(
+    serve, slider, worker, background
+):
+    server, desk, robot = session(serve, slider, worker)
+    seen, tick = Table().reset(seed=0)[0], 0
+    with (
+        robot,
+        nudge.Runner(robot, WorkerPolicy(slider, worker), delay=1, background=background) as runner,
+    ):
+        robot.begin_episode()
+        while runner.status.chunks < 4:
+            action = runner.act(seen)
+            sent, control = ([0, 0], "neither") if action is None else (action, "policy")
+            robot.step(seen, sent, control=control, capture_ns=tick * 10**8)
+            tick += 1
+        robot.end_episode(success=True)
+    assert (runner.status.fallbacks, desk.wait("slide").problem) == (0, "")
+    with closing(sqlite3.connect(f"file:{server.data}/nudge.db?mode=ro", uri=True)) as database:
+        observed = set(database.execute("SELECT observation_tick FROM replans"))
+        assert len(observed) >= 3
+        assert observed <= set(database.execute("SELECT tick FROM images"))
 
 
 def test_a_long_takeover_is_inverted_coarsely_and_a_shorter_one_finer(serve, slider, worker):

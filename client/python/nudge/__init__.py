@@ -10,7 +10,7 @@ from nudge.gym import EpisodeResult, run_episode
 from nudge.observation import Observation, decode_jpeg, encode_jpeg
 from nudge.operator import Operator
 from nudge.pedal import Pedal, PedalReading
-from nudge.policy import Inversion, Policy
+from nudge.policy import Continuation, Inversion, Locality, Policy
 from nudge.reports import (
     EpisodeSummary,
     ExportReport,
@@ -21,6 +21,7 @@ from nudge.reports import (
     VersionSummary,
 )
 from nudge.robot import Robot
+from nudge.runner import Runner, RunnerStatus
 
 __version__ = _native.VERSION
 
@@ -28,12 +29,14 @@ __all__ = [
     "Actor",
     "Bundle",
     "ChunkExecutor",
+    "Continuation",
     "EpisodeResult",
     "EpisodeSummary",
     "Error",
     "ExportReport",
     "ImportReport",
     "Inversion",
+    "Locality",
     "Observation",
     "Operator",
     "Pedal",
@@ -43,6 +46,8 @@ __all__ = [
     "PulledActor",
     "Robot",
     "RobotStatus",
+    "Runner",
+    "RunnerStatus",
     "SessionStatus",
     "VersionSummary",
     "decode_jpeg",

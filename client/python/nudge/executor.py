@@ -1,5 +1,7 @@
 """When to replan, and which row to run."""
 
+import operator
+
 from numpy.typing import ArrayLike
 
 from nudge import _native
@@ -13,13 +15,15 @@ class ChunkExecutor:
             executor.accept(request, plan(observation))
         action = executor.next_action()
 
-    Anything planned before a takeover, a hold or an episode's start is dropped.
+    Anything planned before a takeover, a hold or an episode's start is dropped. With a `delay`, a
+    chunk is asked for while that many rows, the `committed` ones, are still to run, and starts
+    after as many of its own. `estimate` raises it to what recent chunks took to be accepted.
     """
 
-    def __init__(self, policy: BundleLike) -> None:
+    def __init__(self, policy: BundleLike, *, delay: int = 0, estimate: bool = False) -> None:
         spec = as_bundle(policy).spec
         self._shape = (spec.horizon, spec.action_size)
-        self._native = _native.ChunkExecutor(spec)
+        self._native = _native.ChunkExecutor(spec, operator.index(delay), bool(estimate))
 
     def begin_episode(self) -> None:
         self._native.begin_episode()
@@ -28,9 +32,17 @@ class ChunkExecutor:
         """Gives a request's id if a chunk should be planned from this tick's observation."""
         return self._native.begin_tick(as_control(human, control))
 
-    def accept(self, request: int, chunk: ArrayLike) -> bool:
-        """Takes [horizon, actions], now or on a later tick. False if the request is stale."""
-        return self._native.accept(request, shaped("the chunk", chunk, self._shape))
+    @property
+    def committed(self) -> Floats:
+        """The rows [delay, actions] that the last request's chunk should begin with."""
+        return self._native.committed().reshape(-1, self._shape[1])
+
+    def accept(self, request: int, chunk: ArrayLike, *, blend: bool = False) -> bool:
+        """Takes [horizon, actions], now or on a later tick. False if the request is stale.
+
+        `blend` fades into a chunk that does not begin with the committed rows.
+        """
+        return self._native.accept(request, shaped("the chunk", chunk, self._shape), bool(blend))
 
     def next_action(self) -> Floats | None:
         """The policy's action for this tick. With None the robot should hold still."""

@@ -15,6 +15,7 @@ from nudge.error import Error
 from nudge.executor import ChunkExecutor
 from nudge.observation import ObservationLike, split
 from nudge.robot import Robot
+from nudge.runner import Runner
 
 Info = Mapping[Any, Any]
 
@@ -43,7 +44,7 @@ class EpisodeResult:
 def run_episode(
     env: Environment,
     robot: Robot,
-    plan: Callable[[Any], ArrayLike],
+    plan: Callable[[Any], ArrayLike] | Runner,
     *,
     observe: Callable[[Any], ObservationLike] | None = None,
     features: Callable[[Any], ArrayLike] | None = None,
@@ -55,9 +56,9 @@ def run_episode(
 ) -> EpisodeResult:
     """Resets `env` and reports one episode, in which each of its steps is a tick.
 
-    `plan(observation)` calls `robot.noise` and gives a chunk. `observe` makes that observation
-    from the environment's. `features` makes the actor's input from it, for a time-out; by default
-    it is the state, if the policy has no other.
+    `plan(observation)` calls `robot.noise` and gives a chunk. A Runner may take its place, to
+    simulate a delay. `observe` makes that observation from the environment's. `features` makes the
+    actor's input from it, for a time-out; by default it is the state, if the policy has no other.
 
     The episode ends at the first `success(info)`, which by default reads the usual keys. The
     reward is 1 on success, or with `use_reward` the environment's own. With `real_time` the clock
@@ -66,6 +67,17 @@ def run_episode(
     spec = robot.spec
     low, high = _limits(env, robot)
     executor = ChunkExecutor(robot.bundle)
+    if isinstance(plan, Runner) and plan.source is not robot:
+        raise Error("the runner was made for another robot")
+    if isinstance(plan, Runner) and plan.background:
+        raise Error("an environment needs an action on every step; use delay=, not background=")
+
+    def act(observation: Any, taken: bool = False) -> Floats | None:
+        if isinstance(plan, Runner):
+            return plan.act(observation, human=taken)
+        if (request := executor.begin_tick(human=taken)) is not None:
+            executor.accept(request, plan(observation))
+        return executor.next_action()
 
     def seen(raw: Any) -> Any:  # a copy, since an environment may reuse its buffers
         return copy.deepcopy(observe(raw) if observe else raw)
@@ -76,14 +88,12 @@ def run_episode(
     try:
         for ticks in itertools.count(1):
             # A takeover shows only after the step, so the policy must be ready on every tick.
-            if (request := executor.begin_tick("policy")) is not None:
-                executor.accept(request, plan(observation))
-            planned = executor.next_action()
+            planned = act(observation)
             assert planned is not None
             raw, reward, terminated, truncated, info = env.step(planned.clip(low, high))
             taken = _takeover(info)
             if taken is not None:
-                executor.begin_tick("human")
+                act(observation, taken=True)
                 human_ticks += 1
             robot.step(
                 observation,

@@ -20,6 +20,36 @@ class Inversion:
     calls: NDArray[np.int32]  # [M]: velocity evaluations
 
 
+@dataclass(frozen=True)
+class Continuation:
+    noise: Floats  # [horizon, noise_width], as it was decoded
+    chunk: Floats  # [horizon, actions], with no row overwritten
+    gap: float  # RMS from the committed rows, in the policy's scaled units
+    calls: int  # velocity evaluations
+    fell_back: bool  # the committed rows could not be inverted
+
+
+@dataclass(frozen=True)
+class Locality:
+    rows: int  # whose noise was drawn again
+    share: float  # of the chunk's squared change, the part in those rows
+    even: float  # the share if the change were spread evenly
+    response: float  # RMS change of those rows, in the policy's scaled units
+
+
+PrefixSolver = Literal["default", "paper", "none"]
+
+
+def prefix_options(solver: PrefixSolver, max_gap: float | None) -> _native.PrefixOptions:
+    if solver not in _native.PrefixSolver.__members__:
+        raise Error(f"the solver must be default, paper or none, not {solver!r}")
+    options = _native.PrefixOptions()
+    options.solver = _native.PrefixSolver[solver]
+    if max_gap is not None:
+        options.max_gap = float(max_gap)
+    return options
+
+
 class Policy:
     """An `mlp` or `aoti` bundle, in the robot's units. Any thread may call it.
 
@@ -95,6 +125,34 @@ class Policy:
             np.array([row[1] for row in rows], np.float32),
             np.array([row[2] for row in rows], np.int32),
         )
+
+    def continue_from(
+        self,
+        observation: ObservationLike,
+        noise: ArrayLike,
+        committed: ArrayLike,
+        instruction: str = "",
+        *,
+        solver: PrefixSolver = "default",
+        max_gap: float | None = None,
+    ) -> Continuation:
+        """Decodes a chunk that begins with the `committed` actions [d, actions], by replacing the
+        first d rows of `noise`. inversion/prefix_options.h explains the options."""
+        committed = as_floats("the committed actions", committed)
+        result = _native.continue_from(
+            self._native,
+            compressed(observation, self.spec),
+            shaped("the noise", noise, (self.spec.horizon, self.spec.noise_width)),
+            shaped("the committed actions", committed, (len(committed), self.spec.action_size)),
+            instruction,
+            prefix_options(solver, max_gap),
+        )
+        return Continuation(*result)
+
+    def locality(self, rows: Sequence[int] = (), *, draws: int = 8) -> list[Locality]:
+        """How far the first rows of noise act on the first rows of the chunk alone, on the check
+        file's observations. By default for 1, 2, 4, ... rows and half the horizon."""
+        return [Locality(*row) for row in _native.probe_locality(self._native, list(rows), draws)]
 
     def _observations(self, batch: Any) -> list[_native.Observation]:
         if isinstance(batch, Observation | Mapping):

@@ -77,7 +77,7 @@ class Loop:
         if step.end is not None and robot:
             self._end_episode(robot, cast(Outcome, step.end.name), step.discard, observation)
         if step.begin:
-            self.planner.begin_episode()
+            self.planner.runner.drop()
             if robot:
                 robot.begin_episode()
 
@@ -94,7 +94,7 @@ class Loop:
         version = self.source.version if isinstance(self.source, Actor) else 0
         if link:
             version = link.version if step.in_episode else link.next_version
-        line = self.supervision.status_line(version, link)
+        line = self.supervision.status_line(version, link) + self.planner.timing()
         stuck = self.planner.problem if wanted == "policy" else ""
         self.status.show(f"HOLDING: {stuck} | {line}" if stuck else line)
         return not step.quit
@@ -103,7 +103,7 @@ class Loop:
         if wanted == "policy":
             row = self.planner.row(observation) if self.handover.needs_row else None
             return self.handover.drive(row)
-        self.planner.interrupt(wanted)
+        self.planner.runner.drop()
         if wanted == "neither" or self.leader is None:
             return self.handover.hold()
         self.leader.go_limp()

@@ -49,6 +49,8 @@ class Flags:
     actor: str = ""
     # The address of a worker bundle's worker
     worker: str = _native.WORKER_ADDRESS
+    # Plan the next chunk while the arm moves, for a policy that takes a tick or more
+    background: bool = False
     # Where an aoti bundle runs
     device: str = "cpu"
     # From the rig's names for cameras and joints to the policy's
@@ -102,6 +104,8 @@ def run(flags: Flags) -> None:
         else:
             source = stack.enter_context(_join_task(flags, bundle))
             instruction = source.status.instruction
+        planner = Planner(policy, source, instruction, flags.background)
+        stack.callback(planner.runner.close)
         for device in (leader.teleop, follower.robot) if leader else (follower.robot,):
             device.connect()
             stack.callback(device.disconnect)
@@ -119,7 +123,7 @@ def run(flags: Flags) -> None:
             _reader(pedal, terminal),
             supervision,
             _native.Handover(bundle, follower.pose(), flags.handover_speed),
-            Planner(policy, source, instruction),
+            planner,
             source,
             Pace(hz),
             status,
