@@ -20,12 +20,17 @@ constexpr int kManySteps = 8;
 constexpr int kSketchStride = 3;
 constexpr int kFlowStride = 2;
 
-// No actor has to emit this noise, and a decode checks it, so the bound only stops a runaway. The
-// actors' own would double the mean gap.
+// Without a bound, one wild chunk's rows make the next one's noise wilder. No actor has to emit
+// this noise, and the actors' tighter bound would put many prefixes out of reach.
 constexpr float kHeadBound = 2 * kNoiseBound;
 
 Matrix Reshaped(const Matrix& values, Eigen::Index rows) {
   return Eigen::Map<const Matrix>(values.data(), rows, values.size() / rows);
+}
+
+// Leaves noise that is not finite as it is, to be refused.
+Matrix Bounded(const Matrix& noise) {
+  return noise.allFinite() ? Matrix(noise.cwiseMin(kHeadBound).cwiseMax(-kHeadBound)) : noise;
 }
 
 // Works on chunks [horizon, noise_width], whose corner [d, actions] is the head.
@@ -40,10 +45,7 @@ class PrefixSolver {
     if (many) NUDGE_RETURN_IF_ERROR(SolveHead(path, kSketchStride));
     NUDGE_RETURN_IF_ERROR(FlowTheRest(path, many ? kFlowStride : 1));
     NUDGE_RETURN_IF_ERROR(SolveHead(path, 1));
-    const Matrix head = Head(path[0].x);
-    return WithHead(problem_.draw, head.allFinite()
-                                       ? Matrix(head.cwiseMin(kHeadBound).cwiseMax(-kHeadBound))
-                                       : head);
+    return WithHead(problem_.draw, Bounded(Head(path[0].x)));
   }
 
   // Decodes a draft, overwrites its head, and takes explicit steps back.
@@ -55,7 +57,8 @@ class PrefixSolver {
     NUDGE_ASSIGN_OR_RETURN(const Matrix reversed, Decode(backwards, field_, kContext,
                                                          Reshaped(WithHead(draft, prefix_), 1)));
     Matrix noise = problem_.draw;
-    noise.topRows(prefix_.rows()) = Reshaped(reversed, noise.rows()).topRows(prefix_.rows());
+    noise.topRows(prefix_.rows()) =
+        Bounded(Reshaped(reversed, noise.rows()).topRows(prefix_.rows()));
     return noise;
   }
 

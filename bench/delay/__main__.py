@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from bench.delay import pusht_world
@@ -36,10 +37,14 @@ def load(name: str, data: Path) -> Task:
 
 
 def headline(played: dict[str, list[Played]]) -> dict[str, Any]:
-    ours, paint = summarise(played["nudge"]), summarise(played["paint"])
+    def ratio(measure: str) -> float:
+        """The worse of two, so that a few wild episodes of the baseline cannot flatter it."""
+        ours, paint = ([getattr(e, measure) for e in played[m]] for m in ("nudge", "paint"))
+        return float(max(np.mean(ours) / np.mean(paint), np.median(ours) / np.median(paint)))
+
     pairs = zip(played["nudge"], played["rtc"], strict=True)
     return {
-        **{f"{name}_ratio": ours[name][0] / paint[name][0] for name in ("gap", "calls", "jump")},
+        **{f"{name}_ratio": ratio(name) for name in ("gap", "calls", "jump")},
         "success_over_rtc": mean([a.success - b.success for a, b in pairs]),
     }
 
@@ -81,8 +86,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench async", description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA, help="holds pusht/episodes.safetensors")
     parser.add_argument("--task", default="peg-insert-side", help="of Meta-World")
-    parser.add_argument("--episodes", type=int, default=80, help="for each method and delay")
-    parser.add_argument("--seeds", type=int, default=3, help="of adaptation; 0 leaves it out")
+    parser.add_argument("--episodes", type=int, default=60, help="for each method and delay")
+    parser.add_argument("--seeds", type=int, default=2, help="of adaptation; 0 leaves it out")
     parser.add_argument("--plot", type=Path, default=CACHE / "async.png")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
