@@ -13,8 +13,15 @@ namespace {
 
 using Matrix = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
-// Below this, repacking the weights for a matrix product costs more than it saves.
-constexpr int kMinRowsToPack = 6;
+using Eigen::internal::ploadu;
+using Eigen::internal::pmadd;
+using Eigen::internal::pset1;
+using Eigen::internal::pstoreu;
+using Packet = Eigen::internal::packet_traits<float>::type;
+
+constexpr int kLanes = Eigen::internal::packet_traits<float>::size;
+constexpr int kTileRows = 6;
+constexpr int kTilePackets = kLanes == 16 ? 4 : 2;  // AVX-512 has twice the registers
 
 void Activate(Activation activation, Eigen::Map<Eigen::ArrayXf> y) {
   switch (activation) {
@@ -39,7 +46,7 @@ void Activate(Activation activation, Eigen::Map<Eigen::ArrayXf> y) {
 // false, having done nothing, if too few are.
 bool AddSparseRow(const float* x, const Eigen::Map<const Matrix>& weights, float* y) {
   constexpr int kMaxInputs = 1024;
-  constexpr int kBlock = 8 * Eigen::internal::packet_traits<float>::size;
+  constexpr int kBlock = 8 * kLanes;
   if (weights.rows() > kMaxInputs || weights.cols() % kBlock != 0) return false;
   Eigen::Array<int, kMaxInputs, 1> live;
   int count = 0;
@@ -66,19 +73,59 @@ bool AddSparseRow(const float* x, const Eigen::Map<const Matrix>& weights, float
   return true;
 }
 
+// A tile of the product whose sums fill the vector registers. The weights are read where they lie;
+// Eigen's own product would first copy them, which for matrices this small costs a fifth.
+template <int kPackets>
+void AddTile(const float* x, const float* weight, int inputs, int outputs, float* y) {
+  Packet sums[kTileRows][kPackets];
+#pragma GCC unroll 32
+  for (int i = 0; i < kTileRows * kPackets; ++i) {
+    sums[i / kPackets][i % kPackets] =
+        ploadu<Packet>(y + i / kPackets * outputs + i % kPackets * kLanes);
+  }
+  for (int input = 0; input < inputs; ++input, weight += outputs) {
+#pragma GCC unroll 32
+    for (int i = 0; i < kTileRows * kPackets; ++i) {
+      Packet& sum = sums[i / kPackets][i % kPackets];
+      sum = pmadd(pset1<Packet>(x[i / kPackets * inputs + input]),
+                  ploadu<Packet>(weight + i % kPackets * kLanes), sum);
+    }
+  }
+#pragma GCC unroll 32
+  for (int i = 0; i < kTileRows * kPackets; ++i) {
+    pstoreu(y + i / kPackets * outputs + i % kPackets * kLanes, sums[i / kPackets][i % kPackets]);
+  }
+}
+
+// Adds the tiles that fit from column `first` on, and returns the first column that is left.
+template <int kPackets>
+int AddTiles(const float* x, const float* weight, int rows, int inputs, int outputs, int first,
+             float* y) {
+  for (; first + kPackets * kLanes <= outputs; first += kPackets * kLanes) {
+    for (Eigen::Index row = 0; row < rows; row += kTileRows) {
+      AddTile<kPackets>(x + row * inputs, weight + first, inputs, outputs,
+                        y + row * outputs + first);
+    }
+  }
+  return first;
+}
+
 void Layer(const float* x, const float* weight, const float* bias, int rows, int inputs,
            int outputs, Activation activation, float* y) {
   const Eigen::Map<const Matrix> in(x, rows, inputs);
   const Eigen::Map<const Matrix> weights(weight, inputs, outputs);
   Eigen::Map<Matrix> out(y, rows, outputs);
   out.rowwise() = Eigen::Map<const Eigen::RowVectorXf>(bias, outputs);
-  if (rows < kMinRowsToPack) {
-    for (int row = 0; row < rows; ++row) {
-      if (AddSparseRow(in.row(row).data(), weights, out.row(row).data())) continue;
-      out.row(row).noalias() += in.row(row) * weights;
-    }
-  } else {
-    out.noalias() += in * weights;
+  const int tiled = rows - rows % kTileRows;
+  if (tiled > 0) {
+    int done = AddTiles<kTilePackets>(x, weight, tiled, inputs, outputs, 0, y);
+    done = AddTiles<kTilePackets / 2>(x, weight, tiled, inputs, outputs, done, y);
+    out.topRightCorner(tiled, outputs - done).noalias() +=
+        in.topRows(tiled) * weights.rightCols(outputs - done);
+  }
+  for (int row = tiled; row < rows; ++row) {
+    if (AddSparseRow(in.row(row).data(), weights, out.row(row).data())) continue;
+    out.row(row).noalias() += in.row(row) * weights;
   }
   Activate(activation, {y, out.size()});
 }
