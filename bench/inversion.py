@@ -87,20 +87,20 @@ def quality(bundle: Path, policy: TorchPolicy, state: Tensor, actions: Tensor) -
 
 
 def speed(bundle: Path, policy: TorchPolicy, state: Tensor, actions: Tensor) -> dict[str, float]:
-    """Both from Python on one thread: the best of three, for windows one by one and in a batch."""
+    """Both from Python on one thread: the least CPU time of three, for windows one by one and in a batch."""
     native = nudge.Policy(bundle)
 
     def seconds(solve: Callable[[Tensor, Tensor], object], batches: Tensor) -> float:
         inputs = [(state[rows], actions[rows]) for rows in batches]
         times = []
         for _ in range(3):
-            start = time.perf_counter()
+            start = time.process_time()
             for pair in inputs:
                 solve(*pair)
-            times.append((time.perf_counter() - start) / len(inputs))
+            times.append((time.process_time() - start) / len(inputs))
         return min(times)
 
-    result = {}
+    result: dict[str, float] = {}
     for name, shape in (("single", (SINGLES, 1)), ("batch", (1, BATCH))):
         rows = torch.linspace(0, len(state) - 1, int(np.prod(shape))).long().view(shape)
         mine = seconds(lambda s, a: native.invert(s.numpy(), a.numpy()), rows)

@@ -79,7 +79,7 @@ def share_a_worker() -> dict[str, float]:
             take_over()
             desk.wait("slide")
             cost = {"encodes": adapter.encodes, "calls": adapter.calls}
-            busy = []
+            busy: list[float] = []
             while len(busy) < 40:
                 if desk.status("slide").pending < TAKEOVER_TICKS:
                     take_over()

@@ -25,6 +25,7 @@ EPISODE_TICKS = 24
 STORED_EPISODES = 20
 STAGES = ["commit", "inversion", "learning", "push"]
 POLL = 0.004
+GIVE_UP = 5.0  # seconds; a takeover that takes longer counts as this
 
 
 def follow(server: Served, robot: nudge.Robot, name: str, released: float) -> list[float]:
@@ -32,7 +33,7 @@ def follow(server: Served, robot: nudge.Robot, name: str, released: float) -> li
     times = [released]
 
     def until(find: Callable[[], object]) -> object:
-        while not (found := find()):
+        while not (found := find()) and time.perf_counter() < released + GIVE_UP:
             time.sleep(POLL)
         times.append(time.perf_counter())
         return found
@@ -46,25 +47,30 @@ def follow(server: Served, robot: nudge.Robot, name: str, released: float) -> li
         at = "FROM {} WHERE episode = ? AND tick = ?"
         until(lambda: ask("SELECT 1 " + at.format("ticks"), episode, TAKEOVER.stop))
         target = until(lambda: ask("SELECT id " + at.format("targets"), episode, TAKEOVER[-1]))
-        learned = "SELECT (SELECT max(number) FROM versions WHERE task = 1) FROM learners"
+        learned = "SELECT (SELECT max(number) FROM versions WHERE task = 1 AND targets_seen) FROM learners"
         version = until(lambda: ask(learned + " WHERE task = 1 AND seen_target >= ?", target))
-    until(lambda: robot.status.next_version >= int(str(version)))
+    until(lambda: isinstance(version, int) and robot.status.next_version >= version)
     return [float(seconds) for seconds in np.diff(times)]
 
 
 def drive(server: Served, index: int, episodes: list[tuple[Floats, Floats]]) -> list[list[float]]:
-    """Replays episodes in real time, with a takeover in every other one."""
+    """Replays episodes in real time, with a takeover in every other one. As in the demo, a version
+    that was not learned always needs one."""
     name, followed = f"timed-{index}", list[Future[list[float]]]()
     robot = nudge.Robot(server.address, task="timed", policy=DEMO_POLICY, name=name)
     with robot, ThreadPoolExecutor() as followers:
         for number, (states, actions) in enumerate(episodes):
             time.sleep(np.random.default_rng([index, number]).uniform(0, 3 * TICK))
             robot.begin_episode()
+            origin = (
+                nudge.Operator(server.address).list_versions("timed")[robot.status.version].origin
+            )
+            corrected = number % 2 == index % 2 or origin not in ("sft", "q-learning")
             for tick in range(EPISODE_TICKS):
-                human = number % 2 == index % 2 and tick in TAKEOVER
+                human = corrected and tick in TAKEOVER
                 if (not human and tick % 4 == TAKEOVER.stop % 4) or tick == 0:
                     robot.noise(states[tick] + CAMERA_BUMP)
-                if number % 2 == index % 2 and tick == TAKEOVER.stop:
+                if corrected and tick == TAKEOVER.stop:
                     followed += [followers.submit(follow, server, robot, name, time.perf_counter())]
                 robot.step(states[tick] + CAMERA_BUMP, actions[tick], human=human)
                 time.sleep(TICK)

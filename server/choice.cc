@@ -20,7 +20,8 @@ absl::StatusOr<std::optional<std::int64_t>> VersionToRun(storage::Connection& sq
   NUDGE_ASSIGN_OR_RETURN(const EvaluationProgress evaluation, ReadEvaluation(sql, task));
   if (evaluation.episodes_left > 0) return evaluation.next;
   NUDGE_ASSIGN_OR_RETURN(const auto versions, storage::ListVersions(sql, task));
-  if (state.session) return NextToRun(versions);
+  NUDGE_ASSIGN_OR_RETURN(const auto running, storage::RunningVersions(sql, task));
+  if (state.session) return NextToRun(versions, running);
   const Evidence best = BestEvidenced(versions);
   return best.successes > 0 ? best.version : 0;
 }

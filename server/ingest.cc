@@ -22,7 +22,7 @@ void Ingest::Store(std::vector<Record> records, const Done& done) {
       },
       [this, result, done](const absl::Status& status) {
         if (!status.ok()) return done(status);
-        if (result->needs_inversion) pipeline_.Wake(task_);
+        if (result->eventful) pipeline_.Wake(task_);
         done(*result);
       });
 }

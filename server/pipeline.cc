@@ -49,8 +49,10 @@ absl::StatusOr<bool> Pipeline::Invert(const Task& task) {
 absl::StatusOr<bool> Pipeline::Learn(const Task& task, const std::stop_token& stop) {
   NUDGE_ASSIGN_OR_RETURN(const storage::TaskState state, StateOf(task));
   const bool learning = state.session && task.served.ok();
-  if (learning && state.learned_revision == state.revision) return false;
-  // Every ended episode is evidence, which may change what robots run.
+  if (learning && state.learned_revision == state.revision && roster_.DirectiveOf(task)->newest) {
+    return false;
+  }
+  // An ended episode is evidence and a begun one may be a trial, so what robots run may change.
   NUDGE_RETURN_IF_ERROR(roster_.Refresh(task));
   std::unique_lock lock(mutex_);
   std::optional<Trainer>& trainer = trainers_[&task];

@@ -35,11 +35,13 @@ absl::Status Roster::Load() {
 absl::StatusOr<std::shared_ptr<const Directive>> Roster::Derive(
     const Task& task, const std::shared_ptr<const Directive>& current) {
   bool running = false;
+  VersionSummary latest;
   NUDGE_ASSIGN_OR_RETURN(
       auto chosen,
       database_.Read([&](storage::Connection& sql) -> absl::StatusOr<std::optional<std::int64_t>> {
         NUDGE_ASSIGN_OR_RETURN(const auto state, storage::ReadTaskState(sql, task.id));
         running = state.session.has_value();
+        NUDGE_ASSIGN_OR_RETURN(latest, storage::LatestLearned(sql, task.id));
         return VersionToRun(sql, task.id, state);
       }));
   if (!chosen && task.served.ok()) {
@@ -49,14 +51,18 @@ absl::StatusOr<std::shared_ptr<const Directive>> Roster::Derive(
     }));
   }
   const std::int64_t version = chosen.value_or(0);
-  if (current && current->session_running == running && current->version == version) return current;
+  const bool newest = version == latest.number;
+  if (current && current->session_running == running && current->version == version &&
+      current->newest == newest) {
+    return current;
+  }
   NUDGE_ASSIGN_OR_RETURN(std::string file, database_.Read([&](storage::Connection& sql) {
     return storage::ReadVersionFile(sql, task, version);
   }));
   NUDGE_ASSIGN_OR_RETURN(
       const Actor actor,
       At(absl::StrCat("version ", version, " of task '", task.name, "'"), Actor::Parse(file)));
-  return std::make_shared<Directive>(running, version, actor.checksum(), std::move(file));
+  return std::make_shared<Directive>(running, version, actor.checksum(), std::move(file), newest);
 }
 
 absl::Status Roster::Refresh(const Task& task) {

@@ -24,6 +24,7 @@ struct Directive {
   std::int64_t version = 0;
   std::string checksum;
   std::string actor_file;
+  bool newest = false;  // the newest learned version, so no trial that may soon be over
 };
 
 // A connected robot.

@@ -42,6 +42,7 @@ class EpisodeWriter {
     NoteGapBefore(tick.episode, tick.index - tick.dropped_before);
     length_ = std::max(length_, tick.index + 1);
     ++ticks_;
+    result_.eventful |= tick.index == 0;
     if (tick.control == Control::kHuman) {
       ++human_ticks_;
       last_human_ = std::max(last_human_, tick.index);
@@ -66,7 +67,7 @@ class EpisodeWriter {
     }
     NoteGapBefore(end.episode, end.length - end.dropped_before);
     length_ = end.length;
-    ended_ = result_.needs_inversion = true;
+    ended_ = result_.eventful = true;
     if (end.discard) {
       NUDGE_RETURN_IF_ERROR(
           sql_.Run("INSERT INTO labels (episode, discarded) VALUES (?, 1)", {id_}));
@@ -77,7 +78,7 @@ class EpisodeWriter {
 
   absl::Status Finish() {
     result_.new_ticks += ticks_;
-    result_.needs_inversion |= cut_to_ <= last_human_;
+    result_.eventful |= cut_to_ <= last_human_;
     return sql_.Run(
         "UPDATE episodes SET length = ?, ticks = ticks + ?, human_ticks = human_ticks + ?,"
         " last_human = ?, version = coalesce(version, ?) WHERE id = ?",

@@ -12,7 +12,7 @@ namespace nudge::storage {
 struct Ingested {
   std::int64_t new_ticks = 0;
   std::vector<Gap> gaps;
-  bool needs_inversion = false;  // a takeover went on or ended, or an episode ended
+  bool eventful = false;  // a takeover went on or ended, or an episode began or ended
 };
 
 // Stores records that have passed domain/validation.h. A tick or an end that is already stored is

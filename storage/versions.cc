@@ -33,6 +33,14 @@ absl::StatusOr<VersionSummary> LatestLearned(Connection& sql, TaskId task) {
       [](Row& row) { return VersionSummary{row.Integer(), row.Bytes()}; });
 }
 
+absl::StatusOr<std::vector<std::int64_t>> RunningVersions(Connection& sql, TaskId task) {
+  return sql.List(
+      "SELECT number FROM episodes AS e JOIN versions AS v ON v.task = e.task AND checksum = "
+      "version"
+      " WHERE e.task = ? AND settled IS NULL AND outcome = 0 AND arrived > unixepoch() - 600",
+      {task}, [](Row& row) { return row.Integer(); });
+}
+
 absl::StatusOr<std::int64_t> NextVersionNumber(Connection& sql, TaskId task) {
   return sql.Integer("SELECT coalesce(max(number) + 1, 0) FROM versions WHERE task = ?", {task});
 }

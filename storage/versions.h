@@ -21,6 +21,9 @@ absl::StatusOr<std::vector<VersionSummary>> ListVersions(Connection& sql, TaskId
 // The number and origin of the newest that the learner made, or of version 0.
 absl::StatusOr<VersionSummary> LatestLearned(Connection& sql, TaskId task);
 
+// Those of episodes that have not ended, unless they are so old that their robot must have died.
+absl::StatusOr<std::vector<std::int64_t>> RunningVersions(Connection& sql, TaskId task);
+
 absl::StatusOr<std::int64_t> NextVersionNumber(Connection& sql, TaskId task);
 
 absl::StatusOr<std::string> ReadVersionFile(Connection& sql, const Task& task, std::int64_t number);

@@ -86,7 +86,8 @@ Evidence BestEvidenced(std::span<const VersionSummary> versions) {
   return best;
 }
 
-std::optional<std::int64_t> NextToRun(std::span<const VersionSummary> versions) {
+std::optional<std::int64_t> NextToRun(std::span<const VersionSummary> versions,
+                                      std::span<const std::int64_t> running) {
   const std::vector<Evidence> pools = Pools(versions);
   const Evidence best = BestEvidenced(versions);
   if (!pools.empty() && pools.front().episodes == 0) return pools.front().version;
@@ -94,12 +95,13 @@ std::optional<std::int64_t> NextToRun(std::span<const VersionSummary> versions) 
   std::int64_t episodes = 0;
   for (const VersionSummary& version : versions) episodes += version.episodes;
   const auto due = [&](const Evidence& fixed) {
-    return episodes >= kFirstTrial + kEpisodesPerTrial * fixed.episodes &&
+    return std::ranges::count(running, fixed.version) == 0 &&
+           episodes >= kFirstTrial + kEpisodesPerTrial * fixed.episodes &&
            Mean(fixed) + kPlausibly * std::sqrt(Variance(fixed)) > Mean(best);
   };
   const auto zero = std::ranges::find(versions, kZeroOrigin, &VersionSummary::origin);
   if (zero == versions.end()) {
-    if (due({})) return std::nullopt;
+    if (due({.version = -1})) return std::nullopt;
   } else if (due(Own(*zero))) {
     return zero->number;
   }

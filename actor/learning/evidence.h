@@ -28,7 +28,9 @@ Evidence BestEvidenced(std::span<const VersionSummary> versions);
 
 // What a session runs next: mostly the best-evidenced, but with a few trials of the untouched
 // policy and zero noise while they could still be better, and of the newest learned version while
-// it is not in use. Empty if zero noise is due a trial but is not a version yet.
-std::optional<std::int64_t> NextToRun(std::span<const VersionSummary> versions);
+// it is not in use. A version that some robot is `running` gets no second trial meanwhile. Empty
+// if zero noise is due a trial but is not a version yet.
+std::optional<std::int64_t> NextToRun(std::span<const VersionSummary> versions,
+                                      std::span<const std::int64_t> running = {});
 
 }  // namespace nudge

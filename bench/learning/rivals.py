@@ -219,7 +219,7 @@ class ResidualDagger(Rival):
 
     def plan(self, state: Floats) -> Floats:
         with torch.no_grad():
-            residual = self.actor(torch.from_numpy(state)[None]).reshape(SHAPE).numpy()
+            residual: Floats = self.actor(torch.from_numpy(state)[None]).reshape(SHAPE).numpy()
         return self._base(state) + residual
 
     def learn(self, chunks: list[Chunk], success: bool, last_state: Floats) -> None:

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from bench.learning.world import CONTROL_HZ, MAX_TICKS, STATE_SIZE, World
+from bench.learning.world import CONTROL_HZ, MAX_TICKS, STATE_SIZE, Floats, World
 from bench.torch_policy import TorchMlpPolicy
 
 HORIZON = 8
@@ -28,7 +28,8 @@ def demonstrate(world: World) -> tuple[Tensor, Tensor]:
     states, chunks = [], []
     for layout in range(FIRST_LAYOUT, FIRST_LAYOUT + 10 * DEMONSTRATIONS):
         world.reset(layout)
-        speed, offset, seen, sent, done = random.uniform(0.7, 1.1), np.zeros(ACTIONS), [], [], False
+        speed, offset, done = random.uniform(0.7, 1.1), np.zeros(ACTIONS), False
+        seen, sent = list[Floats](), list[Floats]()
         while not done and len(sent) < MAX_TICKS:
             offset = 0.8 * offset + random.normal(0, 0.12, ACTIONS)
             action = world.expert() * [speed, speed, speed, 1] + offset
@@ -64,7 +65,7 @@ def fit(states: Tensor, chunks: Tensor) -> dict[str, Tensor]:
         schedule.step()
     network.requires_grad_(False)
     layers[0].weight[:, size:-1] /= scale
-    layers[0].bias -= layers[0].weight[:, size:-1] @ mean
+    layers[0].bias.sub_(layers[0].weight[:, size:-1] @ mean)
     return {
         f"layers.{i}.{name}": value
         for i, layer in enumerate(layers)

@@ -74,4 +74,4 @@ class World:
 
     def expert(self) -> Floats:
         """Meta-World's scripted action, from the true state."""
-        return np.clip(self._expert.get_action(self._truth.copy()), -1, 1, dtype=np.float32)
+        return np.array(self._expert.get_action(self._truth.copy()), np.float32).clip(-1, 1)

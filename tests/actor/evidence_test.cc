@@ -69,6 +69,15 @@ TEST_F(EvidenceTest, VersionsFromBeforeADiscardAreNoCandidates) {
   EXPECT_EQ(Best(), latest_);
 }
 
+TEST_F(EvidenceTest, OneRobotOnATrialIsEnough) {
+  versions_[0].episodes = 5;
+  Learn("nynnyn");
+  EXPECT_EQ(NextToRun(versions_), std::nullopt);
+  const auto zero = Add(kZeroOrigin, 0, 0);
+  EXPECT_EQ(NextToRun(versions_), zero);
+  EXPECT_EQ(NextToRun(versions_, std::vector{zero}), latest_);
+}
+
 // Sessions of 60 episodes, with a new learned version after each.
 TEST_F(EvidenceTest, ASessionFindsWhichOfThreeIsFarBetterAndMostlyRunsIt) {
   std::mt19937 random(1);
