@@ -27,7 +27,7 @@ struct InversionOptions {
   // A row with a larger round-trip MSE is rescued, until it gets there or has spent as many more
   // calls as this many decodes take.
   float good_error = 1e-3f;
-  int rescue_decodes = 10;
+  int rescue_decodes = 7;
 };
 
 // The solver of UniSteer (arXiv 2605.10821).
