@@ -40,7 +40,7 @@ def show(estimate: Estimate, digits: int = 3) -> str:
 
 
 def plot(tables: dict[str, Table], file: Path) -> None:
-    measures = {"success": "success", "gap": "prefix gap", "jump": "jump at the first new row"}
+    measures = {"success": "success", "gap": "prefix gap", "jump": "jump"}
     figure = Figure(figsize=(11, 3 * len(tables)), layout="constrained")
     grid = figure.subplots(len(tables), len(measures), squeeze=False)
     for row, (task, table) in zip(grid, tables.items(), strict=True):

@@ -1,7 +1,9 @@
 """`nudge-lerobot` through LeRobot's own flags and base classes."""
 
 import importlib.util
+import re
 import signal
+import time
 
 import numpy as np
 import pytest
@@ -118,3 +120,21 @@ def test_a_mistake_is_one_line_before_any_motor_is_on(foot, tmp_path, capsys, ch
     (line,) = capsys.readouterr().err.splitlines()
     assert says in line
     assert not made
+
+
+def test_it_plans_in_the_background_when_asked(serve, foot, tmp_path, capsys):
+    bundle = write_bundle(tmp_path / "arm")
+    server = serve(bundle)
+
+    def script():
+        foot.tap("next")
+        while len({tuple(action) for action in made["sim_arm"].asked}) < 20:
+            time.sleep(0.001)  # simulated ticks take no time, and the planning thread needs some
+            yield 1
+        foot.tap("success")
+        yield 1
+
+    foot.script = script()
+    flags = ["--task=reach", f"--server={server.address}", "--num_episodes=1"]
+    assert command(bundle, foot, *flags, "--background=true") == 0
+    assert re.search(r"POLICY.* delay [1-9]", capsys.readouterr().out)
