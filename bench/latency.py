@@ -53,27 +53,32 @@ def follow(server: Served, robot: nudge.Robot, name: str, released: float) -> li
     return [float(seconds) for seconds in np.diff(times)]
 
 
-def drive(server: Served, index: int, episodes: list[tuple[Floats, Floats]]) -> list[list[float]]:
-    """Replays episodes in real time, with a takeover in every other one. As in the demo, a version
-    that was not learned always needs one."""
+def drive(
+    server: Served, index: int, episodes: list[tuple[Floats, Floats]], timed: bool = True
+) -> list[list[float]]:
+    """Replays episodes with a takeover in every other one, in real time if they are `timed`.
+
+    As in the demo, a version that was not learned always needs a takeover.
+    """
     name, followed = f"timed-{index}", list[Future[list[float]]]()
     robot = nudge.Robot(server.address, task="timed", policy=DEMO_POLICY, name=name)
+    desk, origins = nudge.Operator(server.address), list[str]()
     with robot, ThreadPoolExecutor() as followers:
         for number, (states, actions) in enumerate(episodes):
-            time.sleep(np.random.default_rng([index, number]).uniform(0, 3 * TICK))
+            time.sleep(timed * np.random.default_rng([index, number]).uniform(0, 3 * TICK))
             robot.begin_episode()
-            origin = (
-                nudge.Operator(server.address).list_versions("timed")[robot.status.version].origin
-            )
-            corrected = number % 2 == index % 2 or origin not in ("sft", "q-learning")
-            for tick in range(EPISODE_TICKS):
+            if robot.status.version >= len(origins):
+                origins = [version.origin for version in desk.list_versions("timed")]
+            learned = origins[robot.status.version] in ("sft", "q-learning")
+            corrected = number % 2 == index % 2 or not learned
+            for tick, state in enumerate(states[:EPISODE_TICKS] + CAMERA_BUMP):
                 human = corrected and tick in TAKEOVER
-                if (not human and tick % 4 == TAKEOVER.stop % 4) or tick == 0:
-                    robot.noise(states[tick] + CAMERA_BUMP)
-                if corrected and tick == TAKEOVER.stop:
+                if tick == 0 or (not human and tick % 4 == TAKEOVER.stop % 4):
+                    robot.noise(state)
+                if timed and corrected and tick == TAKEOVER.stop:
                     followed += [followers.submit(follow, server, robot, name, time.perf_counter())]
-                robot.step(states[tick] + CAMERA_BUMP, actions[tick], human=human)
-                time.sleep(TICK)
+                robot.step(state, actions[tick], human=human, capture_ns=int(tick * TICK * 1e9))
+                time.sleep(timed * TICK)
             robot.end_episode(success=True)
     return [future.result() for future in followed]
 
@@ -94,8 +99,9 @@ def measure(stored: int, takeovers: int, busy: bool) -> dict[str, float]:
     with served(DEMO_POLICY) as server, ThreadPoolExecutor(ROBOTS + 1) as threads:
         for task in ("timed", "busy"):
             nudge.Operator(server.address).start_session(task, "pick-and-place")
-        for _ in range(STORED_EPISODES):
-            simulate(server, "timed", stored // STORED_EPISODES)
+        for batch in np.array_split(np.arange(stored) % len(episodes), STORED_EPISODES):
+            drive(server, int(batch[0]), [episodes[i] for i in batch], timed=False)
+            nudge.Operator(server.address).wait("timed")
         done = Event()
 
         def keep_busy() -> None:
