@@ -87,7 +87,7 @@ def quality(bundle: Path, policy: TorchPolicy, state: Tensor, actions: Tensor) -
 
 
 def speed(bundle: Path, policy: TorchPolicy, state: Tensor, actions: Tensor) -> dict[str, float]:
-    """Both from Python on one thread: the least CPU time of three, for windows one by one and in a batch."""
+    """The least CPU time of three, from Python on one thread, for one window and for a batch."""
     native = nudge.Policy(bundle)
 
     def seconds(solve: Callable[[Tensor, Tensor], object], batches: Tensor) -> float:

@@ -47,8 +47,9 @@ def follow(server: Served, robot: nudge.Robot, name: str, released: float) -> li
         at = "FROM {} WHERE episode = ? AND tick = ?"
         until(lambda: ask("SELECT 1 " + at.format("ticks"), episode, TAKEOVER.stop))
         target = until(lambda: ask("SELECT id " + at.format("targets"), episode, TAKEOVER[-1]))
-        learned = "SELECT (SELECT max(number) FROM versions WHERE task = 1 AND targets_seen) FROM learners"
-        version = until(lambda: ask(learned + " WHERE task = 1 AND seen_target >= ?", target))
+        newest = "SELECT max(number) FROM versions WHERE task = 1 AND targets_seen"
+        learned = f"SELECT ({newest}) FROM learners WHERE task = 1 AND seen_target >= ?"
+        version = until(lambda: ask(learned, target))
     until(lambda: isinstance(version, int) and robot.status.next_version >= version)
     return [float(seconds) for seconds in np.diff(times)]
 
