@@ -67,6 +67,8 @@ struct VersionSummary {
   double success_high = 1;
   bool pinned = false;
   bool running = false;
+  // The mean share of an episode's ticks that needed no person; 0 for one that did not succeed.
+  double autonomy = 0;
 };
 
 // Whether the learner made it. That includes a return to the prior when all data was discarded.

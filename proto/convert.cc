@@ -33,7 +33,8 @@ namespace {
   ONE(id) ONE(robot) ONE(outcome) ONE(version) ONE(ticks) ONE(human_ticks) ONE(discarded)
 #define NUDGE_VERSION_SUMMARY(ONE, MANY) \
   ONE(number) ONE(origin) ONE(checksum) ONE(parent) ONE(targets_seen) ONE(episodes_seen) \
-  ONE(episodes) ONE(successes) ONE(success_low) ONE(success_high) ONE(pinned) ONE(running)
+  ONE(episodes) ONE(successes) ONE(success_low) ONE(success_high) ONE(pinned) ONE(running) \
+  ONE(autonomy)
 #define NUDGE_PULLED(ONE, MANY) ONE(version) ONE(reason) ONE(file)
 // clang-format on
 

@@ -31,13 +31,14 @@ absl::StatusOr<PulledActor> VersionToPull(storage::Connection& sql, storage::Tas
   if (state.pinned) return PulledActor{*state.pinned, "it is pinned"};
   NUDGE_ASSIGN_OR_RETURN(const auto versions, storage::ListVersions(sql, task));
   const Evidence best = BestEvidenced(versions);
-  if (best.episodes == 0)
+  if (best.episodes == 0) {
     return PulledActor{best.version, "it is the latest, and has not been tried"};
-  return PulledActor{best.version,
-                     absl::StrCat(best.successes > 0 ? "it has the best evidence, with "
-                                                     : "it is the latest, with ",
-                                  best.successes, " unaided successes in ", best.episodes,
-                                  " episodes of it and any close neighbours")};
+  }
+  return PulledActor{
+      best.version,
+      absl::StrCat(best.successes > 0 ? "it has the best evidence" : "nothing has done better",
+                   ", with ", best.successes, " unaided successes in ", best.episodes,
+                   " episodes of it and any close neighbours")};
 }
 
 }  // namespace nudge

@@ -13,15 +13,19 @@ absl::Status AddVersion(Connection& sql, TaskId task, const VersionSummary& vers
 
 absl::StatusOr<std::vector<VersionSummary>> ListVersions(Connection& sql, TaskId task) {
   return sql.List(
-      "SELECT number, origin, checksum, parent, targets_seen, episodes_seen, tried, succeeded"
+      "SELECT number, origin, checksum, parent, targets_seen, episodes_seen, tried, succeeded,"
+      " autonomy"
       " FROM versions LEFT JOIN ("
-      "  SELECT version, count(*) AS tried, sum(verdict = ?2 AND human_ticks = 0) AS succeeded"
+      "  SELECT version, count(*) AS tried, sum(verdict = ?2 AND human_ticks = 0) AS succeeded,"
+      "  avg((verdict = ?2) * (1 - 1.0 * human_ticks / max(ticks, 1))) AS autonomy"
       "  FROM labelled_episodes WHERE task = ?1 AND verdict NOT IN (?3, ?4) AND NOT discarded"
       "  GROUP BY version) ON version = checksum"
       " WHERE task = ?1 ORDER BY number",
       {task, Outcome::kSuccess, Outcome::kOpen, Outcome::kAborted}, [](Row& row) {
-        return VersionSummary{row.Integer(), row.Bytes(),   row.Bytes(),   row.Integer(),
-                              row.Integer(), row.Integer(), row.Integer(), row.Integer()};
+        VersionSummary version = {row.Integer(), row.Bytes(),   row.Bytes(),   row.Integer(),
+                                  row.Integer(), row.Integer(), row.Integer(), row.Integer()};
+        version.autonomy = row.Real();
+        return version;
       });
 }
 

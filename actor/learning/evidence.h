@@ -19,11 +19,12 @@ struct Evidence {
   std::int64_t version = 0;
   std::int64_t episodes = 0;  // of its whole pool
   std::int64_t successes = 0;
+  double autonomy = 0;  // summed over its episodes
 };
 
-// The newest pool, unless an older one is clearly better or a fixed version looks at least as good:
-// the burden of proof is on learning. With no success anywhere, that is the newest learned version,
-// or else version 0.
+// The newest pool, unless an older one is clearly better, or a fixed version succeeds unaided as
+// often or needs far less help: the burden of proof is on learning. Zero noise and tickets bear it
+// too, against the untouched policy.
 Evidence BestEvidenced(std::span<const VersionSummary> versions);
 
 // What a session runs next: mostly the best-evidenced, but with a few trials of the untouched

@@ -72,7 +72,7 @@ Output Show(const std::vector<SessionStatus>& sessions) {
 }
 
 Output Show(const std::vector<VersionSummary>& versions) {
-  Table rows = {{"VERSION", "ORIGIN", "CORRECTIONS", "UNAIDED", "95% INTERVAL", ""}};
+  Table rows = {{"VERSION", "ORIGIN", "CORRECTIONS", "UNAIDED", "95% INTERVAL", "AUTONOMY", ""}};
   for (const VersionSummary& version : versions) {
     const bool tried = version.episodes > 0;
     rows.push_back({StrCat(version.number), version.origin, StrCat(version.targets_seen),
@@ -80,6 +80,7 @@ Output Show(const std::vector<VersionSummary>& versions) {
                     tried ? absl::StrFormat("%.0f-%.0f%%", 100 * version.success_low,
                                             100 * version.success_high)
                           : "-",
+                    tried ? absl::StrFormat("%.0f%%", 100 * version.autonomy) : "-",
                     version.pinned ? "pinned" : (version.running ? "running" : "")});
   }
   return Both(Align(rows), versions);

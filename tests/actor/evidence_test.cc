@@ -62,6 +62,23 @@ TEST_F(EvidenceTest, LearningMustBeatTheUntouchedPolicy) {
   EXPECT_EQ(Best(), latest_);
 }
 
+TEST_F(EvidenceTest, WithNoUnaidedSuccessAVersionThatNeedsFarMoreHelpLoses) {
+  versions_[0].episodes = 3;
+  versions_[0].autonomy = 0.7;
+  versions_[Add(kSftOrigin, 0, 10)].autonomy = 0.6;
+  EXPECT_EQ(Best(), latest_);
+  versions_[latest_].autonomy = 0.2;
+  EXPECT_EQ(Best(), 0);
+}
+
+TEST_F(EvidenceTest, ZeroNoiseMustBeatTheUntouchedPolicyByMoreThanLuck) {
+  versions_[0] = {.origin = kPriorOrigin, .episodes = 8, .successes = 3};
+  const auto zero = Add(kZeroOrigin, 4, 8);
+  EXPECT_EQ(Best(), 0);
+  versions_[zero].successes = 7;
+  EXPECT_EQ(Best(), zero);
+}
+
 TEST_F(EvidenceTest, VersionsFromBeforeADiscardAreNoCandidates) {
   Learn("yyyyyyyyyy");
   latest_ = 0;

@@ -45,6 +45,7 @@ class VersionSummary:
     success_high: float
     pinned: bool
     running: bool
+    autonomy: float
 
 
 @dataclass(frozen=True)
