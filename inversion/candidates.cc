@@ -12,10 +12,6 @@ namespace {
 // Stands for a decode that overflowed.
 constexpr float kWorstError = 1e30f;
 
-Matrix GivenOr(const Matrix& given, const Matrix& like, float value) {
-  return given.size() ? given : Matrix::Constant(like.rows(), like.cols(), value);
-}
-
 }  // namespace
 
 Candidates::Candidates(const Sampler& sampler, VelocityField& field,
@@ -23,16 +19,14 @@ Candidates::Candidates(const Sampler& sampler, VelocityField& field,
     : sampler_(sampler),
       field_(field),
       actions_(problem.actions),
-      mask_(GivenOr(problem.mask, actions_, 1)),
-      bound_(GivenOr(problem.bound, actions_, kNoiseBound)),
-      noise_(GivenOr({}, actions_, 0)),
+      mask_(problem.mask.size() ? problem.mask : Matrix::Ones(actions_.rows(), actions_.cols())),
+      noise_(Matrix::Zero(actions_.rows(), actions_.cols())),
       shortfall_(noise_),
       error_(actions_.rows(), std::numeric_limits<float>::infinity()) {}
 
 absl::StatusOr<std::vector<bool>> Candidates::Try(std::span<const int> rows, const Matrix& noise) {
-  const Matrix bound = RowsOf(bound_, rows);
   const Matrix bounded =
-      noise.array().isFinite().select(noise.cwiseMin(bound).cwiseMax(-bound), 0.f);
+      noise.array().isFinite().select(noise.cwiseMin(kNoiseBound).cwiseMax(-kNoiseBound), 0.f);
   NUDGE_ASSIGN_OR_RETURN(const Matrix decoded, Decode(sampler_, field_, rows, bounded));
   std::vector<bool> better(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -58,8 +52,7 @@ std::vector<int> Candidates::WorseThan(float error) const {
 
 Eigen::RowVectorXf Candidates::Shortfall(int row) const {
   const auto shortfall = shortfall_.row(row).array();
-  return (noise_.row(row).array() * shortfall.sign() < bound_.row(row).array())
-      .select(shortfall, 0.f);
+  return (noise_.row(row).array() * shortfall.sign() < kNoiseBound).select(shortfall, 0.f);
 }
 
 }  // namespace nudge

@@ -30,7 +30,6 @@ class Candidates {
   VelocityField& field_;
   const Matrix& actions_;
   Matrix mask_;
-  Matrix bound_;
   Matrix noise_;
   Matrix shortfall_;
   std::vector<float> error_;

@@ -82,27 +82,27 @@ absl::Status Rescue(const Sampler& sampler, MeteredField& field, const Matrix& a
 
 }  // namespace
 
-absl::StatusOr<Inversion> Invert(const Sampler& sampler, VelocityField& unmetered,
+absl::StatusOr<Inversion> Invert(const Sampler& sampler, VelocityField& field,
                                  const InversionProblem& problem, const InversionOptions& options) {
   const Matrix& actions = problem.actions;
   const std::vector<int> rows = AllRows(actions.rows());
   const bool plain = options.plain_iterations > 0;
-  MeteredField field(unmetered, actions.rows());
-  Candidates best(sampler, field, problem);
+  MeteredField metered(field, actions.rows());
+  Candidates best(sampler, metered, problem);
 
   NUDGE_ASSIGN_OR_RETURN(const Matrix noise,
-                         plain ? ReversePlainly(sampler, field, actions, options.plain_iterations)
-                               : Reverse(sampler, field, rows, actions, options.tolerance));
+                         plain ? ReversePlainly(sampler, metered, actions, options.plain_iterations)
+                               : Reverse(sampler, metered, rows, actions, options.tolerance));
   NUDGE_RETURN_IF_ERROR(best.Try(rows, noise).status());
   if (!plain) {
     const std::vector<int> rough = best.WorseThan(kCompareWithZero);
     NUDGE_RETURN_IF_ERROR(best.Try(rough, Matrix::Zero(rough.size(), actions.cols())).status());
     if (!best.WorseThan(options.good_error).empty()) {
-      NUDGE_RETURN_IF_ERROR(Rescue(sampler, field, actions, options, best));
+      NUDGE_RETURN_IF_ERROR(Rescue(sampler, metered, actions, options, best));
     }
   }
-  for (int& calls : field.calls) calls -= sampler.calls_per_decode();
-  return Inversion{best.noise(), best.error(), field.calls};
+  for (int& calls : metered.calls) calls -= sampler.calls_per_decode();
+  return Inversion{best.noise(), best.error(), metered.calls};
 }
 
 }  // namespace nudge

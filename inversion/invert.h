@@ -7,15 +7,14 @@
 
 namespace nudge {
 
-// Row i is solved under context i. All matrices have one shape.
+// Row i is solved under context i. Both matrices have one shape.
 struct InversionProblem {
   Matrix actions;  // in the policy's own space
   Matrix mask;     // 1 where the error counts, 0 elsewhere; empty means everywhere
-  Matrix bound;    // the largest |noise| that an actor can emit there; empty means kNoiseBound
 };
 
 struct Inversion {
-  Matrix noise;              // always finite and within the bound
+  Matrix noise;              // always finite and within kNoiseBound
   std::vector<float> error;  // masked MSE of a full decode of that noise; always finite
   std::vector<int> calls;    // velocity evaluations, without that one decode
 };

@@ -28,6 +28,7 @@ def parse_arguments() -> argparse.Namespace:
     default = ["nudge", *RIVALS, "dsrl", "zero_noise"]
     parser.add_argument("--recipes", nargs="+", default=default, choices=RECIPES)
     parser.add_argument("--episodes", type=int, default=CHECKPOINTS[-1])
+    parser.add_argument("--rate", type=float, help="of the rivals' regression, to tune them")
     parser.add_argument("--skip-harm", action="store_true", help="leave out `worst_regression`")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--plot", type=Path, default=Path("build/learning.png"))
@@ -54,7 +55,9 @@ class Benchmark:
         starts = self.runs("frozen", operator, tasks)
         curves = {}
         for recipe in self.arguments.recipes:
-            runs = self.runs(recipe, operator, tasks, checkpoints=checkpoints)
+            runs = self.runs(
+                recipe, operator, tasks, checkpoints=checkpoints, rate=self.arguments.rate
+            )
             curves[recipe] = Curve.pool([a + b for a, b in zip(starts, runs, strict=True)])
         return curves
 

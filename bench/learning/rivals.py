@@ -1,5 +1,4 @@
-"""The published ways to learn from corrections, at width 256. docs/benchmarks.md says how each
-follows its source and how it was tuned."""
+"""The published ways to learn from corrections, at width 256. docs/benchmarks.md says what they share."""
 
 from dataclasses import dataclass, field
 
