@@ -225,7 +225,8 @@ absl::StatusOr<Bundle> Bundle::Read(const std::filesystem::path& folder) {
   Bundle bundle{.folder = folder};
   json description;
   try {
-    description = json::parse(text, [](int depth, json::parse_event_t, json&) {
+    description = json::parse(text, [](int depth, json::parse_event_t, json& value) {
+      if (value.is_number()) value = value.get<double>();  // so that 1 and 1.0 are one policy
       if (depth > kMaxDepth) Refuse("it is nested deeper than ", kMaxDepth);
       return true;
     });

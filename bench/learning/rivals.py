@@ -1,4 +1,4 @@
-"""The published ways to learn from corrections, at width 256. docs/benchmarks.md says what they share."""
+"""The published recipes, at width 256. docs/benchmarks.md says what they have in common."""
 
 from dataclasses import dataclass, field
 

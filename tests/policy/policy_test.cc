@@ -53,6 +53,7 @@ TEST_F(PolicyTest, TheFingerprintIgnoresLayoutAndWeightsButNotContent) {
   const std::string original = Bundle::Read(bundle_)->spec.fingerprint;
   std::filesystem::remove(bundle_ / "weights.safetensors");
   Edit(bundle_ / "policy.json", "{\n", "\xef\xbb\xbf{\r\n\t");
+  Edit(bundle_ / "policy.json", R"("t_action": 1)", R"("t_action": 1.0)");
   EXPECT_EQ(Bundle::Read(bundle_).value().spec.fingerprint, original);
   Edit(bundle_ / "policy.json", R"("execute": 2)", R"("execute": 3)");
   EXPECT_NE(Bundle::Read(bundle_).value().spec.fingerprint, original);
