@@ -6,13 +6,6 @@
 
 namespace nudge {
 
-absl::StatusOr<std::vector<VersionSummary>> JudgedVersions(storage::Connection& sql,
-                                                           storage::TaskId task) {
-  NUDGE_ASSIGN_OR_RETURN(auto versions, storage::ListVersions(sql, task));
-  AddIntervals(versions);
-  return versions;
-}
-
 absl::StatusOr<std::optional<std::int64_t>> VersionToRun(storage::Connection& sql,
                                                          storage::TaskId task,
                                                          const storage::TaskState& state) {
@@ -20,8 +13,10 @@ absl::StatusOr<std::optional<std::int64_t>> VersionToRun(storage::Connection& sq
   NUDGE_ASSIGN_OR_RETURN(const EvaluationProgress evaluation, ReadEvaluation(sql, task));
   if (evaluation.episodes_left > 0) return evaluation.next;
   NUDGE_ASSIGN_OR_RETURN(const auto versions, storage::ListVersions(sql, task));
-  NUDGE_ASSIGN_OR_RETURN(const auto running, storage::RunningVersions(sql, task));
-  if (state.session) return NextToRun(versions, running);
+  if (state.session) {
+    NUDGE_ASSIGN_OR_RETURN(const auto running, storage::RunningVersions(sql, task));
+    return NextToRun(versions, running);
+  }
   const Evidence best = BestEvidenced(versions);
   return best.successes > 0 ? best.version : 0;
 }

@@ -1,16 +1,12 @@
 // Which of a task's versions is used, by what is stored about them.
 #pragma once
 
-#include <vector>
+#include <optional>
 
 #include "domain/reports.h"
 #include "storage/tasks.h"
 
 namespace nudge {
-
-// With their evidence.
-absl::StatusOr<std::vector<VersionSummary>> JudgedVersions(storage::Connection& sql,
-                                                           storage::TaskId task);
 
 // The pinned version, else the next under evaluation, else the session's choice. Outside a session
 // it is the best-evidenced if that has ever succeeded unaided, else 0. Empty if it is zero noise,

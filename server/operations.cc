@@ -5,6 +5,7 @@
 #include <future>
 
 #include "actor/actor.h"
+#include "actor/learning/evidence.h"
 #include "server/choice.h"
 #include "server/evaluation.h"
 #include "server/ingest.h"
@@ -197,7 +198,8 @@ absl::StatusOr<std::vector<VersionSummary>> Operations::ListVersions(const std::
   NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
   return database_.Read([&](Connection& sql) -> absl::StatusOr<std::vector<VersionSummary>> {
     NUDGE_ASSIGN_OR_RETURN(const auto state, storage::ReadTaskState(sql, task->id));
-    NUDGE_ASSIGN_OR_RETURN(auto versions, JudgedVersions(sql, task->id));
+    NUDGE_ASSIGN_OR_RETURN(auto versions, storage::ListVersions(sql, task->id));
+    AddIntervals(versions);
     const std::int64_t running = roster_.DirectiveOf(*task)->version;
     for (VersionSummary& version : versions) {
       version.pinned = version.number == state.pinned;
