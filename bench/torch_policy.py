@@ -10,6 +10,19 @@ from torch import Tensor, nn
 ACTIVATIONS = {"gelu": nn.GELU, "relu": nn.ReLU, "silu": nn.SiLU, "tanh": nn.Tanh}
 
 
+def silu_network(layers: list[nn.Linear]) -> nn.Sequential:
+    return nn.Sequential(*[part for layer in layers for part in (layer, nn.SiLU())][:-1])
+
+
+def bundle_weights(layers: list[nn.Linear]) -> dict[str, Tensor]:
+    """Named as the `mlp` runtime reads them."""
+    return {
+        f"layers.{i}.{name}": value
+        for i, layer in enumerate(layers)
+        for name, value in layer.state_dict().items()
+    }
+
+
 class TorchPolicy:
     """A bundle's sampler around a velocity network. Chunks are [batch, horizon, actions]."""
 

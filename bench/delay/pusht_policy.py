@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from bench.torch_policy import TorchMlpPolicy
+from bench.torch_policy import TorchMlpPolicy, bundle_weights, silu_network
 
 HORIZON = 16
 EXECUTE = 8
@@ -69,7 +69,7 @@ def _fit(states: Tensor, chunks: Tensor) -> dict[str, Tensor]:
     scale = torch.cat([torch.ones(size), states.std(0), torch.tensor([0.2])])
     layers = [nn.Linear(len(mean), WIDTH), *(nn.Linear(WIDTH, WIDTH) for _ in range(3))]
     layers.append(nn.Linear(WIDTH, size))
-    network = nn.Sequential(*[part for layer in layers for part in (layer, nn.SiLU())][:-1])
+    network = silu_network(layers)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, UPDATES, pct_start=0.05)
     for _ in range(UPDATES):
@@ -87,11 +87,7 @@ def _fit(states: Tensor, chunks: Tensor) -> dict[str, Tensor]:
     network.requires_grad_(False)
     layers[0].weight.div_(scale)
     layers[0].bias.sub_(layers[0].weight @ mean)
-    return {
-        f"layers.{i}.{name}": value
-        for i, layer in enumerate(layers)
-        for name, value in layer.state_dict().items()
-    }
+    return bundle_weights(layers)
 
 
 def train_policy(episodes: Path, bundle: Path) -> None:

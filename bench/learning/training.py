@@ -9,7 +9,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from bench.learning.world import CONTROL_HZ, MAX_TICKS, STATE_SIZE, Floats, World
-from bench.torch_policy import TorchMlpPolicy
+from bench.torch_policy import TorchMlpPolicy, bundle_weights, silu_network
 
 HORIZON = 8
 EXECUTE = 4
@@ -51,7 +51,7 @@ def fit(states: Tensor, chunks: Tensor) -> dict[str, Tensor]:
     mean, scale = states.mean(0), states.std(0).clamp_min(0.05)
     layers = [nn.Linear(size + STATE_SIZE + 1, WIDTH), nn.Linear(WIDTH, WIDTH)]
     layers += [nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, size)]
-    network = nn.Sequential(*[part for layer in layers for part in (layer, nn.SiLU())][:-1])
+    network = silu_network(layers)
     optimiser = torch.optim.AdamW(network.parameters(), 3e-3, weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=UPDATES)
     for _ in range(UPDATES):
@@ -66,11 +66,7 @@ def fit(states: Tensor, chunks: Tensor) -> dict[str, Tensor]:
     network.requires_grad_(False)
     layers[0].weight[:, size:-1] /= scale
     layers[0].bias.sub_(layers[0].weight[:, size:-1] @ mean)
-    return {
-        f"layers.{i}.{name}": value
-        for i, layer in enumerate(layers)
-        for name, value in layer.state_dict().items()
-    }
+    return bundle_weights(layers)
 
 
 def train_policy(task: str, bundle: Path) -> None:
