@@ -6,6 +6,7 @@ channels:
 dependencies:
   # Libraries
   - cli11=2.7
+  - cpp-httplib=0.43
   - eigen=5.0
   - libgrpc=1.80
   - libjpeg-turbo=3
@@ -14,7 +15,9 @@ dependencies:
   - libtorch=2.10
   - nlohmann_json=3.12
   - openssl=3
+  - prometheus-cpp=1.3
   - spdlog=1.17
+  - tomlplusplus=3.3
   # Python
   - python=3.12
   - grpcio=1.80
@@ -38,4 +41,5 @@ dependencies:
   - gtest=1.17
   - mypy=1.20
   - pytest=9
+  - rapidcheck=2023.4
   - ruff=0.16
