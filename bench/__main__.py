@@ -9,6 +9,8 @@ from pathlib import Path
 BENCHMARKS = {
     "async": "async",
     "client": None,
+    "faults": None,
+    "fleet": None,
     "hesitation": None,
     "inversion": None,
     "latency": None,

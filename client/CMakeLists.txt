@@ -15,7 +15,5 @@ nudge_program(example-robot SOURCES examples/robot.cc LINK nudge::client)
 nudge_program(example-servo-robot SOURCES examples/servo_robot.cc LINK nudge::client Threads::Threads)
 
 if(NUDGE_TOOLS)
-  nudge_program(nudge INSTALL
-    SOURCES cli/commands.cc cli/main.cc cli/pedal_command.cc cli/table.cc
-    LINK nudge::client CLI11::CLI11 nlohmann_json::nlohmann_json)
+  add_subdirectory(cli)
 endif()

@@ -1,4 +1,5 @@
 find_package(GTest CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
 include(GoogleTest)
 
 # Tests are quick to run and slow to optimise.
@@ -24,23 +25,20 @@ nudge_test(core_test
   LINK nudge::actor nudge::inversion nudge_eigen)
 
 if(NUDGE_LEARNING)
+  file(GLOB learning_tests CONFIGURE_DEPENDS actor/*_test.cc)
+  list(FILTER learning_tests EXCLUDE REGEX "/actor_test.cc$")
   nudge_test(learning_test
-    SOURCES actor/evidence_test.cc actor/learner_test.cc actor/network_test.cc actor/windows_test.cc
-      actor/delay_test.cc actor/idle_test.cc
-    LINK nudge::learning torch)
-endif()
-
-if(NUDGE_CLIENT)
-  nudge_test(rig_test SOURCES client/handover_test.cc client/pedal_test.cc domain/recordings_test.cc LINK nudge::client)
+    SOURCES ${learning_tests}
+    LINK nudge::learning rapidcheck torch)
 endif()
 
 if(NUDGE_TOOLS)
+  file(GLOB system_tests CONFIGURE_DEPENDS
+    client/*_test.cc proto/*_test.cc server/*_test.cc sim/*_test.cc storage/*_test.cc)
   nudge_test(system_test
-    SOURCES client/chunk_executor_test.cc client/handoff_test.cc client/images_test.cc
-      client/robot_test.cc policy/worker_test.cc server/crash_test.cc server/evaluation_test.cc
-      server/protocol_test.cc server/session_test.cc sim/scene_test.cc storage/storage_test.cc
-      client/runner_test.cc support/rig.cc
-    LINK nudge::client_peer nudge::proto nudge::sim nudge::storage nudge::worker_service)
+    SOURCES ${system_tests} domain/recordings_test.cc policy/worker_test.cc support/rig.cc
+    LINK nudge::client_peer nudge::proto nudge::sim nudge::storage nudge::worker_service
+      rapidcheck)
   add_dependencies(system_test nudge-server)
 
   # The programs as users run them, with NumPy and PyTorch as independent witnesses.
