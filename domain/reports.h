@@ -69,6 +69,7 @@ struct VersionSummary {
   bool running = false;
   // The mean share of an episode's ticks that needed no person; 0 for one that did not succeed.
   double autonomy = 0;
+  bool pruned = false;  // its weights are gone, so it can be neither run nor pulled
 };
 
 // Whether the learner made it. That includes a return to the prior when all data was discarded.

@@ -12,7 +12,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SessionStatus, task, policy, instruction, pha
                                    evaluation_episodes, robots, problem)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VersionSummary, number, origin, checksum, parent, targets_seen,
                                    episodes_seen, episodes, successes, success_low, success_high,
-                                   pinned, running, autonomy)
+                                   pinned, running, autonomy, pruned)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EpisodeSummary, id, robot, outcome, version, ticks, human_ticks,
                                    discarded)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImportReport, episodes, ticks, new_ticks)

@@ -34,7 +34,7 @@ namespace {
 #define NUDGE_VERSION_SUMMARY(ONE, MANY) \
   ONE(number) ONE(origin) ONE(checksum) ONE(parent) ONE(targets_seen) ONE(episodes_seen) \
   ONE(episodes) ONE(successes) ONE(success_low) ONE(success_high) ONE(pinned) ONE(running) \
-  ONE(autonomy)
+  ONE(autonomy) ONE(pruned)
 #define NUDGE_PULLED(ONE, MANY) ONE(version) ONE(reason) ONE(file)
 // clang-format on
 

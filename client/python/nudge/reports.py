@@ -46,6 +46,7 @@ class VersionSummary:
     pinned: bool
     running: bool
     autonomy: float
+    pruned: bool = False
 
 
 @dataclass(frozen=True)
