@@ -22,6 +22,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 import nudge
+from bench.serving import private_spool
 
 POLICY = Path(__file__).parents[1] / "sim/policy"
 HZ = 100
@@ -161,7 +162,7 @@ def main() -> None:
     torch.manual_seed(0)
     actor = TorchActor(nudge.Bundle.read(POLICY).spec, options.width)
     result: dict[str, Any] = {"ticks": options.ticks, "width": options.width}
-    with tempfile.TemporaryDirectory() as scratch:
+    with private_spool(), tempfile.TemporaryDirectory() as scratch:
         weights, picture = Path(scratch, "weights"), Path(scratch, "picture")
         actor.save(weights)
         write_picture(picture)

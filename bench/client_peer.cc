@@ -3,8 +3,8 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
 
-#include "actor/actor.h"
 #include "client/error.h"
+#include "domain/tensor_file.h"
 #include "nudge/v1/robot.grpc.pb.h"
 #include "proto/convert.h"
 #include "proto/transport.h"
@@ -17,7 +17,8 @@ class ScriptedPeer::Service : public v1::RobotService::Service {
     for (const std::string& file : script_.actor_files) {
       Version& version = versions_.emplace_back();
       version.weights.mutable_weights()->set_actor_file(file);
-      version.run.mutable_run()->set_checksum(OrThrow(Actor::Parse(file)).checksum());
+      version.run.mutable_run()->set_checksum(
+          OrThrow(TensorFile::Parse(file)).metadata["checksum"]);
     }
   }
 

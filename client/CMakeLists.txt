@@ -1,5 +1,6 @@
 nudge_library(client INSTALL
-  SOURCES chunk_executor.cc operator.cc robot.cc runner.cc uplink.cc
+  SOURCES backlog.cc chunk_executor.cc operator.cc receipts.cc robot.cc runner.cc spool.cc
+    spool_file.cc spool_folder.cc spool_orphans.cc uplink.cc uplink_stream.cc
   PUBLIC nudge::actor nudge::mlp_runtime nudge::worker_runtime
   PRIVATE nudge::proto Threads::Threads)
 

@@ -24,6 +24,7 @@ RobotOptions Completed(RobotOptions options) {
       std::fprintf(stderr, "nudge: %s\n", line.c_str());
     };
   }
+  if (options.spool.empty()) options.spool = DefaultSpoolRoot();
   OrThrow(CheckName("the task's name", options.task));
   OrThrow(CheckName("the robot's name", options.name));
   return options;
@@ -97,7 +98,8 @@ struct Robot::State {
 
 Robot::Robot(const std::string& address, RobotOptions options)
     : state_(std::make_unique<State>(address, std::move(options))) {
-  if (state_->options.connect_timeout > Seconds(0)) Sync(state_->options.connect_timeout);
+  const Seconds timeout = state_->options.connect_timeout;
+  if (timeout > Seconds(0)) OrThrow(state_->uplink.Greet(timeout));
   state_->version = state_->uplink.actor()->version();
 }
 
@@ -107,8 +109,9 @@ Robot::~Robot() {
   if (state_ == nullptr) return;
   try {
     if (!state_->close_tried) Close();
-    if (const auto left = status().unacknowledged; left > 0) {
-      state_->options.notify(absl::StrCat("closed with ", left, " records unsent"));
+    state_->uplink.Stop();
+    if (const std::string unsent = state_->uplink.Unsent(); !unsent.empty()) {
+      state_->options.notify(absl::StrCat("closed with ", unsent));
     }
   } catch (const std::exception& error) {
     state_->options.notify(absl::StrCat("closed with data unsent: ", error.what()));
@@ -210,7 +213,14 @@ void Robot::Sync(Seconds timeout) {
 void Robot::Close() {
   state_->close_tried = true;
   if (state_->open) EndEpisode(Outcome::kAborted);
-  if (status().unacknowledged > 0) Sync(state_->options.close_timeout);
+  const RobotStatus before = status();
+  try {
+    if (before.unacknowledged > 0 || before.spool.adopted_bytes > 0) {
+      Sync(state_->options.close_timeout);
+    }
+  } catch (const Error&) {
+    if (status().unacknowledged > 0) throw;  // what it adopted can wait for the next robot
+  }
   state_->closed = true;
   state_->uplink.Stop();
 }

@@ -29,7 +29,8 @@ struct RobotOptions {
   // How long Close and the destructor wait for the last acknowledgement.
   Seconds close_timeout{30};
 
-  // The memory for ticks that wait for the server. Past half of it only corrections are kept.
+  // The room for ticks that wait for the server. Past half of it only corrections are added, and
+  // when it is full they displace the other ticks.
   std::size_t backlog_bytes = std::size_t{2} << 30;
 
   std::optional<std::uint64_t> seed;  // of the noise; random by default
@@ -39,6 +40,10 @@ struct RobotOptions {
   std::function<void(const std::string&)> notify;
 
   WaitHook while_waiting;
+
+  // Where those ticks wait, so that they outlive this process. Robots may share it. By default
+  // $NUDGE_SPOOL, else nudge/spool under $XDG_STATE_HOME or ~/.local/state.
+  std::filesystem::path spool;
 };
 
 struct CameraFrame {
@@ -58,6 +63,14 @@ struct EndDetails {
   bool discard = false;         // keep the ticks but learn nothing from them
 };
 
+struct SpoolStatus {
+  std::string folder;             // this robot's own
+  std::size_t bytes = 0;          // that wait for the server, out of `backlog_bytes`
+  std::int64_t unwritten = 0;     // the newest records, which a crash at this moment would lose
+  std::size_t adopted_bytes = 0;  // left by earlier robots, and being sent
+  std::string problem;            // why the disk is not being written
+};
+
 struct RobotStatus {
   bool connected = false;
   bool session_running = false;
@@ -65,12 +78,15 @@ struct RobotStatus {
   std::int64_t version = 0;         // that this episode runs
   std::int64_t next_version = 0;    // that the next episode will run
   std::int64_t unacknowledged = 0;  // ticks and episode ends
-  std::int64_t lost_ticks = 0;      // dropped from a full backlog, or gone from the server
-  std::string problem;              // why it is not connected
+  std::int64_t lost_ticks = 0;      // dropped from a full backlog, refused, or gone from the server
+  std::string problem;              // why nothing is acknowledged, or else the spool's problem
+  SpoolStatus spool;
 };
 
 // A robot's link to the server, and its copy of the actor. Threads of its own send, reconnect and
-// send again; if the server goes away the robot carries on with the version that it has.
+// send again; if the server goes away the robot carries on with the version that it has. Ticks
+// wait for their acknowledgement on disk, and it also sends those that an earlier robot of this
+// server and task left there.
 //
 // Call it from one thread at a time, except for status(). Only the constructor, Sync, Close and
 // the destructor wait for the network. The other calls allocate. Any may throw Error, and one that
@@ -118,8 +134,8 @@ class Robot {
   // named by then is here. Throws if that takes longer than `timeout`; nothing is lost by it.
   void Sync(Seconds timeout = Seconds(30));
 
-  // Aborts an open episode, syncs and disconnects. If it throws it can be called again, and the
-  // destructor does not wait a second time.
+  // Aborts an open episode, syncs and disconnects. If it throws, the unsent ticks are on disk
+  // for a later robot. It can be called again, and the destructor does not wait a second time.
   void Close();
 
   RobotStatus status() const;

@@ -1,31 +1,38 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
-#include <deque>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 
 #include "actor/actor.h"
+#include "client/backlog.h"
+#include "client/receipts.h"
 #include "client/robot.h"
 
 namespace nudge {
 
 // Keeps a robot's stream open and its records until they are acknowledged. One upload is in
 // flight at a time, and whatever is reported meanwhile makes up the next, so batches grow by
-// themselves when the server is slow. Any thread may call it, and only Sync and Stop block.
+// themselves when the server is slow. Any thread may call it, and only Greet, Sync and Stop block.
 class Uplink {
  public:
   // `options` and `policy` must outlive it.
   Uplink(std::string address, const RobotOptions& options, const PolicySpec& policy);
   ~Uplink() { Stop(); }
 
-  // False if the record was dropped because the backlog is full. An episode's end never is.
-  // `frames` are compressed into the tick's last images, as many as they, before it is sent.
-  bool Send(Record record, std::vector<Frame> frames = {});
+  // As Backlog::Add.
+  bool Send(Record record, std::vector<Frame> frames = {}) {
+    return backlog_.Add(std::move(record), std::move(frames));
+  }
 
-  absl::Status Sync(Seconds timeout);
+  // Greet waits for the server's version. Sync also waits for every record, adopted ones too.
+  absl::Status Greet(Seconds timeout) { return Await(timeout, false); }
+  absl::Status Sync(Seconds timeout) { return Await(timeout, true); }
+
   void Stop();
 
   // The version that the server last named; the prior before that.
@@ -36,42 +43,49 @@ class Uplink {
 
   RobotStatus status() const;
 
+  // How many records are unsent and where they are; empty if there are none.
+  std::string Unsent() const;
+
  private:
   class Stream;
+  using Clock = std::chrono::steady_clock;
 
-  // A tick of the backlog that cannot be sent yet.
-  struct Uncompressed {
-    Record* record;
-    std::vector<Frame> frames;
+  // How a connection ended.
+  struct Ending {
+    absl::Status why;
+    bool heard = false;           // the server said something
+    bool unacknowledged = false;  // with records in flight
   };
 
-  void KeepCompressing();
+  Ending RunStream();  // in uplink_stream.cc
   void KeepConnected();
-  void NoteDisconnection(const absl::Status& why);
+  void NoteDisconnection(const Ending& ending);
+  absl::Status Await(Seconds timeout, bool records);
 
-  const std::string address_;
   const RobotOptions& options_;
   const PolicySpec& policy_;
+
+  // Used by the current stream alone.
+  SpoolLabel server_;
+  Receipts receipts_;
+  bool told_of_foreign_spools_ = false;
 
   // All guarded by mutex_, which is never held for longer than a few assignments.
   mutable std::mutex mutex_;
   std::condition_variable changed_;
-  std::condition_variable frames_came_;
-  std::deque<Record> backlog_;             // an element stays in place until it is acknowledged
-  std::deque<Uncompressed> uncompressed_;  // in the backlog's order
-  std::size_t backlog_bytes_ = 0;
-  bool dropping_ = false;
   std::uint64_t syncs_asked_ = 0;
   std::uint64_t syncs_done_ = 0;
+  std::optional<Clock::time_point> sent_at_;  // of the upload in flight
   std::shared_ptr<const Actor> actor_;
   RobotStatus status_;
-  absl::Status last_failure_;
+  Ending last_failure_;
+  int failures_ = 0;  // in a row
   bool ever_connected_ = false;
-  Stream* stream_ = nullptr;
+  std::function<void()> cancel_;  // ends the current stream
   bool stopped_ = false;
 
+  Backlog backlog_;
   std::thread thread_;
-  std::thread compressor_;  // only for a policy with cameras
 };
 
 }  // namespace nudge

@@ -15,6 +15,30 @@ class Ingest {
  public:
   using Done = std::function<void(const absl::StatusOr<storage::Ingested>&)>;
 
+  // A record that was left out, by its position.
+  struct Refusal {
+    std::size_t record = 0;
+    absl::Status why;
+  };
+
+  struct Salvaged {
+    storage::Ingested stored;
+    std::vector<Refusal> refusals;
+  };
+
+  // How much of an episode its source was told is stored.
+  struct Receipt {
+    std::string episode;
+    std::int64_t length = 0;
+    bool ended = false;
+  };
+
+  // As in proto/nudge/v1/robot.proto.
+  struct Standing {
+    std::string origin;
+    std::vector<Gap> lacks;
+  };
+
   // The task must be served.
   Ingest(storage::Database& database, Pipeline& pipeline, const Task& task, std::string source)
       : database_(database), pipeline_(pipeline), task_(task), source_(std::move(source)) {}
@@ -23,7 +47,17 @@ class Ingest {
   // once for a bad record. Call it again only after that.
   void Store(std::vector<Record> records, const Done& done);
 
+  // Like Store, but a bad record costs no other. It fails only if the database does.
+  void Salvage(std::vector<Record> records,
+               const std::function<void(const absl::StatusOr<Salvaged>&)>& done);
+
+  // Does not block either. `receipts` are oldest first.
+  void Inquire(std::vector<Receipt> receipts,
+               const std::function<void(const absl::StatusOr<Standing>&)>& done);
+
  private:
+  absl::Status StoreGood(storage::Connection& sql, std::span<const Record> records,
+                         std::span<const std::size_t> positions, Salvaged& result) const;
   void RefuseEpisode(const std::string& episode, const absl::Status& why, const Done& done);
 
   storage::Database& database_;

@@ -1,5 +1,6 @@
 #include <spdlog/spdlog.h>
 
+#include <atomic>
 #include <deque>
 
 #include "absl/strings/escaping.h"
@@ -12,14 +13,26 @@
 namespace nudge {
 namespace {
 
+constexpr int kMaxStreams = 1024;
+constexpr int kMaxUploadRecords = 100'000;
+constexpr int kMaxUnreadGaps = 100'000;
+
+using Reactor = grpc::ServerBidiReactor<v1::RobotMessage, v1::ServerMessage>;
+
+class TurnedAway final : public Reactor {
+ public:
+  explicit TurnedAway(const absl::Status& why) { Finish(ToGrpc(why)); }
+  void OnDone() override { delete this; }
+};
+
 // One robot's stream. It alternates between reading a message and committing it, and only that
 // chain ends the stream, so no commit can outlive it. Writes go on beside that, one at a time.
 // A robot that reads slowly skips to the newest directive.
-class RobotStream final : public grpc::ServerBidiReactor<v1::RobotMessage, v1::ServerMessage>,
-                          public Subscriber {
+class RobotStream final : public Reactor, public Subscriber {
  public:
-  RobotStream(storage::Database& database, Roster& roster, Pipeline& pipeline)
-      : database_(database), roster_(roster), pipeline_(pipeline) {
+  RobotStream(storage::Database& database, Roster& roster, Pipeline& pipeline,
+              std::shared_ptr<std::atomic<int>> streams)
+      : database_(database), roster_(roster), pipeline_(pipeline), streams_(std::move(streams)) {
     StartRead(&incoming_);
   }
 
@@ -30,8 +43,12 @@ class RobotStream final : public grpc::ServerBidiReactor<v1::RobotMessage, v1::S
       return StartRead(&incoming_);
     }
     if (!incoming_.has_upload()) return End(Invalid("only uploads may follow the hello"));
-    ingest_->Store(FromProto(incoming_.upload().records()),
-                   [this](const auto& result) { OnStored(result); });
+    const v1::Upload& upload = incoming_.upload();
+    if (std::max(upload.records_size(), upload.inquiry().receipts_size()) > kMaxUploadRecords) {
+      return End(Invalid("an upload is over the limit of ", kMaxUploadRecords, " records"));
+    }
+    if (upload.has_inquiry()) return Inquire(upload);
+    Store(upload);
   }
 
   void OnWriteDone(bool ok) override {
@@ -47,6 +64,7 @@ class RobotStream final : public grpc::ServerBidiReactor<v1::RobotMessage, v1::S
       roster_.Leave(*task_, *this);
       spdlog::info("task '{}': robot '{}' left", task_->name, name_);
     }
+    --*streams_;
     delete this;
   }
 
@@ -82,14 +100,62 @@ class RobotStream final : public grpc::ServerBidiReactor<v1::RobotMessage, v1::S
     return absl::OkStatus();
   }
 
-  void OnStored(const absl::StatusOr<storage::Ingested>& result) {
-    if (!result.ok()) return End(result.status());
+  void Inquire(const v1::Upload& upload) {
+    if (!upload.records().empty()) return End(Invalid("an inquiry cannot come with records"));
+    std::vector<Ingest::Receipt> receipts;
+    receipts.reserve(upload.inquiry().receipts_size());
+    for (const v1::Receipt& receipt : upload.inquiry().receipts()) {
+      receipts.push_back({receipt.episode(), receipt.length(), receipt.ended()});
+    }
+    ingest_->Inquire(std::move(receipts), [this](const auto& standing) {
+      if (!standing.ok()) return Withhold(standing.status());
+      v1::Ack ack;
+      ack.mutable_standing()->set_origin(standing->origin);
+      AppendProtos(standing->lacks, ack.mutable_standing()->mutable_lacks());
+      Acknowledge(std::move(ack), {});
+    });
+  }
+
+  void Store(const v1::Upload& upload) {
+    if (!upload.skip_refused()) {
+      return ingest_->Store(FromProto(upload.records()), [this](const auto& stored) {
+        stored.ok() ? Acknowledge({}, stored->gaps) : Withhold(stored.status());
+      });
+    }
+    ingest_->Salvage(FromProto(upload.records()), [this](const auto& result) {
+      if (!result.ok()) return Withhold(result.status());
+      v1::Ack ack;
+      for (const auto& [record, why] : result->refusals) {
+        v1::Ack::Refusal* refusal = ack.add_refusals();
+        refusal->set_record(record);
+        refusal->set_reason(std::string(why.message()));
+      }
+      if (!ack.refusals().empty()) {
+        spdlog::warn("refused {} records of robot '{}': {}", ack.refusals_size(), name_,
+                     ack.refusals(0).reason());
+      }
+      Acknowledge(std::move(ack), result->stored.gaps);
+    });
+  }
+
+  // It replaces one that the robot has not read yet, and takes over its gaps and its standing.
+  void Acknowledge(v1::Ack ack, const std::vector<Gap>& gaps) {
+    ack.set_sequence(incoming_.upload().sequence());
     std::unique_lock lock(mutex_);
-    if (!unsent_ack_) unsent_ack_.emplace();
-    unsent_ack_->set_sequence(incoming_.upload().sequence());
-    AppendProtos(result->gaps, unsent_ack_->mutable_gaps());
+    if (unsent_ack_) {
+      ack.mutable_gaps()->Swap(unsent_ack_->mutable_gaps());
+      if (!ack.has_standing() && unsent_ack_->has_standing()) {
+        ack.mutable_standing()->Swap(unsent_ack_->mutable_standing());
+      }
+    }
+    if (ack.gaps_size() < kMaxUnreadGaps) AppendProtos(gaps, ack.mutable_gaps());
+    unsent_ack_ = std::move(ack);
     WriteNext(lock);
     StartRead(&incoming_);
+  }
+
+  void Withhold(const absl::Status& why) {
+    End(absl::IsInvalidArgument(why) ? why : At("the server cannot store ticks", why));
   }
 
   void End(const absl::Status& status) {
@@ -130,6 +196,7 @@ class RobotStream final : public grpc::ServerBidiReactor<v1::RobotMessage, v1::S
   storage::Database& database_;
   Roster& roster_;
   Pipeline& pipeline_;
+  const std::shared_ptr<std::atomic<int>> streams_;  // the open ones, this one included
 
   // Used by the chain of reads and commits.
   v1::RobotMessage incoming_;
@@ -153,14 +220,19 @@ class RobotService final : public v1::RobotService::CallbackService {
   RobotService(storage::Database& database, Roster& roster, Pipeline& pipeline)
       : database_(database), roster_(roster), pipeline_(pipeline) {}
 
-  RobotStream* Connect(grpc::CallbackServerContext*) override {
-    return new RobotStream(database_, roster_, pipeline_);
+  Reactor* Connect(grpc::CallbackServerContext*) override {
+    if (++*streams_ <= kMaxStreams) return new RobotStream(database_, roster_, pipeline_, streams_);
+    --*streams_;
+    return new TurnedAway(
+        absl::ResourceExhaustedError(absl::StrCat("the server has its limit of ", kMaxStreams,
+                                                  " robots; close some, or use another server")));
   }
 
  private:
   storage::Database& database_;
   Roster& roster_;
   Pipeline& pipeline_;
+  const std::shared_ptr<std::atomic<int>> streams_ = std::make_shared<std::atomic<int>>(0);
 };
 
 }  // namespace

@@ -51,7 +51,8 @@ class Demo {
       robots_.emplace_back(server_.address(), RobotOptions{.task = kDemoTask,
                                                            .policy = options_.policy,
                                                            .name = absl::StrFormat("sim-%d", i + 1),
-                                                           .seed = first_layout_ + i});
+                                                           .seed = first_layout_ + i,
+                                                           .spool = folder_ / "spool"});
       scenes_.emplace_back(World::kChanged);
     }
     result.base = Evaluate(0);

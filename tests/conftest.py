@@ -45,6 +45,14 @@ def refusal(*command):
     return done.stderr
 
 
+@pytest.fixture(autouse=True)
+def spool(tmp_path_factory, monkeypatch):
+    """Where the test's robots spool, in place of the user's own state folder."""
+    folder = tmp_path_factory.mktemp("spool")
+    monkeypatch.setenv("NUDGE_SPOOL", str(folder))
+    return folder
+
+
 @pytest.fixture
 def serve(tmp_path):
     with ExitStack() as stack:

@@ -9,12 +9,14 @@ namespace {
 void Connect(SharedRobot* self, const std::string& address, const std::string& task,
              const std::filesystem::path& policy, const std::string& name,
              std::optional<std::uint64_t> seed, std::optional<Seconds> connect_timeout,
-             std::optional<Seconds> close_timeout, std::optional<std::size_t> backlog_bytes) {
+             std::optional<Seconds> close_timeout, std::optional<std::size_t> backlog_bytes,
+             const std::optional<std::filesystem::path>& spool) {
   RobotOptions options = {
       .task = task, .policy = policy, .name = name, .seed = seed, .while_waiting = CheckSignals};
   options.connect_timeout = connect_timeout.value_or(options.connect_timeout);
   options.close_timeout = close_timeout.value_or(options.close_timeout);
   options.backlog_bytes = backlog_bytes.value_or(options.backlog_bytes);
+  options.spool = spool.value_or(options.spool);
   WithoutGil([&] { new (self) SharedRobot(address, options); });
 }
 
@@ -66,6 +68,17 @@ nb::dict Status(const SharedRobot& self) {
   return fields;
 }
 
+nb::dict Spool(const SharedRobot& self) {
+  const SpoolStatus spool = self.robot.status().spool;
+  nb::dict fields;
+  fields["folder"] = std::filesystem::path(spool.folder);
+  fields["bytes"] = spool.bytes;
+  fields["unwritten"] = spool.unwritten;
+  fields["adopted_bytes"] = spool.adopted_bytes;
+  fields["problem"] = spool.problem;
+  return fields;
+}
+
 }  // namespace
 
 void BindRobot(nb::module_& module) {
@@ -82,7 +95,8 @@ void BindRobot(nb::module_& module) {
   const auto given = nb::arg();
   const auto optional = nb::arg().none();
   nb::class_<SharedRobot>(module, "Robot")
-      .def("__init__", &Connect, given, given, given, given, optional, optional, optional, optional)
+      .def("__init__", &Connect, given, given, given, given, optional, optional, optional, optional,
+           optional)
       .def("bundle", [](const SharedRobot& self) { return self.robot.bundle(); })
       .def("begin_episode",
            [](SharedRobot& self) { self.Locked([](Robot& robot) { robot.BeginEpisode(); }); })
@@ -92,7 +106,8 @@ void BindRobot(nb::module_& module) {
       .def("sync", [](SharedRobot& self,
                       Seconds timeout) { WithoutGil([&] { self.robot.Sync(timeout); }); })
       .def("close", [](SharedRobot& self) { self.Locked([](Robot& robot) { robot.Close(); }); })
-      .def("status", &Status);
+      .def("status", &Status)
+      .def("spool", &Spool);
 }
 
 }  // namespace nudge::python

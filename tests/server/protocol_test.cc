@@ -2,7 +2,10 @@
 #include <grpcpp/channel.h>
 
 #include <cmath>
+#include <deque>
 
+#include "actor/actor.h"
+#include "domain/validation.h"
 #include "nudge/v1/robot.grpc.pb.h"
 #include "proto/convert.h"
 #include "proto/transport.h"
@@ -91,6 +94,56 @@ TEST_F(ProtocolTest, AWrongRateIsRefusedAndItsEarlierTicksTeachNothing) {
               HasSubstr("50 Hz"));
   EXPECT_EQ(Desk().Wait("reach").phase, "collecting");
   EXPECT_TRUE(Desk().ListEpisodes("reach").at(0).discarded);
+}
+
+TEST_F(ProtocolTest, WhatIsOverALimitIsRefused) {
+  std::vector<Tick> ticks = Ticks("p");
+  ticks[0].index = kMaxEpisodeTicks;
+  EXPECT_THAT(Converse({Hello(), Upload(ticks)}), HasSubstr("outside an episode's limit"));
+  v1::RobotMessage many = Upload({});
+  for (int i = 0; i <= 100'000; ++i) many.mutable_upload()->add_records();
+  EXPECT_THAT(Converse({Hello(), many}), HasSubstr("limit of 100000 records"));
+  v1::RobotMessage large = Hello();
+  large.mutable_hello()->mutable_robot()->resize(kMaxMessageBytes, 'a');
+  EXPECT_THAT(Converse({large}), HasSubstr("larger than max"));
+}
+
+TEST_F(ProtocolTest, ARobotBeyondTheLimitOfStreamsIsTurnedAwayUntilOneLeaves) {
+  const auto stub = v1::RobotService::NewStub(OpenChannel(address_));
+  std::deque<grpc::ClientContext> contexts(1024);
+  std::vector<decltype(stub->Connect(nullptr))> streams;
+  for (grpc::ClientContext& context : contexts) {
+    v1::ServerMessage reply;
+    streams.push_back(stub->Connect(&context));
+    ASSERT_TRUE(streams.back()->Write(Hello()) && streams.back()->Read(&reply));
+  }
+  EXPECT_THAT(Thrown([&] { Connect(); }), testing::StartsWith("the server has its limit of 1024"));
+  for (grpc::ClientContext& context : contexts) context.TryCancel();
+  EXPECT_TRUE(Eventually([&] { return Thrown([&] { Connect(); }).empty(); }));
+}
+
+TEST_F(ProtocolTest, ASlowReaderSkipsToTheNewestVersion) {
+  constexpr int kChanges = 200;
+  Robot teacher = Connect();
+  Play(teacher, "hhhh");
+  teacher.Sync();
+  const std::int64_t learned = Desk().Wait("reach").latest_version;
+  teacher.Close();
+
+  grpc::ClientContext context;
+  const auto stub = v1::RobotService::NewStub(OpenChannel(address_));
+  const auto stream = stub->Connect(&context);
+  stream->Write(Hello());
+  const Operator desk = Desk();
+  for (int i = 0; i < kChanges; ++i) desk.Pin("reach", i % 2 == 0 ? 0 : learned);
+  stream->Write(Upload({}));
+  std::vector<std::string> named;
+  for (v1::ServerMessage reply; stream->Read(&reply) && !reply.has_ack();) {
+    if (reply.has_run()) named.push_back(reply.run().checksum());
+  }
+  context.TryCancel();
+  ASSERT_THAT(named.size(), testing::AllOf(testing::Gt(0), testing::Lt(kChanges / 2)));
+  EXPECT_EQ(named.back(), Actor::Parse(desk.Pull("reach", learned).file)->checksum());
 }
 
 }  // namespace

@@ -1,9 +1,24 @@
 #include "tests/support/rig.h"
 
+#include <cstdlib>
 #include <numeric>
 #include <thread>
 
 namespace nudge::test {
+namespace {
+
+// So that no test's robot spools in the user's own state folder.
+class PrivateSpools : public testing::Environment {
+  void SetUp() override { setenv("NUDGE_SPOOL", (folder_.emplace() / "spool").c_str(), 1); }
+  void TearDown() override { folder_.reset(); }
+
+  std::optional<TempFolder> folder_;
+};
+
+[[maybe_unused]] const auto* const kPrivateSpools =
+    testing::AddGlobalTestEnvironment(new PrivateSpools);
+
+}  // namespace
 
 Rig::Rig() {
   WriteLinearBundle(folder_ / "linear");
@@ -21,7 +36,11 @@ void Rig::StartServer() {
 }
 
 RobotOptions Rig::Options(const std::string& task) {
-  return {.task = task, .policy = folder_ / "linear", .name = "arm", .seed = 1};
+  return {.task = task,
+          .policy = folder_ / "linear",
+          .name = "arm",
+          .seed = 1,
+          .spool = folder_ / "spool"};
 }
 
 void Rig::Play(Robot& robot, const std::string& script, Outcome outcome, float wanted) {

@@ -20,7 +20,7 @@ from nudge.reports import (
     SessionStatus,
     VersionSummary,
 )
-from nudge.robot import Robot
+from nudge.robot import Robot, SpoolStatus
 from nudge.runner import Runner, RunnerStatus
 
 __version__ = _native.VERSION
@@ -49,6 +49,7 @@ __all__ = [
     "Runner",
     "RunnerStatus",
     "SessionStatus",
+    "SpoolStatus",
     "VersionSummary",
     "decode_jpeg",
     "encode_jpeg",

@@ -2,7 +2,10 @@
 
 import contextlib
 import operator
+import os
 import weakref
+from dataclasses import dataclass
+from pathlib import Path
 from typing import SupportsFloat, SupportsIndex
 
 import numpy as np
@@ -24,11 +27,21 @@ from nudge.observation import ObservationLike, split
 from nudge.reports import RobotStatus
 
 
+@dataclass(frozen=True)
+class SpoolStatus:
+    folder: Path  # this robot's own
+    bytes: int  # that wait for the server, out of `backlog_bytes`
+    unwritten: int  # the newest records, which a crash at this moment would lose
+    adopted_bytes: int  # left by earlier robots, and being sent
+    problem: str  # why the disk is not being written
+
+
 class Robot:
     """Reports ticks, receives versions and draws noise from the current one.
 
     Only the constructor, `sync` and `close` wait for the network. If the server goes away the
-    robot carries on with its version, and sends everything when the server is back. A call that
+    robot carries on with its version, and sends everything when the server is back. Until then
+    ticks wait on disk, under `spool`, where a later robot finds them after a crash. A call that
     refuses its arguments changes nothing. client/robot.h gives the options' defaults.
     """
 
@@ -43,6 +56,7 @@ class Robot:
         connect_timeout: float | None = None,
         close_timeout: float | None = None,
         backlog_bytes: int | None = None,
+        spool: str | os.PathLike[str] | None = None,
     ) -> None:
         if backlog_bytes is not None and backlog_bytes <= 0:
             raise Error(f"backlog_bytes must be above zero, not {backlog_bytes}")
@@ -55,6 +69,7 @@ class Robot:
             as_seconds("connect_timeout", connect_timeout),
             as_seconds("close_timeout", close_timeout),
             backlog_bytes,
+            spool,
         )
         self._close_at_exit = weakref.finalize(self, _close_forgotten, self._native)
         self.bundle = self._native.bundle()
@@ -136,13 +151,20 @@ class Robot:
         self._native.sync(as_seconds("the timeout", timeout) or 0.0)
 
     def close(self) -> None:
-        """Aborts an open episode, syncs and disconnects. If it raises it can be called again."""
+        """Aborts an open episode, syncs and disconnects.
+
+        If it raises, the unsent ticks are on disk for a later robot, and it can be called again.
+        """
         self._close_at_exit.detach()
         self._native.close()
 
     @property
     def status(self) -> RobotStatus:
         return RobotStatus(**self._native.status())
+
+    @property
+    def spool(self) -> SpoolStatus:
+        return SpoolStatus(**self._native.spool())
 
 
 def _close_forgotten(native: _native.Robot) -> None:

@@ -1,0 +1,273 @@
+"""Kills the server, robots and a worker at random, and cuts and stalls their connections.
+
+Six robots of one name share a spool folder while the server inverts and learns. At the end every
+tick whose `step` returned is looked up in the database. One that is missing or altered is `lost`,
+unless it is `unwritten`: its robot was killed within a second, had not yet said that the tick was
+on disk, and has no later tick stored. docs/promises.md has the rest.
+"""
+
+import argparse
+import json
+import multiprocessing
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from contextlib import ExitStack, closing
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import nudge
+from bench.faults_proxy import Proxy
+from bench.faults_robot import Job, Life, audit, live
+from bench.serving import private_spool
+from client.examples.camera_policy import CameraPolicy
+from nudge.worker import serve, write_bundle
+
+DEMO_POLICY = Path(__file__).parents[1] / "sim/policy"
+VICTIMS = {"robot": 5, "server": 3.5, "worker": 1.5}
+MEAN_PAUSE = 0.4  # seconds between kills
+LONGEST_STALL = 3.0
+KILLED_WHILE_STARTING = 0.15  # the share of the server's and the worker's kills that do not wait
+PATIENCE = 120.0
+
+# Children are forked from a process that has imported torch but never used it or gRPC.
+CONTEXT = multiprocessing.get_context("forkserver")
+CONTEXT.set_forkserver_preload(["torch", "nudge.worker", "client.examples.camera_policy"])
+
+
+def host_worker(bundle: Path, announce: Connection) -> None:
+    serve(CameraPolicy(), bundle, listen="127.0.0.1:0", ready=announce.send)
+
+
+class Service:
+    """A program behind a proxy, which follows it from port to port."""
+
+    def __init__(self) -> None:
+        self.proxy = Proxy()
+        self.crashes = 0
+        self._reader = threading.Thread()
+
+    def start(self) -> None:
+        self._launch()
+        self._reader = threading.Thread(target=self._follow, daemon=True)
+        self._reader.start()
+
+    def _follow(self) -> None:
+        if address := self._read_address():
+            self.proxy.port = int(address.rsplit(":", 1)[1])
+
+    def wait_until_listening(self) -> None:
+        self._reader.join(PATIENCE)
+        if self.proxy.port is None:
+            raise RuntimeError(f"the {type(self).__name__.lower()} did not start")
+
+    def kill(self) -> None:
+        self.proxy.port = None
+        self.crashes += self._kill() != -signal.SIGKILL
+        self._reader.join()
+        self.proxy.port = None
+
+    def close(self) -> None:
+        self.kill()
+        self.proxy.close()
+
+    def _launch(self) -> None:
+        raise NotImplementedError
+
+    def _read_address(self) -> str:
+        """Empty if the program ends first."""
+        raise NotImplementedError
+
+    def _kill(self) -> int | None:
+        """Gives the exit code."""
+        raise NotImplementedError
+
+
+class Server(Service):
+    def __init__(self, folder: Path, *flags: str) -> None:
+        super().__init__()
+        self._log = folder / "server.log"
+        self._command = ["nudge-server", f"--data={folder}/data", "--listen=127.0.0.1:0", *flags]
+
+    def _launch(self) -> None:
+        with self._log.open("a") as log:
+            self._process = subprocess.Popen(
+                self._command, stdout=subprocess.PIPE, stderr=log, text=True
+            )
+
+    def _read_address(self) -> str:
+        assert self._process.stdout is not None
+        with self._process.stdout as output:
+            return output.readline().strip()
+
+    def _kill(self) -> int | None:
+        self._process.kill()
+        return self._process.wait()
+
+
+class Worker(Service):
+    def __init__(self, bundle: Path) -> None:
+        super().__init__()
+        self._bundle = bundle
+
+    def _launch(self) -> None:
+        self._announced, announce = CONTEXT.Pipe(duplex=False)
+        self._process = CONTEXT.Process(target=host_worker, args=(self._bundle, announce))
+        with announce:
+            self._process.start()
+
+    def _read_address(self) -> str:
+        with self._announced as announced:
+            try:
+                return str(announced.recv())
+            except EOFError:
+                return ""
+
+    def _kill(self) -> int | None:
+        self._process.kill()
+        self._process.join()
+        return self._process.exitcode
+
+
+class Fleet:
+    def __init__(self, folder: Path, address: str, jobs: list[Job]) -> None:
+        self.lives: list[Life] = []
+        self.crashes = 0
+        self._folder, self._address = folder, address
+        self._running = [self._start(job) for job in jobs]
+
+    def _start(self, job: Job) -> tuple[Life, multiprocessing.process.BaseProcess]:
+        life = Life(len(self.lives), job, self._folder / f"diary-{len(self.lives)}")
+        life.open_diary(new=True)
+        self.lives.append(life)
+        arguments = (life, self._address, self._folder / "robots.log")
+        process = CONTEXT.Process(target=live, args=arguments, daemon=True)
+        process.start()
+        return life, process
+
+    def replace_one(self, chance: random.Random) -> None:
+        life, process = self._running.pop(chance.randrange(len(self._running)))
+        life.killed_ns = time.monotonic_ns()
+        process.kill()
+        process.join()
+        self.crashes += process.exitcode != -signal.SIGKILL
+        self._running.append(self._start(life.job))
+
+    def stop(self) -> None:
+        for _, process in self._running:
+            process.terminate()
+        for _, process in self._running:
+            process.join(PATIENCE)
+            self.crashes += process.exitcode not in (0, -signal.SIGTERM)
+
+    def close(self) -> None:
+        for _, process in self._running:
+            process.kill()
+            process.join()
+
+
+def make_trouble(
+    chance: random.Random, kills: int, services: dict[str, Service], fleet: Fleet
+) -> Counter[str]:
+    done: Counter[str] = Counter()
+    victims = [*VICTIMS, *chance.choices(list(VICTIMS), list(VICTIMS.values()), k=kills)][:kills]
+    chance.shuffle(victims)
+    for victim in victims:
+        service = services.get(victim)
+        if service and chance.random() > KILLED_WHILE_STARTING:
+            service.wait_until_listening()
+        for fault in chance.sample(["cuts", "stalls"], 2):
+            time.sleep(chance.expovariate(3 / MEAN_PAUSE))
+            link = services["server" if chance.random() < 0.8 else "worker"]
+            pipe, stall = link.proxy.pick(chance), chance.uniform(0, LONGEST_STALL)
+            if pipe is None:
+                continue
+            done[fault] += 1
+            if fault == "cuts":
+                pipe.cut()
+            else:
+                pipe.stalled_until = time.monotonic() + stall
+        time.sleep(chance.expovariate(3 / MEAN_PAUSE))
+        if service:
+            service.kill()
+            service.start()
+        else:
+            fleet.replace_one(chance)
+        done[f"{victim}_kills"] += 1
+    return done
+
+
+def run(folder: Path, kills: int, seed: int) -> dict[str, Any]:
+    cameras = write_bundle(CameraPolicy(), folder / "slider").folder
+    plain, pictured = Job("stack", DEMO_POLICY, 200, 5), Job("slide", cameras, 30, 3)
+    with ExitStack() as stack:
+        spools = stack.enter_context(private_spool())
+        worker = Worker(cameras)
+        policies = [f"--policy={job.bundle}" for job in (plain, pictured)]
+        server = Server(folder, *policies, f"--worker={worker.proxy.address}")
+        services: dict[str, Service] = {"worker": worker, "server": server}
+        for service in services.values():
+            service.start()
+            stack.callback(service.close)
+            service.wait_until_listening()
+        address = server.proxy.address
+        for job in (plain, pictured):
+            name = nudge.Bundle.read(job.bundle).spec.name
+            nudge.Operator(address).start_session(job.task, name, instruction="move the block")
+        fleet = stack.enter_context(closing(Fleet(folder, address, [plain] * 4 + [pictured] * 2)))
+
+        done = make_trouble(random.Random(seed), kills, services, fleet)
+
+        for service in services.values():
+            service.wait_until_listening()
+        fleet.stop()
+        for job in (plain, pictured):  # the next robot of each task sends what the last ones left
+            with nudge.Robot(
+                address, task=job.task, policy=job.bundle, connect_timeout=PATIENCE
+            ) as robot:
+                robot.sync(PATIENCE)
+        statuses = nudge.Operator(address).list_sessions()
+        spools_left = len(list(spools.iterdir()))
+    return {
+        "kills": kills,
+        "seed": seed,
+        **dict(sorted(done.items())),
+        **audit(folder / "data/nudge.db", fleet.lives),
+        "crashes": server.crashes + worker.crashes + fleet.crashes,
+        "spools_left": spools_left,
+        "targets": {status.task: status.targets for status in statuses},
+        "versions": {status.task: status.latest_version for status in statuses},
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./run bench faults", description=__doc__)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=1, help="of the faults, not of their timing")
+    parser.add_argument("--keep", type=Path, help="a new folder for the database and the logs")
+    options = parser.parse_args()
+    if options.kills < 1:
+        parser.error("--kills must be at least 1")
+    if options.keep and options.keep.exists():
+        parser.error(f"{options.keep} exists already")
+    start = time.monotonic()
+    with tempfile.TemporaryDirectory(prefix="nudge-faults-") as scratch:
+        folder = options.keep or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        result = run(folder, options.kills, options.seed)
+    result["seconds"] = round(time.monotonic() - start)
+    lines = [f"{key:22} {value}" for key, value in result.items()]
+    print(json.dumps(result) if options.json else "\n".join(lines))
+    faults = ("lost", "duplicated", "wrong_outcomes", "crashes")
+    sys.exit(result["integrity"] != "ok" or any(result[key] for key in faults))
+
+
+if __name__ == "__main__":
+    main()

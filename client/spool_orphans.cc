@@ -1,0 +1,101 @@
+#include "client/spool_orphans.h"
+
+#include <algorithm>
+
+#include "client/spool_file.h"
+#include "domain/status_macros.h"
+
+namespace nudge {
+namespace {
+
+absl::StatusOr<std::vector<std::filesystem::path>> Listed(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> paths;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    paths.push_back(entry->path());
+  }
+  if (error) return absl::UnavailableError(error.message());
+  std::ranges::sort(paths);
+  return paths;
+}
+
+bool IsFor(const SpoolLabel& label, const SpoolLabel& server) {
+  return label.address == server.address && label.fingerprint == server.fingerprint &&
+         (label.origin.empty() || label.origin == server.origin);
+}
+
+}  // namespace
+
+// Without the last files if they hold no whole record, so that the last one shows what was open.
+absl::StatusOr<std::deque<Orphans::File>> Orphans::FilesIn(const SpoolFolder& folder) {
+  NUDGE_ASSIGN_OR_RETURN(const auto paths, Listed(folder.path()));
+  std::deque<File> files;
+  for (const std::filesystem::path& path : paths) {
+    if (path.extension() != kSpoolExtension) continue;
+    std::error_code error;
+    files.push_back({path, static_cast<std::size_t>(std::filesystem::file_size(path, error))});
+    if (error) return absl::UnavailableError(error.message());
+  }
+  for (; !files.empty(); files.pop_back()) {
+    NUDGE_ASSIGN_OR_RETURN(const auto bytes, ReadAt(files.back().path, 0, files.back().size));
+    if (!DecodeSpooled(bytes).empty()) break;
+  }
+  return files;
+}
+
+Orphans::Found Orphans::Adopt(const std::filesystem::path& root, const SpoolLabel& server) {
+  Found found;
+  const auto paths = Listed(root);
+  if (!paths.ok()) return found;
+  for (const std::filesystem::path& path : *paths) {
+    const std::optional<SpoolLabel> label = SpoolLabel::Read(path);
+    if (!label || label->task != server.task) continue;
+    if (path.filename().string().size() != kEpisodeIdLength) continue;  // not a folder of ours
+    std::optional<SpoolFolder> folder = SpoolFolder::Claim(path);
+    if (!folder) continue;
+    absl::StatusOr<std::deque<File>> files = FilesIn(*folder);
+    if (!files.ok()) continue;
+    if (files->empty()) {
+      folder->Remove();
+    } else if (IsFor(*label, server)) {
+      spools_.push_back({*std::move(folder), *std::move(files)});
+      ++found.adopted;
+    } else {
+      found.foreign.push_back(path);
+    }
+  }
+  return found;
+}
+
+absl::StatusOr<std::vector<Record>> Orphans::Lend() const {
+  const std::deque<File>& files = spools_.front().files;
+  NUDGE_ASSIGN_OR_RETURN(const auto bytes, ReadAt(files.front().path, 0, files.front().size));
+  std::vector<Record> records = DecodeSpooled(bytes);
+  if (files.size() > 1 || records.empty()) return records;
+  if (const Tick* last = std::get_if<Tick>(&records.back())) {
+    records.emplace_back(EpisodeEnd{
+        .episode = last->episode, .length = last->index + 1, .outcome = Outcome::kAborted});
+  }
+  return records;
+}
+
+void Orphans::Acknowledge() {
+  auto& [folder, files] = spools_.front();
+  std::error_code ignored;
+  std::filesystem::remove(files.front().path, ignored);
+  files.pop_front();
+  if (!files.empty()) return;
+  folder.Remove();
+  spools_.pop_front();
+}
+
+std::size_t Orphans::bytes() const {
+  std::size_t bytes = 0;
+  for (const Orphan& orphan : spools_) {
+    for (const File& file : orphan.files) bytes += file.size;
+  }
+  return bytes;
+}
+
+}  // namespace nudge
