@@ -233,7 +233,7 @@ def run(folder: Path, kills: int, seed: int) -> dict[str, Any]:
             ) as robot:
                 robot.sync(PATIENCE)
         statuses = nudge.Operator(address).list_sessions()
-        spools_left = len(list(spools.iterdir()))
+        spools_left = len({file.parent for file in spools.glob("*/*.records")})
     return {
         "kills": kills,
         "seed": seed,

@@ -20,6 +20,24 @@ absl::StatusOr<std::vector<std::filesystem::path>> Listed(const std::filesystem:
   return paths;
 }
 
+bool IsSpoolName(const std::string& name) {
+  return name.size() == kEpisodeIdLength &&
+         name.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+// A robot that is killed while it makes its folder leaves at most the draft of a label.
+void RemoveIfUnfinished(const std::filesystem::path& path) {
+  std::error_code error;
+  const auto changed = std::filesystem::last_write_time(path, error);
+  if (error || decltype(changed)::clock::now() - changed < std::chrono::minutes(1)) return;
+  const std::optional<SpoolFolder> folder = SpoolFolder::Claim(path);
+  const auto paths = Listed(path);
+  const auto is_draft = [](const std::filesystem::path& file) {
+    return file.filename().string().starts_with("label.");
+  };
+  if (folder && paths.ok() && std::ranges::all_of(*paths, is_draft)) folder->Remove();
+}
+
 bool IsFor(const SpoolLabel& label, const SpoolLabel& server) {
   return label.address == server.address && label.fingerprint == server.fingerprint &&
          (label.origin.empty() || label.origin == server.origin);
@@ -49,9 +67,10 @@ Orphans::Found Orphans::Adopt(const std::filesystem::path& root, const SpoolLabe
   const auto paths = Listed(root);
   if (!paths.ok()) return found;
   for (const std::filesystem::path& path : *paths) {
+    if (!IsSpoolName(path.filename().string())) continue;
     const std::optional<SpoolLabel> label = SpoolLabel::Read(path);
+    if (!label) RemoveIfUnfinished(path);
     if (!label || label->task != server.task) continue;
-    if (path.filename().string().size() != kEpisodeIdLength) continue;  // not a folder of ours
     std::optional<SpoolFolder> folder = SpoolFolder::Claim(path);
     if (!folder) continue;
     absl::StatusOr<std::deque<File>> files = FilesIn(*folder);

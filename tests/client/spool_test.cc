@@ -88,6 +88,21 @@ TEST_F(SpoolTest, GoesOnlyToTheServerThatItWasMadeFor) {
   EXPECT_TRUE(std::filesystem::is_empty(root_));
 }
 
+TEST_F(SpoolTest, OnlyAnOldHalfMadeFolderIsClearedAway) {
+  const auto make = [&](const std::string& name, const std::string& file, int minutes) {
+    std::filesystem::create_directories(root_ / name);
+    std::ofstream(root_ / name / file).put('x');
+    std::filesystem::last_write_time(root_ / name, std::filesystem::file_time_type::clock::now() -
+                                                       std::chrono::minutes(minutes));
+    Inherit(root_);
+    return std::filesystem::exists(root_ / name);
+  };
+  EXPECT_FALSE(make(RandomEpisodeId(), "label.1.part", 2));
+  EXPECT_TRUE(make(RandomEpisodeId(), "label.1.part", 0));
+  EXPECT_TRUE(make(RandomEpisodeId(), SpoolFileName(0), 2));
+  EXPECT_TRUE(make("notes", "label.1.part", 2));
+}
+
 TEST_F(SpoolTest, ATornOrDamagedRecordCostsNoOther) {
   const auto records = Records("hhhh", Outcome::kSuccess);
   std::string bytes;
