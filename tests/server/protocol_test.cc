@@ -112,10 +112,11 @@ TEST_F(ProtocolTest, ARobotBeyondTheLimitOfStreamsIsTurnedAwayUntilOneLeaves) {
   const auto stub = v1::RobotService::NewStub(OpenChannel(address_));
   std::deque<grpc::ClientContext> contexts(1024);
   std::vector<decltype(stub->Connect(nullptr))> streams;
+  const v1::RobotMessage hello = Hello();
   for (grpc::ClientContext& context : contexts) {
     v1::ServerMessage reply;
     streams.push_back(stub->Connect(&context));
-    ASSERT_TRUE(streams.back()->Write(Hello()) && streams.back()->Read(&reply));
+    ASSERT_TRUE(streams.back()->Write(hello) && streams.back()->Read(&reply));
   }
   EXPECT_THAT(Thrown([&] { Connect(); }), testing::StartsWith("the server has its limit of 1024"));
   for (grpc::ClientContext& context : contexts) context.TryCancel();
