@@ -2,14 +2,17 @@
 
 import functools
 import os
+import random
 import resource
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 
 import nudge
+from bench.faults_proxy import Proxy
 from tests.conftest import run
 
 
@@ -136,3 +139,15 @@ def test_a_server_that_cannot_write_says_why_and_the_robot_recovers(
         assert (robot.status.problem, robot.status.lost_ticks) == ("", 0)
     assert desk.status("stack").human_ticks == 2000
     assert capfd.readouterr().err.count("lost the server") == 1
+
+
+def test_a_connection_that_goes_silent_is_reported_and_replaced(server, desk, bundle):
+    with closing(Proxy()) as proxy:
+        proxy.port = int(server.address.rsplit(":", 1)[1])
+        with nudge.Robot(proxy.address, task="stack", policy=bundle) as robot:
+            proxy.pick(random.Random(0)).stalled_until = time.monotonic() + 300
+            correct(robot, 20)
+            until(lambda: "has not answered" in robot.status.problem)
+            robot.sync(60)
+            assert robot.status.problem == ""
+    assert desk.status("stack").human_ticks == 20
