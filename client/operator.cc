@@ -6,6 +6,8 @@
 #include <future>
 
 #include "actor/actor.h"
+#include "client/draft_file.h"
+#include "domain/checksum.h"
 #include "domain/file.h"
 #include "domain/status_macros.h"
 #include "domain/validation.h"
@@ -111,6 +113,32 @@ class Operator::Calls {
       }
       request.set_first_tick(ticks.back().index + 1);
     }
+  }
+
+  std::int64_t Backup(const DraftFile& file) {
+    grpc::ClientContext context;
+    v1::BackupPart part;
+    Checksum checksum;
+    std::string stated;
+    std::int64_t bytes = 0;
+    auto result = std::async(std::launch::async, [&] {
+      const auto parts = stub_.Backup(&context, {});
+      try {
+        for (; parts->Read(&part); bytes += std::ssize(part.data())) {
+          file.Append(part.data());
+          checksum.Add(part.data());
+          stated = part.checksum();
+        }
+      } catch (const Error&) {
+        context.TryCancel();
+        parts->Finish();
+        throw;
+      }
+      return parts->Finish();
+    });
+    Await(result, context, Seconds::max());
+    if (checksum.Finish() == stated) return bytes;
+    throw Error(absl::DataLossError("the backup was damaged on its way; make another"));
   }
 
  private:
@@ -260,6 +288,21 @@ SessionStatus Operator::Pin(const std::string& task, std::int64_t version) const
 
 SessionStatus Operator::Unpin(const std::string& task) const {
   return FromProto(calls_->Call(&Service::PinVersion, AboutVersion(task, std::nullopt)));
+}
+
+SessionStatus Operator::DeleteTask(const std::string& task) const {
+  return FromProto(
+      calls_->Call(&Service::DeleteTask, About<v1::TaskRequest>(task), Seconds::max()));
+}
+
+std::int64_t Operator::Backup(const std::filesystem::path& file) const {
+  if (std::error_code absent; std::filesystem::exists(file.string() + "-wal", absent)) {
+    throw Error(Invalid(file.string(), " is a server's database; give the backup another name"));
+  }
+  const DraftFile draft(file);
+  const std::int64_t bytes = calls_->Backup(draft);
+  draft.Finish();
+  return bytes;
 }
 
 }  // namespace nudge

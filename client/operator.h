@@ -83,6 +83,14 @@ class Operator {
   SessionStatus Pin(const std::string& task, std::int64_t version) const;
   SessionStatus Unpin(const std::string& task) const;
 
+  // Removes the task for good, with its episodes and versions, and returns its last status. It asks
+  // nobody, and is refused during a session.
+  SessionStatus DeleteTask(const std::string& task) const;
+
+  // Writes the server's whole database to a file on this machine, while robots carry on, and
+  // returns its size in bytes. An older file is replaced only by a whole new one.
+  std::int64_t Backup(const std::filesystem::path& file) const;
+
  private:
   class Calls;
   std::shared_ptr<Calls> calls_;

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_join.h"
 #include "domain/status_macros.h"
+#include "domain/suggestion.h"
 #include "policy/aoti_runtime.h"
 #include "policy/mlp_runtime.h"
 
@@ -44,7 +45,8 @@ absl::StatusOr<const Policy*> Catalog::Named(const std::string& name) const {
     names.push_back(policy.spec().name);
   }
   return absl::NotFoundError(absl::StrCat(
-      name.empty() ? "a new task needs --policy" : absl::StrCat("unknown policy '", name, "'"),
+      name.empty() ? "a new task needs --policy"
+                   : absl::StrCat("unknown policy '", name, "'", Suggestion(name, names)),
       "; this server has: ", absl::StrJoin(names, ", ")));
 }
 

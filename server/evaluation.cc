@@ -4,7 +4,7 @@
 #include <random>
 
 #include "actor/actor.h"
-#include "actor/learning/evidence.h"
+#include "server/choice.h"
 #include "server/publishing.h"
 #include "storage/versions.h"
 
@@ -44,9 +44,8 @@ absl::StatusOr<std::vector<storage::Trial>> Candidates(storage::Connection& sql,
   NUDGE_ASSIGN_OR_RETURN(const auto versions, storage::ListVersions(sql, task.id));
   if (request.versions.empty()) {
     NUDGE_ASSIGN_OR_RETURN(const VersionSummary latest, storage::LatestLearned(sql, task.id));
-    const VersionSummary& best = versions.at(BestEvidenced(versions).version);
-    numbers.insert(numbers.end(), {0, best.number == 0 || best.number == numbers[0] ? latest.number
-                                                                                    : best.number});
+    NUDGE_ASSIGN_OR_RETURN(const std::int64_t best, BestVersion(sql, task.id));
+    numbers.insert(numbers.end(), {0, best == 0 || best == numbers[0] ? latest.number : best});
   }
   std::vector<storage::Trial> trials;
   for (const std::int64_t number : numbers) {
@@ -88,7 +87,8 @@ absl::StatusOr<EvaluationProgress> ReadEvaluation(storage::Connection& sql, stor
   for (const storage::Trial& trial : trials) {
     const VersionSummary& version = versions.at(trial.version);
     const std::int64_t left = trial.episodes - version.episodes;
-    if (left <= 0 || version.episodes - version.successes >= trial.failures) continue;
+    if (left <= 0 || version.pruned || version.episodes - version.successes >= trial.failures)
+      continue;
     progress.episodes_left += left;
     if (left > most) progress.next = trial.version;
     most = std::max(most, left);

@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <cmath>
+
 #include "actor/learning/idle.h"
 #include "actor/learning/passes.h"
 #include "actor/learning/windows.h"
@@ -86,8 +88,8 @@ absl::Status AddEpisode(storage::Connection& sql, const storage::UncutEpisode& e
 
 absl::StatusOr<Batch> ReadBatch(storage::Connection& sql, const Task& task, const Bundle& bundle,
                                 bool large_policy) {
-  NUDGE_ASSIGN_OR_RETURN(const auto uncut, storage::ListUncut(sql, task.id));
   Batch batch{large_policy};
+  NUDGE_ASSIGN_OR_RETURN(const auto uncut, storage::ListUncut(sql, task.id, batch.limit()));
   for (const storage::UncutEpisode& episode : uncut) {
     if (std::ssize(batch.windows) + std::ssize(batch.episodes) >= batch.limit()) break;
     NUDGE_RETURN_IF_ERROR(AddEpisode(sql, episode, bundle, batch));
@@ -117,7 +119,8 @@ absl::StatusOr<bool> InvertNextBatch(storage::Database& database, const Task& ta
     for (NoiseTarget& target : progress.targets) {
       target.features = std::move(result->features);
       target.noise = std::move(result->noise);
-      target.error = result->error;
+      // SQLite cannot store NaN, and would refuse the whole batch at every retry.
+      target.error = std::isnan(result->error) ? INFINITY : result->error;
       target.calls = result++->calls;
     }
   }

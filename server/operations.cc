@@ -4,12 +4,17 @@
 
 #include <future>
 
+#include "absl/strings/str_join.h"
 #include "actor/actor.h"
 #include "actor/learning/evidence.h"
+#include "server/background.h"
 #include "server/choice.h"
 #include "server/evaluation.h"
 #include "server/ingest.h"
+#include "server/pruning.h"
 #include "server/publishing.h"
+#include "storage/backup.h"
+#include "storage/removal.h"
 #include "storage/versions.h"
 
 namespace nudge {
@@ -19,6 +24,12 @@ using storage::Connection;
 
 // A page of an export is one short read, which does not make the write-ahead log grow.
 constexpr std::size_t kExportBytes = 1 << 20;
+
+// Each keeps an actor in memory, and a list of them all is one message.
+constexpr std::size_t kMaxTasks = 1000;
+
+// Within the minute that a client allows a call.
+constexpr std::chrono::seconds kRetrainingPatience(45);
 
 absl::Status CheckUnchanged(const Task& task, const char* what, const std::string& stored,
                             const std::string& asked) {
@@ -69,6 +80,10 @@ absl::StatusOr<SessionStatus> Operations::StartSession(const SessionRequest& req
 }
 
 absl::StatusOr<SessionStatus> Operations::StartNewTask(const SessionRequest& request) {
+  if (roster_.Tasks().size() >= kMaxTasks) {
+    return absl::ResourceExhaustedError(absl::StrCat("the server has its limit of ", kMaxTasks,
+                                                     " tasks; `nudge task delete` makes room"));
+  }
   NUDGE_ASSIGN_OR_RETURN(const Policy* policy, catalog_.Named(request.policy));
   NUDGE_RETURN_IF_ERROR(policy->bundle().CheckInstruction(request.instruction));
   const PolicySpec& spec = policy->spec();
@@ -95,6 +110,19 @@ absl::StatusOr<SessionStatus> Operations::StopSession(const std::string& name) {
   return status;
 }
 
+std::string Operations::ProblemOf(const Task& task) {
+  std::vector<std::string> problems = {std::string(pipeline_.Problem(task).message()),
+                                       pipeline_.audit().Warning(task),
+                                       database_.health().Damage(task.id)};
+  // Whatever else is stuck will be so for the same reason.
+  if (const absl::Status failure = database_.health().write_failure(); !failure.ok()) {
+    problems[0] = absl::StrCat(
+        "nothing is acknowledged until the server's disk takes writes again: ", failure.message());
+  }
+  std::erase(problems, "");
+  return absl::StrJoin(problems, "; ");
+}
+
 absl::StatusOr<SessionStatus> Operations::GetSession(const std::string& name) {
   NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
   return database_.Read([&](Connection& sql) -> absl::StatusOr<SessionStatus> {
@@ -112,8 +140,7 @@ absl::StatusOr<SessionStatus> Operations::GetSession(const std::string& name) {
                             .pinned = state.pinned.has_value(),
                             .evaluation_episodes = evaluation.episodes_left,
                             .robots = roster_.Robots(*task),
-                            .problem = std::string(pipeline_.Problem(*task).message())};
-    if (status.problem.empty()) status.problem = pipeline_.audit().Warning(*task);
+                            .problem = ProblemOf(*task)};
     NUDGE_RETURN_IF_ERROR(storage::CountEpisodes(sql, task->id, status));
     NUDGE_ASSIGN_OR_RETURN(status.pending, Pipeline::Pending(sql, *task));
     return status;
@@ -123,7 +150,14 @@ absl::StatusOr<SessionStatus> Operations::GetSession(const std::string& name) {
 absl::StatusOr<std::vector<SessionStatus>> Operations::ListSessions() {
   std::vector<SessionStatus> sessions;
   for (const Task* task : roster_.Tasks()) {
-    NUDGE_ASSIGN_OR_RETURN(sessions.emplace_back(), GetSession(task->name));
+    const auto status = GetSession(task->name);
+    if (roster_.IsRemoved(*task)) continue;
+    sessions.push_back(
+        status.value_or(SessionStatus{.task = task->name,
+                                      .policy = task->policy,
+                                      .instruction = task->instruction,
+                                      .phase = "stopped",
+                                      .problem = std::string(status.status().message())}));
   }
   return sessions;
 }
@@ -212,21 +246,52 @@ absl::StatusOr<std::vector<VersionSummary>> Operations::ListVersions(const std::
 absl::StatusOr<PulledActor> Operations::PullActor(const std::string& name,
                                                   std::optional<std::int64_t> version) {
   NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
-  return database_.Read([&](Connection& sql) -> absl::StatusOr<PulledActor> {
-    NUDGE_ASSIGN_OR_RETURN(PulledActor pulled, version ? PulledActor{*version, "it was asked for"}
-                                                       : VersionToPull(sql, task->id));
-    NUDGE_ASSIGN_OR_RETURN(pulled.file, storage::ReadVersionFile(sql, *task, pulled.version));
-    return pulled;
-  });
+  if (!version) pipeline_.WaitForRetraining(*task, kRetrainingPatience);
+  NUDGE_ASSIGN_OR_RETURN(PulledActor pulled, database_.Read([&](Connection& sql) {
+    return VersionToPull(sql, *task, version);
+  }));
+  // A full disk must not keep anyone from their actor.
+  database_
+      .Write([&](Connection& sql) { return storage::MarkPulled(sql, task->id, pulled.version); })
+      .IgnoreError();
+  return pulled;
 }
 
 absl::StatusOr<SessionStatus> Operations::PinVersion(const std::string& name,
                                                      std::optional<std::int64_t> version) {
   NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
   return Change(*task, [&](Connection& sql) {
-    if (version) NUDGE_RETURN_IF_ERROR(storage::ReadVersionFile(sql, *task, *version).status());
+    if (version) NUDGE_RETURN_IF_ERROR(ReadVersion(sql, *task, *version).status());
     return storage::Pin(sql, task->id, version);
   });
+}
+
+absl::StatusOr<SessionStatus> Operations::DeleteTask(const std::string& name,
+                                                     const std::function<bool()>& cancelled) {
+  std::unique_lock lock(start_mutex_);
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
+  // One that can no longer be read must still be deletable.
+  const SessionStatus last = GetSession(name).value_or(SessionStatus{.task = name});
+  NUDGE_RETURN_IF_ERROR(
+      database_.Write([&](Connection& sql) { return storage::MarkDeleted(sql, *task); }));
+  roster_.Remove(*task);
+  lock.unlock();
+  pipeline_.Wake(*task);
+  spdlog::info("task '{}': deleted, with {} episodes", name, last.episodes);
+  NUDGE_RETURN_IF_ERROR(At("the task is deleted, but its space will be freed only later",
+                           Purge(database_, task->id, cancelled)));
+  return last;
+}
+
+absl::StatusOr<std::ifstream> Operations::Backup(const std::function<bool()>& cancelled) {
+  const std::lock_guard lock(backup_mutex_);
+  // On a thread of its own, since a priority cannot be raised again.
+  return std::async(std::launch::async,
+                    [&] {
+                      YieldToIngest();
+                      return storage::CopyDatabase(database_, cancelled);
+                    })
+      .get();
 }
 
 }  // namespace nudge

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fstream>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -44,7 +45,15 @@ class Operations {
   absl::StatusOr<SessionStatus> PinVersion(const std::string& name,
                                            std::optional<std::int64_t> version);
 
+  absl::StatusOr<SessionStatus> DeleteTask(const std::string& name,
+                                           const std::function<bool()>& cancelled);
+  // The file to send, open at its start.
+  absl::StatusOr<std::ifstream> Backup(const std::function<bool()>& cancelled);
+
  private:
+  // All that is wrong with the task, the most pressing first; empty if nothing is.
+  std::string ProblemOf(const Task& task);
+
   absl::StatusOr<SessionStatus> StartNewTask(const SessionRequest& request);
 
   // Commits the change, tells the robots and the pipeline, and gives the status after it.
@@ -55,6 +64,7 @@ class Operations {
   Roster& roster_;
   Pipeline& pipeline_;
   std::mutex start_mutex_;  // so that two callers cannot both make one task
+  std::mutex backup_mutex_;
 };
 
 }  // namespace nudge

@@ -1,3 +1,4 @@
+#include "domain/checksum.h"
 #include "nudge/v1/operator.grpc.pb.h"
 #include "proto/convert.h"
 #include "proto/transport.h"
@@ -22,6 +23,25 @@ grpc::Status Reply(const absl::StatusOr<std::vector<Value>>& result, Message* re
 
 std::optional<std::int64_t> VersionOf(const v1::VersionRequest& request) {
   return request.has_version() ? std::optional(request.version()) : std::nullopt;
+}
+
+absl::Status Send(std::ifstream& file, grpc::ServerWriter<v1::BackupPart>& parts) {
+  v1::BackupPart part;
+  part.set_total_bytes(file.seekg(0, std::ios::end).tellg());
+  file.seekg(0);
+  Checksum checksum;
+  for (std::int64_t left = part.total_bytes(); left > 0;) {
+    std::string& data = *part.mutable_data();
+    data.resize(std::min<std::int64_t>(left, kUploadBytes));
+    if (!file.read(data.data(), std::ssize(data))) {
+      return absl::UnavailableError("the server cannot read its copy of the database");
+    }
+    checksum.Add(data);
+    left -= std::ssize(data);
+    if (left == 0) part.set_checksum(checksum.Finish());
+    if (!parts.Write(part)) return absl::CancelledError("the caller has gone");
+  }
+  return absl::OkStatus();
 }
 
 // Synchronous, so each call has a thread that it may block.
@@ -103,6 +123,18 @@ class OperatorService final : public v1::OperatorService::Service {
   grpc::Status PinVersion(Context*, const v1::VersionRequest* request,
                           v1::SessionStatus* reply) override {
     return Reply(operations_.PinVersion(request->task(), VersionOf(*request)), reply);
+  }
+
+  grpc::Status DeleteTask(Context* context, const v1::TaskRequest* request,
+                          v1::SessionStatus* reply) override {
+    return Reply(operations_.DeleteTask(request->task(), [&] { return context->IsCancelled(); }),
+                 reply);
+  }
+
+  grpc::Status Backup(Context* context, const v1::BackupRequest*,
+                      grpc::ServerWriter<v1::BackupPart>* parts) override {
+    auto file = operations_.Backup([&] { return context->IsCancelled(); });
+    return ToGrpc(file.ok() ? Send(*file, *parts) : file.status());
   }
 
  private:

@@ -1,9 +1,9 @@
 #include "server/pipeline.h"
 
-#include <algorithm>
-
+#include "absl/cleanup/cleanup.h"
 #include "server/evaluation.h"
 #include "server/inverter.h"
+#include "storage/versions.h"
 
 namespace nudge {
 namespace {
@@ -18,6 +18,12 @@ absl::StatusOr<bool> HasMoreToLearn(storage::Connection& sql, const Task& task) 
   return evaluation.episodes_left == 0;
 }
 
+absl::StatusOr<bool> MustRetrain(storage::Connection& sql, const Task& task) {
+  NUDGE_ASSIGN_OR_RETURN(const bool relabelled, storage::LearnedFromRelabelled(sql, task.id));
+  if (!relabelled || !task.served.ok()) return false;
+  return HasMoreToLearn(sql, task);
+}
+
 }  // namespace
 
 Pipeline::Pipeline(storage::Database& database, Roster& roster, const LearnerOptions& options)
@@ -27,7 +33,8 @@ Pipeline::Pipeline(storage::Database& database, Roster& roster, const LearnerOpt
       learning_("learning", std::bind_front(&Pipeline::Learn, this), [this] { NoteTurn(); }),
       inversion_(
           "inversion", [this](const Task& task, const std::stop_token&) { return Invert(task); },
-          [this] { NoteTurn(); }) {
+          [this] { NoteTurn(); }),
+      upkeep_(database, roster, [this](const Task& task) { Wake(task); }) {
   for (const Task* task : roster.Tasks()) Wake(*task);
 }
 
@@ -37,6 +44,10 @@ absl::StatusOr<storage::TaskState> Pipeline::StateOf(const Task& task) {
 }
 
 absl::StatusOr<bool> Pipeline::Invert(const Task& task) {
+  if (roster_.IsRemoved(task)) {
+    learning_.Wake(task);
+    return false;
+  }
   NUDGE_ASSIGN_OR_RETURN(const storage::TaskState state, StateOf(task));
   bool inverted = false;
   if (state.session && task.served.ok()) {
@@ -47,6 +58,13 @@ absl::StatusOr<bool> Pipeline::Invert(const Task& task) {
 }
 
 absl::StatusOr<bool> Pipeline::Learn(const Task& task, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  std::optional<Trainer>& trainer = trainers_[&task];
+  lock.unlock();
+  if (roster_.IsRemoved(task)) {
+    trainer.reset();
+    return false;
+  }
   NUDGE_ASSIGN_OR_RETURN(const storage::TaskState state, StateOf(task));
   const bool learning = state.session && task.served.ok();
   if (learning && state.learned_revision == state.revision && roster_.DirectiveOf(task)->newest) {
@@ -54,34 +72,43 @@ absl::StatusOr<bool> Pipeline::Learn(const Task& task, const std::stop_token& st
   }
   // An ended episode is evidence and a begun one may be a trial, so what robots run may change.
   NUDGE_RETURN_IF_ERROR(roster_.Refresh(task));
-  std::unique_lock lock(mutex_);
-  std::optional<Trainer>& trainer = trainers_[&task];
-  lock.unlock();
-  if (!learning) {
-    trainer.reset();
-    return false;
-  }
+  if (!learning) trainer.reset();
   NUDGE_ASSIGN_OR_RETURN(const bool due, database_.Read([&](storage::Connection& sql) {
-    return HasMoreToLearn(sql, task);
+    return learning ? HasMoreToLearn(sql, task) : MustRetrain(sql, task);
   }));
   if (!due) return false;
+  NUDGE_ASSIGN_OR_RETURN(const Schedule schedule,
+                         learning ? *state.session : database_.Read([&](storage::Connection& sql) {
+                           return storage::LastSchedule(sql, task.id);
+                         }));
 
   UseOneTorchThread();
   if (!trainer) trainer.emplace(database_, roster_, task, **task.served, options_);
-  if (absl::Status status = trainer->Round(*state.session, stop); !status.ok()) {
-    trainer.reset();
-    return status;
-  }
+  absl::Cleanup drop = [&] { trainer.reset(); };
+  const absl::Status status = trainer->Round(schedule, stop);
+  if (absl::IsInvalidArgument(status)) NUDGE_RETURN_IF_ERROR(ForgetUnusableState(task));
+  NUDGE_RETURN_IF_ERROR(status);
+  std::move(drop).Cancel();
   return true;
 }
 
+absl::Status Pipeline::ForgetUnusableState(const Task& task) {
+  NUDGE_ASSIGN_OR_RETURN(const auto saved, database_.Read([&](storage::Connection& sql) {
+    return storage::ReadLearner(sql, task.id);
+  }));
+  const auto learner = Learner::Create((*task.served)->spec(), options_, saved.state);
+  if (!absl::IsInvalidArgument(learner.status())) return absl::OkStatus();
+  database_.health().NoteDamage(task.id,
+                                absl::StrCat(learner.status().message(), "; it learns anew"));
+  NUDGE_RETURN_IF_ERROR(database_.Write(
+      [&](storage::Connection& sql) { return storage::ForgetLearnerState(sql, task.id); }));
+  return absl::UnavailableError("the learner is starting anew");
+}
+
 absl::StatusOr<std::int64_t> Pipeline::Pending(storage::Connection& sql, const Task& task) {
-  NUDGE_ASSIGN_OR_RETURN(std::int64_t pending, HasMoreToLearn(sql, task));
-  NUDGE_ASSIGN_OR_RETURN(const auto uncut, storage::ListUncut(sql, task.id));
-  for (const storage::UncutEpisode& episode : uncut) {
-    pending += std::max<std::int64_t>(1, episode.length - episode.cut_to);
-  }
-  return pending;
+  NUDGE_ASSIGN_OR_RETURN(const bool more_to_learn, HasMoreToLearn(sql, task));
+  NUDGE_ASSIGN_OR_RETURN(const std::int64_t uncut, storage::CountUncut(sql, task.id));
+  return uncut + more_to_learn;
 }
 
 absl::Status Pipeline::Problem(const Task& task) const {
@@ -91,23 +118,45 @@ absl::Status Pipeline::Problem(const Task& task) const {
 }
 
 absl::Status Pipeline::Wait(const Task& task, const std::function<bool()>& cancelled) {
-  std::unique_lock lock(mutex_);
-  while (!stopped_) {
-    const std::uint64_t seen = turns_;
-    lock.unlock();
-    NUDGE_ASSIGN_OR_RETURN(const auto pending, database_.Read([&](storage::Connection& sql) {
-      return Pending(sql, task);
-    }));
-    if (pending == 0) return roster_.Refresh(task);
-    NUDGE_ASSIGN_OR_RETURN(const storage::TaskState state, StateOf(task));
-    if (!state.session) {
-      return absl::FailedPreconditionError(absl::StrCat(
-          "task '", task.name, "' has data to learn from but no session; start one first"));
-    }
+  NUDGE_RETURN_IF_ERROR(upkeep_.AbandonOrphans(task));
+  NUDGE_RETURN_IF_ERROR(WaitUntil([&]() -> absl::StatusOr<bool> {
+    NUDGE_ASSIGN_OR_RETURN(
+        const bool done, database_.Read([&](storage::Connection& sql) -> absl::StatusOr<bool> {
+          NUDGE_ASSIGN_OR_RETURN(const auto pending, Pending(sql, task));
+          NUDGE_ASSIGN_OR_RETURN(const auto state, storage::ReadTaskState(sql, task.id));
+          if (pending == 0 || state.session) return pending == 0;
+          NUDGE_ASSIGN_OR_RETURN(const bool retraining, MustRetrain(sql, task));
+          if (retraining) return false;
+          return absl::FailedPreconditionError(absl::StrCat(
+              "task '", task.name, "' has data to learn from but no session; start one first"));
+        }));
+    if (done) return true;
     if (absl::Status problem = Problem(task); !problem.ok() && !absl::IsUnavailable(problem)) {
       return problem;
     }
     if (cancelled()) return absl::CancelledError("the caller has gone");
+    return false;
+  }));
+  return roster_.Refresh(task);
+}
+
+void Pipeline::WaitForRetraining(const Task& task, std::chrono::seconds patience) {
+  const auto until = std::chrono::steady_clock::now() + patience;
+  WaitUntil([&]() -> absl::StatusOr<bool> {
+    NUDGE_RETURN_IF_ERROR(learning_.Problem(task));
+    NUDGE_ASSIGN_OR_RETURN(const bool retraining, database_.Read([&](storage::Connection& sql) {
+      return MustRetrain(sql, task);
+    }));
+    return !retraining || std::chrono::steady_clock::now() > until;
+  }).IgnoreError();
+}
+
+absl::Status Pipeline::WaitUntil(const std::function<absl::StatusOr<bool>()>& done) {
+  std::unique_lock lock(mutex_);
+  while (!stopped_) {
+    const std::uint64_t seen = turns_;
+    lock.unlock();
+    if (const auto answer = done(); answer.value_or(true)) return answer.status();
     lock.lock();
     turned_.wait_for(lock, kCancelCheck, [&] { return turns_ != seen || stopped_; });
   }
@@ -126,6 +175,7 @@ void Pipeline::Stop() {
     stopped_ = true;
     turned_.notify_all();
   }
+  upkeep_.Stop();
   inversion_.Stop();
   learning_.Stop();
 }

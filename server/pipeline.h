@@ -8,10 +8,12 @@
 #include "server/feature_audit.h"
 #include "server/stage.h"
 #include "server/trainer.h"
+#include "server/upkeep.h"
 
 namespace nudge {
 
 // The background work: one stage inverts and another learns, for tasks with a running session.
+// Outside one, a task learns only to forget an episode that was discarded or relabelled.
 // Both find their work in the database, so a wake-up is only a hint and a restart loses nothing.
 class Pipeline {
  public:
@@ -32,6 +34,9 @@ class Pipeline {
   // Blocks until nothing is pending. Fails if that cannot come about, or once `cancelled`.
   absl::Status Wait(const Task& task, const std::function<bool()>& cancelled);
 
+  // Blocks while the task's actor is being trained anew after a label, but at most for `patience`.
+  void WaitForRetraining(const Task& task, std::chrono::seconds patience);
+
   // Abandons the work in hand and releases those who wait.
   void Stop();
 
@@ -39,7 +44,11 @@ class Pipeline {
   absl::StatusOr<storage::TaskState> StateOf(const Task& task);
   absl::StatusOr<bool> Invert(const Task& task);
   absl::StatusOr<bool> Learn(const Task& task, const std::stop_token& stop);
+  absl::Status ForgetUnusableState(const Task& task);
   void NoteTurn();
+
+  // Asks `done` after each turn of any task, until it says yes or fails.
+  absl::Status WaitUntil(const std::function<absl::StatusOr<bool>()>& done);
 
   storage::Database& database_;
   Roster& roster_;
@@ -55,6 +64,7 @@ class Pipeline {
 
   Stage learning_;
   Stage inversion_;
+  Upkeep upkeep_;
 };
 
 }  // namespace nudge

@@ -20,7 +20,7 @@ absl::StatusOr<std::int64_t> ZeroNoiseVersion(storage::Connection& sql, const st
                                               const PolicySpec& policy) {
   NUDGE_ASSIGN_OR_RETURN(const auto versions, storage::ListVersions(sql, task.id));
   for (const VersionSummary& version : versions) {
-    if (version.origin == kZeroOrigin) return version.number;
+    if (version.origin == kZeroOrigin && !version.pruned) return version.number;
   }
   return AddNextVersion(sql, task, policy,
                         Actor::ConstantTensors(policy, std::vector(policy.noise_size(), 0.0f)),

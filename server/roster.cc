@@ -3,20 +3,38 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <ranges>
 
-#include "actor/actor.h"
+#include "domain/suggestion.h"
 #include "domain/validation.h"
 #include "server/choice.h"
 #include "server/publishing.h"
 #include "storage/versions.h"
 
 namespace nudge {
+namespace {
+
+// Lets storage tell a damaged row from a sound one.
+absl::Status StoreShapes(storage::Database& database, const Task& task) {
+  if (!task.served.ok()) return absl::OkStatus();
+  const PolicySpec& spec = (*task.served)->spec();
+  const storage::Shapes shapes = {spec.state_size(), spec.action_size(), spec.feature_size,
+                                  spec.noise_size(), spec.horizon};
+  NUDGE_ASSIGN_OR_RETURN(const auto stored, database.Read([&](storage::Connection& sql) {
+    return storage::ReadShapes(sql, task.id);
+  }));
+  if (stored == shapes) return absl::OkStatus();
+  return database.Write(
+      [&](storage::Connection& sql) { return storage::SetShapes(sql, task.id, shapes); });
+}
+
+}  // namespace
 
 absl::Status Roster::Load() {
   const std::lock_guard refreshing(refresh_mutex_);
   NUDGE_ASSIGN_OR_RETURN(const auto stored, database_.Read(storage::ListTasks));
   for (const storage::Task& row : stored) {
-    if (Find(row.name).ok()) continue;
+    if (const std::lock_guard lock(mutex_); entries_.contains(row.id)) continue;
     const Policy* policy = catalog_.WithFingerprint(row.fingerprint);
     Task task{row, policy};
     if (policy == nullptr) {
@@ -25,15 +43,45 @@ absl::Status Roster::Load() {
           row.fingerprint.substr(0, 12), "; start the server with --policy and that bundle"));
       spdlog::warn("{}", task.served.status().message());
     }
-    NUDGE_ASSIGN_OR_RETURN(auto directive, Derive(task, nullptr));
+    auto directive = Derive(task, nullptr);
+    if (!directive.ok()) {
+      spdlog::error("task '{}': {}", row.name, directive.status().message());
+      task.served = absl::FailedPreconditionError(
+          absl::StrCat("task '", row.name, "' could not be read (", directive.status().message(),
+                       "); restart the server, restore a backup or delete the task"));
+      directive = std::make_shared<Directive>();
+    }
     const std::lock_guard lock(mutex_);
-    entries_.emplace(row.name, Entry{std::move(task), std::move(directive)});
+    named_[row.name] =
+        &entries_.emplace(row.id, Entry{std::move(task), *std::move(directive)}).first->second.task;
   }
   return absl::OkStatus();
 }
 
+void Roster::Remove(const Task& task) {
+  const std::lock_guard lock(mutex_);
+  named_.erase(task.name);
+}
+
+bool Roster::IsRemoved(const Task& task) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = named_.find(task.name);
+  return found == named_.end() || found->second != &task;
+}
+
 absl::StatusOr<std::shared_ptr<const Directive>> Roster::Derive(
     const Task& task, const std::shared_ptr<const Directive>& current) {
+  // On a full disk a start must go on, and this is tried again before the task learns.
+  StoreShapes(database_, task).IgnoreError();
+  while (true) {
+    std::int64_t version = 0;
+    auto directive = DeriveOnce(task, current, version);
+    if (directive.ok() || !database_.health().IsSetAside(task.id, version)) return directive;
+  }
+}
+
+absl::StatusOr<std::shared_ptr<const Directive>> Roster::DeriveOnce(
+    const Task& task, const std::shared_ptr<const Directive>& current, std::int64_t& version) {
   bool running = false;
   VersionSummary latest;
   NUDGE_ASSIGN_OR_RETURN(
@@ -45,31 +93,31 @@ absl::StatusOr<std::shared_ptr<const Directive>> Roster::Derive(
         return VersionToRun(sql, task.id, state);
       }));
   if (!chosen && task.served.ok()) {
-    NUDGE_RETURN_IF_ERROR(database_.Write([&](storage::Connection& sql) -> absl::Status {
+    const absl::Status added = database_.Write([&](storage::Connection& sql) -> absl::Status {
       NUDGE_ASSIGN_OR_RETURN(chosen, ZeroNoiseVersion(sql, task, (*task.served)->spec()));
       return absl::OkStatus();
-    }));
+    });
+    if (current) NUDGE_RETURN_IF_ERROR(added);
+    if (!added.ok()) chosen.reset();
   }
-  const std::int64_t version = chosen.value_or(0);
+  version = chosen.value_or(0);
   const bool newest = version == latest.number;
   if (current && current->session_running == running && current->version == version &&
       current->newest == newest) {
     return current;
   }
-  NUDGE_ASSIGN_OR_RETURN(std::string file, database_.Read([&](storage::Connection& sql) {
-    return storage::ReadVersionFile(sql, task, version);
+  NUDGE_ASSIGN_OR_RETURN(CheckedVersion checked, database_.Read([&](storage::Connection& sql) {
+    return ReadVersion(sql, task, version);
   }));
-  NUDGE_ASSIGN_OR_RETURN(
-      const Actor actor,
-      At(absl::StrCat("version ", version, " of task '", task.name, "'"), Actor::Parse(file)));
-  return std::make_shared<Directive>(running, version, actor.checksum(), std::move(file), newest);
+  return std::make_shared<Directive>(running, version, checked.checksum, std::move(checked.file),
+                                     newest);
 }
 
 absl::Status Roster::Refresh(const Task& task) {
   const std::lock_guard refreshing(refresh_mutex_);
   NUDGE_ASSIGN_OR_RETURN(const auto directive, Derive(task, DirectiveOf(task)));
   const std::lock_guard lock(mutex_);
-  Entry& entry = entries_.at(task.name);
+  Entry& entry = entries_.at(task.id);
   if (entry.directive == directive) return absl::OkStatus();
   entry.directive = directive;
   for (const auto& [robot, name] : entry.robots) robot->Follow(directive);
@@ -79,43 +127,44 @@ absl::Status Roster::Refresh(const Task& task) {
 absl::StatusOr<const Task*> Roster::Find(const std::string& name) const {
   NUDGE_RETURN_IF_ERROR(CheckName("the task's name", name));
   const std::lock_guard lock(mutex_);
-  if (const auto found = entries_.find(name); found != entries_.end()) return &found->second.task;
+  if (const auto found = named_.find(name); found != named_.end()) return found->second;
+  const auto keys = std::views::keys(named_);
   return absl::NotFoundError(
-      absl::StrCat("unknown task '", name,
-                   "'; `nudge session list` shows the tasks and `nudge session start` makes one"));
+      absl::StrCat("unknown task '", name, "'", Suggestion(name, {keys.begin(), keys.end()}),
+                   "; `nudge session list` shows the tasks and `nudge session start` makes one"));
 }
 
 std::vector<const Task*> Roster::Tasks() const {
   const std::lock_guard lock(mutex_);
   std::vector<const Task*> tasks;
-  tasks.reserve(entries_.size());
-  for (const auto& [name, entry] : entries_) tasks.push_back(&entry.task);
+  tasks.reserve(named_.size());
+  for (const auto& [name, task] : named_) tasks.push_back(task);
   return tasks;
 }
 
 void Roster::Join(const Task& task, const std::string& name, Subscriber& robot) {
   const std::lock_guard lock(mutex_);
-  Entry& entry = entries_.at(task.name);
+  Entry& entry = entries_.at(task.id);
   entry.robots[&robot] = name;
   robot.Follow(entry.directive);
 }
 
 void Roster::Leave(const Task& task, Subscriber& robot) {
   const std::lock_guard lock(mutex_);
-  entries_.at(task.name).robots.erase(&robot);
+  entries_.at(task.id).robots.erase(&robot);
 }
 
 std::vector<std::string> Roster::Robots(const Task& task) const {
   const std::lock_guard lock(mutex_);
   std::vector<std::string> names;
-  for (const auto& [robot, name] : entries_.at(task.name).robots) names.push_back(name);
+  for (const auto& [robot, name] : entries_.at(task.id).robots) names.push_back(name);
   std::ranges::sort(names);
   return names;
 }
 
 std::shared_ptr<const Directive> Roster::DirectiveOf(const Task& task) const {
   const std::lock_guard lock(mutex_);
-  return entries_.at(task.name).directive;
+  return entries_.at(task.id).directive;
 }
 
 }  // namespace nudge

@@ -12,7 +12,8 @@
 
 namespace nudge {
 
-// A stored task with its policy. It never changes and lives as long as the roster.
+// A stored task with its policy. It never changes, and lives as long as the roster even if it is
+// deleted.
 struct Task : storage::Task {
   // Fails, naming the mend, if the server was started without that policy.
   absl::StatusOr<const Policy*> served;
@@ -43,8 +44,12 @@ class Roster {
   Roster(storage::Database& database, const Catalog& catalog)
       : database_(database), catalog_(catalog) {}
 
-  // Takes in the stored tasks that it does not have yet.
+  // Takes in the stored tasks that it does not have yet. One that cannot be read is not served.
   absl::Status Load();
+
+  // Frees a deleted task's name. Its robots are refused at their next upload.
+  void Remove(const Task& task);
+  bool IsRemoved(const Task& task) const;
 
   // Derives the directive anew from the database, and tells the robots if it has changed.
   absl::Status Refresh(const Task& task);
@@ -69,12 +74,16 @@ class Roster {
   absl::StatusOr<std::shared_ptr<const Directive>> Derive(
       const Task& task, const std::shared_ptr<const Directive>& current);
 
+  absl::StatusOr<std::shared_ptr<const Directive>> DeriveOnce(
+      const Task& task, const std::shared_ptr<const Directive>& current, std::int64_t& version);
+
   storage::Database& database_;
   const Catalog& catalog_;
 
   std::mutex refresh_mutex_;  // keeps an older snapshot from overwriting a newer one
   mutable std::mutex mutex_;
-  std::map<std::string, Entry> entries_;  // guarded by mutex_
+  std::map<storage::TaskId, Entry> entries_;  // guarded by mutex_
+  std::map<std::string, const Task*> named_;  // those that are not removed, guarded by mutex_
 };
 
 }  // namespace nudge

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "server/background.h"
+
 namespace nudge {
 namespace {
 
@@ -57,8 +59,14 @@ const Task* Stage::NextTask(const std::stop_token& stop) {
 }
 
 void Stage::Run(const std::stop_token& stop) {
+  YieldToIngest();
   while (const Task* task = NextTask(stop)) {
-    const absl::StatusOr<bool> more = turn_(*task, stop);
+    absl::StatusOr<bool> more;
+    try {
+      more = turn_(*task, stop);
+    } catch (const std::exception& error) {
+      more = absl::InternalError(error.what());
+    }
     if (stop.stop_requested()) return;
     std::unique_lock lock(mutex_);
     running_.erase(task);

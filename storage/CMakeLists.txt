@@ -1,4 +1,5 @@
 nudge_library(storage
-  SOURCES connection.cc database.cc episodes.cc ingest.cc schema.cc targets.cc tasks.cc versions.cc
+  SOURCES backup.cc connection.cc database.cc episodes.cc health.cc ingest.cc migrations.cc
+    removal.cc schema.cc soundness.cc targets.cc tasks.cc versions.cc
   PUBLIC nudge::domain
-  PRIVATE SQLite3::SQLite3 Threads::Threads)
+  PRIVATE spdlog::spdlog SQLite3::SQLite3 Threads::Threads)

@@ -2,12 +2,15 @@
 
 #include <sqlite3.h>
 
+#include <cerrno>
 #include <cstring>
+#include <system_error>
 
 namespace nudge::storage {
 namespace {
 
 constexpr int kBusyTimeoutMs = 5000;
+constexpr int kPagesPerCopyStep = 1024;
 
 struct Binder {
   sqlite3_stmt* statement;
@@ -53,14 +56,14 @@ std::string Row::Bytes() { return ReadBlob<std::string>(statement_, column_++); 
 std::vector<float> Row::Floats() { return ReadBlob<std::vector<float>>(statement_, column_++); }
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::filesystem::path& path,
-                                                             Access access) {
+                                                             Access access, Health* health) {
   const int mode =
       access == Access::kRead ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
   sqlite3* handle = nullptr;
   // An absolute path cannot be taken for a URI.
   const int result = sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &handle,
                                      mode | SQLITE_OPEN_NOMUTEX, nullptr);
-  std::unique_ptr<Connection> connection(new Connection(handle));
+  std::unique_ptr<Connection> connection(new Connection(handle, health));
   if (result != SQLITE_OK) return connection->LastError();
   sqlite3_busy_timeout(handle, kBusyTimeoutMs);
   return connection;
@@ -89,6 +92,7 @@ absl::Status Connection::ForEach(const char* sql, Values values,
   for (const Value& value : values) {
     if (std::visit(Binder{statement, ++index}, value.held) != SQLITE_OK) return LastError();
   }
+  errno = 0;
   int result = sqlite3_step(statement);
   for (; result == SQLITE_ROW; result = sqlite3_step(statement)) {
     if (Row row(statement); visit) visit(row);
@@ -100,11 +104,28 @@ absl::Status Connection::ForEach(const char* sql, Values values,
 
 int Connection::changes() const { return sqlite3_changes(handle_); }
 
+std::int64_t Connection::total_changes() const { return sqlite3_total_changes64(handle_); }
+
+absl::Status Connection::CopyTo(Connection& copy, const std::function<bool()>& cancelled) {
+  sqlite3_backup* backup = sqlite3_backup_init(copy.handle_, "main", handle_, "main");
+  if (backup == nullptr) return copy.LastError();
+  int result = SQLITE_OK;
+  while (result == SQLITE_OK && !cancelled()) {
+    result = sqlite3_backup_step(backup, kPagesPerCopyStep);
+  }
+  if (sqlite3_backup_finish(backup) != SQLITE_OK) return copy.LastError();
+  return result == SQLITE_DONE ? absl::OkStatus() : absl::CancelledError("the copy was given up");
+}
+
 bool Connection::in_transaction() const { return sqlite3_get_autocommit(handle_) == 0; }
 
 // Whatever may pass by itself is kUnavailable, which tells a robot to send again.
 absl::Status Connection::LastError() const {
-  const std::string message = absl::StrCat("database: ", sqlite3_errmsg(handle_));
+  const int cause = errno;  // sqlite3_system_errno is not set by a commit that fails
+  std::string message = absl::StrCat("database: ", sqlite3_errmsg(handle_));
+  if (sqlite3_errcode(handle_) == SQLITE_IOERR && cause != 0) {
+    absl::StrAppend(&message, " (", std::generic_category().message(cause), ")");
+  }
   switch (sqlite3_errcode(handle_)) {
     case SQLITE_BUSY:
     case SQLITE_CANTOPEN:

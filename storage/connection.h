@@ -15,6 +15,7 @@
 
 #include "absl/status/statusor.h"
 #include "domain/status_macros.h"
+#include "storage/health.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -70,7 +71,7 @@ class Connection {
   enum class Access { kRead, kWrite };
 
   static absl::StatusOr<std::unique_ptr<Connection>> Open(const std::filesystem::path& path,
-                                                          Access access);
+                                                          Access access, Health* health = nullptr);
   ~Connection();
 
   absl::Status RunScript(const std::string& sql);
@@ -101,16 +102,25 @@ class Connection {
 
   // How many rows the last statement changed.
   int changes() const;
+  std::int64_t total_changes() const;
+
+  // Copies this connection's snapshot over another database.
+  absl::Status CopyTo(Connection& copy, const std::function<bool()>& cancelled);
+
+  // That of its Database, or else its own.
+  Health& health() { return health_ != nullptr ? *health_ : own_health_; }
 
   // False also after SQLite rolled back by itself, as it may on a full disk.
   bool in_transaction() const;
 
  private:
-  explicit Connection(sqlite3* handle) : handle_(handle) {}
+  Connection(sqlite3* handle, Health* health) : handle_(handle), health_(health) {}
 
   absl::Status LastError() const;
 
   sqlite3* handle_;
+  Health* health_;
+  Health own_health_;
   std::unordered_map<const char*, sqlite3_stmt*> prepared_;
 };
 

@@ -5,8 +5,11 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <future>
 
+#include "storage/backup.h"
+#include "storage/file_header.h"
 #include "storage/schema.h"
 
 namespace nudge::storage {
@@ -29,10 +32,15 @@ absl::StatusOr<std::unique_ptr<Database>> Database::Open(const std::filesystem::
         absl::StrCat("cannot lock the data folder ", folder.string(), ": ", cause));
   }
 
-  database->path_ = folder / "nudge.db";
+  // A limit on a file's size must fail the write, as a full disk does, and not end the process.
+  std::signal(SIGXFSZ, SIG_IGN);
+
+  database->path_ = folder / kDatabaseName;
   const std::string place = database->path_.string();
-  NUDGE_ASSIGN_OR_RETURN(database->writer_,
-                         At(place, Connection::Open(database->path_, Connection::Access::kWrite)));
+  NUDGE_RETURN_IF_ERROR(At(place, PrepareIfRestored(database->path_)));
+  NUDGE_ASSIGN_OR_RETURN(
+      database->writer_,
+      At(place, Connection::Open(database->path_, Connection::Access::kWrite, &database->health_)));
   NUDGE_RETURN_IF_ERROR(At(place, Migrate(*database->writer_)));
   database->thread_ = std::jthread(std::bind_front(&Database::WriteUntilStopped, database.get()));
   return database;
@@ -57,6 +65,12 @@ absl::Status Database::Write(Work work) {
   return committed->get_future().get();
 }
 
+absl::Status Database::Probe() {
+  NUDGE_RETURN_IF_ERROR(Write(
+      [](Connection& sql) { return sql.Run("INSERT INTO scratch VALUES (zeroblob(1 << 20))"); }));
+  return Write([](Connection& sql) { return sql.Run("DELETE FROM scratch"); });
+}
+
 absl::StatusOr<std::unique_ptr<Connection>> Database::BeginRead() {
   std::unique_ptr<Connection> reader;
   if (const std::lock_guard lock(mutex_); !readers_.empty()) {
@@ -64,7 +78,7 @@ absl::StatusOr<std::unique_ptr<Connection>> Database::BeginRead() {
     readers_.pop_back();
   }
   if (reader == nullptr) {
-    NUDGE_ASSIGN_OR_RETURN(reader, Connection::Open(path_, Connection::Access::kRead));
+    NUDGE_ASSIGN_OR_RETURN(reader, Connection::Open(path_, Connection::Access::kRead, &health_));
   }
   NUDGE_RETURN_IF_ERROR(reader->Run("BEGIN"));
   return reader;
@@ -84,8 +98,10 @@ void Database::WriteUntilStopped(const std::stop_token& stop) {
       if (!queued_.wait(lock, stop, [this] { return !queue_.empty(); })) return;
       batch.swap(queue_);
     }
+    const std::int64_t changes = writer_->total_changes();
     const absl::Status committed = Commit(batch);
     if (writer_->in_transaction()) writer_->Run("ROLLBACK").IgnoreError();
+    if (!committed.ok() || writer_->total_changes() != changes) health_.NoteCommit(committed);
     for (Job& job : batch) job.done(committed.ok() ? job.status : committed);
   }
 }
@@ -95,8 +111,9 @@ absl::Status Database::Commit(std::vector<Job>& batch) {
   for (Job& job : batch) {
     NUDGE_RETURN_IF_ERROR(writer_->Run("SAVEPOINT job"));
     job.status = job.work(*writer_);
-    if (!writer_->in_transaction()) {
-      return absl::UnavailableError(absl::StrCat("rolled back: ", job.status.message()));
+    // Trouble with the disk is the whole batch's, and SQLite may have rolled back already.
+    if (!writer_->in_transaction() || absl::IsUnavailable(job.status)) {
+      return absl::UnavailableError(job.status.message());
     }
     if (!job.status.ok()) NUDGE_RETURN_IF_ERROR(writer_->Run("ROLLBACK TO job"));
     NUDGE_RETURN_IF_ERROR(writer_->Run("RELEASE job"));

@@ -41,6 +41,13 @@ class Database {
     return result;
   }
 
+  const std::filesystem::path& path() const { return path_; }
+  Health& health() { return health_; }
+
+  // Tries a write of about an upload's size, so that health() stops telling of a failure that is
+  // over even if nothing else is being written.
+  absl::Status Probe();
+
  private:
   struct Job {
     Work work;
@@ -57,6 +64,7 @@ class Database {
 
   std::filesystem::path path_;
   int lock_ = -1;
+  Health health_;
   std::unique_ptr<Connection> writer_;  // used by thread_ alone
 
   std::mutex mutex_;

@@ -1,27 +1,75 @@
 #include "storage/episodes.h"
 
+#include "storage/soundness.h"
+
 namespace nudge::storage {
+namespace {
+
+Tick ReadTick(Row& row) {
+  Tick tick = {.index = row.Integer(),
+               .capture_ns = row.Integer(),
+               .control = static_cast<Control>(row.Integer()),
+               .observation = {.state = row.Floats()},
+               .action = row.Floats(),
+               .reward = row.Real(),
+               .dropped_before = row.Integer()};
+  if (const auto observed = row.MaybeInteger()) {
+    tick.replan = {*observed, row.Floats(), row.Floats(), row.Floats(), row.Bytes()};
+    if (tick.replan->noise.empty()) tick.replan->noise = tick.replan->draw;
+  }
+  return tick;
+}
+
+// Judges one episode's rows, and reports those that are damaged.
+struct Inspector {
+  static absl::StatusOr<Inspector> Of(Connection& sql, EpisodeId episode) {
+    NUDGE_ASSIGN_OR_RETURN(
+        Inspector inspector,
+        sql.One("SELECT task, uid FROM episodes WHERE id = ?", {episode},
+                [&](Row& row) { return Inspector{&sql, row.Integer(), row.Bytes()}; }));
+    NUDGE_ASSIGN_OR_RETURN(inspector.shapes, ReadShapes(sql, inspector.task));
+    return inspector;
+  }
+
+  bool Passes(const absl::Status& status, const char* part, std::int64_t tick) const {
+    if (!status.ok()) {
+      sql->health().NoteDamage(task, absl::StrCat("episode ", uid.substr(0, 12), ", ", part, " ",
+                                                  tick, ": ", status.message()));
+    }
+    return status.ok();
+  }
+
+  Connection* sql;
+  TaskId task;
+  std::string uid;
+  Shapes shapes;
+};
+
+}  // namespace
 
 absl::StatusOr<std::vector<Tick>> ReadTicks(Connection& sql, EpisodeId episode, std::int64_t first,
                                             std::int64_t count) {
-  return sql.List(
-      "SELECT tick, capture_ns, control, state, action, reward, dropped_before, observation_tick,"
-      " features, draw, noise, version FROM ticks LEFT JOIN replans USING (episode, tick)"
-      " WHERE episode = ? AND tick >= ? ORDER BY tick LIMIT ?",
-      {episode, first, count}, [](Row& row) {
-        Tick tick = {.index = row.Integer(),
-                     .capture_ns = row.Integer(),
-                     .control = static_cast<Control>(row.Integer()),
-                     .observation = {.state = row.Floats()},
-                     .action = row.Floats(),
-                     .reward = row.Real(),
-                     .dropped_before = row.Integer()};
-        if (const auto observed = row.MaybeInteger()) {
-          tick.replan = {*observed, row.Floats(), row.Floats(), row.Floats(), row.Bytes()};
-          if (tick.replan->noise.empty()) tick.replan->noise = tick.replan->draw;
-        }
-        return tick;
-      });
+  NUDGE_ASSIGN_OR_RETURN(const Inspector inspector, Inspector::Of(sql, episode));
+  std::vector<Tick> ticks;
+  for (bool short_of_count = true; short_of_count;) {
+    short_of_count = false;
+    const absl::Status read = sql.ForEach(
+        "SELECT tick, capture_ns, control, state, action, reward, dropped_before, observation_tick,"
+        " features, draw, noise, version FROM ticks LEFT JOIN replans USING (episode, tick)"
+        " WHERE episode = ? AND tick >= ? ORDER BY tick LIMIT ?",
+        {episode, first, count - std::ssize(ticks)}, [&](Row& row) {
+          Tick tick = ReadTick(row);
+          first = tick.index + 1;
+          if (inspector.Passes(CheckStored(tick, inspector.shapes), "tick", tick.index)) {
+            ticks.push_back(std::move(tick));
+          } else {
+            short_of_count = true;
+          }
+        });
+    if (absl::IsDataLoss(read) && !inspector.Passes(read, "from tick", first)) break;
+    NUDGE_RETURN_IF_ERROR(read);
+  }
+  return ticks;
 }
 
 absl::StatusOr<std::vector<Image>> ReadImages(Connection& sql, EpisodeId episode,
@@ -31,16 +79,21 @@ absl::StatusOr<std::vector<Image>> ReadImages(Connection& sql, EpisodeId episode
 }
 
 absl::StatusOr<EpisodeEnd> ReadEnd(Connection& sql, EpisodeId episode) {
+  NUDGE_ASSIGN_OR_RETURN(const Inspector inspector, Inspector::Of(sql, episode));
   return sql.One(
       "SELECT uid, length, verdict, last_features, discarded,"
-      " reward IS NOT NULL AND verdict = outcome, reward FROM labelled_episodes WHERE id = ?",
-      {episode}, [](Row& row) {
+      " reward IS NOT NULL AND verdict = outcome, reward FROM episodes WHERE id = ?",
+      {episode}, [&](Row& row) {
         EpisodeEnd end = {.episode = row.Bytes(),
                           .length = row.Integer(),
                           .outcome = static_cast<Outcome>(row.Integer()),
                           .features = row.Floats(),
                           .discard = row.Integer() != 0};
         if (row.Integer() != 0) end.reward = row.Real();
+        if (!inspector.Passes(CheckStored(end, inspector.shapes), "end at tick", end.length)) {
+          end.features.clear();
+          end.reward.reset();
+        }
         return end;
       });
 }
@@ -72,15 +125,21 @@ absl::StatusOr<std::vector<Record>> ReadPage(Connection& sql, TaskId task, const
 
 absl::StatusOr<std::vector<EpisodeSummary>> ListEpisodes(Connection& sql, TaskId task,
                                                          const std::string& prefix) {
-  return sql.List(
-      "SELECT uid, robot, verdict, coalesce(number, -1), ticks, human_ticks, discarded"
-      " FROM labelled_episodes AS e LEFT JOIN versions AS v ON v.task = ?1 AND checksum = version"
-      " WHERE e.task = ?1 AND substr(uid, 1, length(?2)) = ?2 ORDER BY id",
-      {task, prefix}, [](Row& row) {
-        return EpisodeSummary{row.Bytes(),       row.Bytes(),   OutcomeName(Outcome(row.Integer())),
-                              row.Integer(),     row.Integer(), row.Integer(),
-                              row.Integer() != 0};
-      });
+#define NUDGE_EPISODE_SUMMARIES                                                     \
+  "SELECT uid, robot, verdict, coalesce(number, -1), ticks, human_ticks, discarded" \
+  " FROM episodes AS e LEFT JOIN versions AS v ON v.task = ?1 AND checksum = version"
+  const auto read = [](Row& row) {
+    return EpisodeSummary{row.Bytes(),       row.Bytes(),   OutcomeName(Outcome(row.Integer())),
+                          row.Integer(),     row.Integer(), row.Integer(),
+                          row.Integer() != 0};
+  };
+  if (prefix.empty()) {
+    return sql.List(NUDGE_EPISODE_SUMMARIES " WHERE e.task = ?1 ORDER BY id", {task}, read);
+  }
+  // 'g' sorts after every digit of an id.
+  return sql.List(NUDGE_EPISODE_SUMMARIES
+                  " WHERE +e.task = ?1 AND uid >= ?2 AND uid < ?2 || 'g' ORDER BY +id",
+                  {task, prefix}, read);
 }
 
 absl::Status AddLabel(Connection& sql, TaskId task, const std::string& uid, const Label& label) {
@@ -91,10 +150,27 @@ absl::Status AddLabel(Connection& sql, TaskId task, const std::string& uid, cons
   return sql.changes() > 0 ? RaiseRevision(sql, task).status() : absl::OkStatus();
 }
 
+absl::StatusOr<std::vector<RunningEpisode>> ListRunning(Connection& sql) {
+  return sql.List(
+      "SELECT id, task, robot, length, unixepoch() - heard FROM episodes"
+      " INDEXED BY running_episodes WHERE outcome = 0 AND abandoned = 0",
+      {}, [](Row& row) {
+        return RunningEpisode{row.Integer(), row.Integer(), row.Bytes(), row.Integer(),
+                              row.Integer()};
+      });
+}
+
+absl::Status Abandon(Connection& sql, const RunningEpisode& episode) {
+  return sql.Run(
+      "UPDATE episodes SET abandoned = 1, examined = 0"
+      " WHERE id = ? AND task = ? AND length = ? AND outcome = 0 AND abandoned = 0",
+      {episode.id, episode.task, episode.length});
+}
+
 absl::Status CountEpisodes(Connection& sql, TaskId task, SessionStatus& status) {
   return sql.ForEach(
-      "SELECT count(*), sum(ticks), sum(human_ticks), sum(length - ticks), sum(targets),"
-      " sum(unreachable), sum(recovered) FROM episodes WHERE task = ?",
+      "SELECT episodes, ticks, human_ticks, length - ticks, targets, unreachable, recovered"
+      " FROM totals WHERE task = ?",
       {task}, [&](Row& row) {
         for (std::int64_t* count :
              {&status.episodes, &status.ticks, &status.human_ticks, &status.missing_ticks,

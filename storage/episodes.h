@@ -13,7 +13,8 @@ namespace nudge::storage {
 
 using EpisodeId = std::int64_t;
 
-// At most `count` ticks from index `first`, with their replans but without images.
+// At most `count` ticks from index `first`, with their replans but without images. A damaged one
+// leaves a gap.
 absl::StatusOr<std::vector<Tick>> ReadTicks(Connection& sql, EpisodeId episode, std::int64_t first,
                                             std::int64_t count);
 absl::StatusOr<std::vector<Image>> ReadImages(Connection& sql, EpisodeId episode,
@@ -37,6 +38,21 @@ struct Label {
 };
 
 absl::Status AddLabel(Connection& sql, TaskId task, const std::string& uid, const Label& label);
+
+// One that has not ended and is not abandoned.
+struct RunningEpisode {
+  EpisodeId id = 0;
+  TaskId task = 0;
+  std::string robot;
+  std::int64_t length = 0;
+  std::int64_t silent_seconds = 0;
+};
+
+absl::StatusOr<std::vector<RunningEpisode>> ListRunning(Connection& sql);
+
+// Lets inversion cut the episode's last windows, as if it had ended. It stays open, so it is no
+// evidence, and its next tick undoes this. Does nothing if it has grown since it was listed.
+absl::Status Abandon(Connection& sql, const RunningEpisode& episode);
 
 // Fills in the counts of episodes, ticks and targets.
 absl::Status CountEpisodes(Connection& sql, TaskId task, SessionStatus& status);

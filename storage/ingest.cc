@@ -11,24 +11,27 @@ class EpisodeWriter {
   EpisodeWriter(Connection& sql, Ingested& result) : sql_(sql), result_(result) {}
 
   absl::Status Open(TaskId task, const std::string& robot, const std::string& uid) {
+    TaskId owner = task;
     NUDGE_RETURN_IF_ERROR(
-        sql_.Run("INSERT OR IGNORE INTO episodes (uid, task, robot, session) VALUES (?1, ?2, ?3,"
-                 " (SELECT id FROM sessions WHERE task = ?2 AND stopped IS NULL))",
-                 {uid, task, robot}));
-    return sql_
-        .One(
-            "SELECT id, outcome, length, last_human, cut_to FROM episodes WHERE uid = ? AND task = "
-            "?",
-            {uid, task},
-            [this](Row& row) {
-              id_ = row.Integer();
-              ended_ = row.Integer() != 0;
-              length_ = row.Integer();
-              last_human_ = row.Integer();
-              return cut_to_ = row.Integer();
-            },
-            Invalid("episode ", uid, " belongs to another task"))
-        .status();
+        sql_.ForEach("SELECT id, task, outcome, abandoned, length, last_human, cut_to"
+                     " FROM episodes WHERE uid = ?",
+                     {uid}, [&](Row& row) {
+                       id_ = row.Integer();
+                       owner = row.Integer();
+                       ended_ = row.Integer() != 0;
+                       abandoned_ = row.Integer() != 0;
+                       length_ = row.Integer();
+                       last_human_ = row.Integer();
+                       cut_to_ = row.Integer();
+                     }));
+    if (owner != task) return Invalid("episode ", uid, " belongs to another task");
+    if (id_ != 0) return absl::OkStatus();
+    NUDGE_ASSIGN_OR_RETURN(
+        id_, sql_.Integer("INSERT INTO episodes (uid, task, robot, session) VALUES (?1, ?2, ?3,"
+                          " (SELECT id FROM sessions WHERE task = ?2 AND stopped IS NULL))"
+                          " RETURNING id",
+                          {uid, task, robot}));
+    return absl::OkStatus();
   }
 
   absl::Status Add(const Tick& tick) {
@@ -79,9 +82,17 @@ class EpisodeWriter {
   absl::Status Finish() {
     result_.new_ticks += ticks_;
     result_.eventful |= cut_to_ <= last_human_;
+    if (abandoned_ && ticks_ > 0) {
+      // Its robot is back. A large policy's finer passes must wait for the real end.
+      result_.eventful = true;
+      NUDGE_RETURN_IF_ERROR(
+          sql_.Run("UPDATE episodes SET abandoned = 0, examined = 0, pass = 0,"
+                   " cut_to = iif(pass = 0, cut_to, 0) WHERE id = ?",
+                   {id_}));
+    }
     return sql_.Run(
         "UPDATE episodes SET length = ?, ticks = ticks + ?, human_ticks = human_ticks + ?,"
-        " last_human = ?, version = coalesce(version, ?) WHERE id = ?",
+        " last_human = ?, version = coalesce(version, ?), heard = unixepoch() WHERE id = ?",
         {length_, ticks_, human_ticks_, last_human_, version_, id_});
   }
 
@@ -94,6 +105,7 @@ class EpisodeWriter {
   Ingested& result_;
   std::int64_t id_ = 0;
   bool ended_ = false;
+  bool abandoned_ = false;
   std::int64_t length_ = 0;
   std::int64_t last_human_ = -1;
   std::int64_t cut_to_ = 0;
@@ -106,6 +118,7 @@ class EpisodeWriter {
 
 absl::StatusOr<Ingested> Ingest(Connection& sql, TaskId task, const std::string& robot,
                                 std::span<const Record> records) {
+  NUDGE_RETURN_IF_ERROR(CheckExists(sql, task));
   Ingested result;
   for (auto record = records.begin(); record != records.end();) {
     const std::string& uid = EpisodeOf(*record);

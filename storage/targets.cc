@@ -1,5 +1,10 @@
 #include "storage/targets.h"
 
+#include <algorithm>
+#include <ranges>
+
+#include "storage/soundness.h"
+
 namespace nudge::storage {
 namespace {
 
@@ -15,90 +20,155 @@ NoiseTarget ReadTarget(Row& row) {
           static_cast<int>(row.Integer())};
 }
 
-absl::StatusOr<Episode> ReadEpisode(Connection& sql, EpisodeId id) {
+bool IsSound(Connection& sql, TaskId task, const NoiseTarget& target, const Shapes& shapes) {
+  const absl::Status status = CheckStored(target, shapes);
+  if (!status.ok()) {
+    sql.health().NoteDamage(task,
+                            absl::StrCat("a target at tick ", target.tick, ": ", status.message()));
+  }
+  return status.ok();
+}
+
+absl::StatusOr<Episode> ReadEpisode(Connection& sql, TaskId task, EpisodeId id,
+                                    const Shapes& shapes) {
   Episode episode;
   NUDGE_ASSIGN_OR_RETURN(episode.end, ReadEnd(sql, id));
-  NUDGE_ASSIGN_OR_RETURN(episode.ticks, ReadTicks(sql, id, 0, episode.end.length));
-  NUDGE_ASSIGN_OR_RETURN(episode.targets, sql.List("SELECT " NUDGE_TARGET_COLUMNS
-                                                   " FROM targets WHERE episode = ? ORDER BY tick",
-                                                   {id}, ReadTarget));
+  const std::int64_t first = std::max<std::int64_t>(0, episode.end.length - kMaxEpisodeTicksRead);
+  NUDGE_ASSIGN_OR_RETURN(episode.ticks, ReadTicks(sql, id, first, kMaxEpisodeTicksRead));
+  NUDGE_ASSIGN_OR_RETURN(episode.targets,
+                         sql.List("SELECT " NUDGE_TARGET_COLUMNS
+                                  " FROM targets WHERE episode = ? AND tick >= ? ORDER BY tick",
+                                  {id, first}, ReadTarget));
+  std::erase_if(episode.targets,
+                [&](const auto& target) { return !IsSound(sql, task, target, shapes); });
   return episode;
+}
+
+// Their ids, newest first. Some may be recovered noise and not corrections. From the very start it
+// goes by the task's episodes, since other tasks may have most of the targets.
+absl::StatusOr<std::vector<std::int64_t>> NewTargets(Connection& sql, TaskId task,
+                                                     std::int64_t after) {
+  const auto id = [](Row& row) { return row.Integer(); };
+  if (after == 0) {
+    return sql.List(
+        "SELECT t.id FROM (SELECT id, sum(targets) OVER (ORDER BY id DESC) - targets AS newer"
+        "  FROM episodes WHERE task = ? AND targets > 0 AND NOT discarded) AS e"
+        " CROSS JOIN targets AS t ON t.episode = e.id WHERE newer < ? ORDER BY t.id DESC",
+        {task, kMaxCorrectionsRead}, id);
+  }
+  return sql.List(
+      "SELECT t.id FROM targets AS t CROSS JOIN episodes AS e ON e.id = t.episode"
+      " WHERE t.id > ? AND control = ? AND task = ? AND NOT discarded ORDER BY t.id DESC LIMIT ?",
+      {after, Control::kHuman, task, kMaxCorrectionsRead}, id);
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<UncutEpisode>> ListUncut(Connection& sql, TaskId task) {
+absl::StatusOr<std::vector<UncutEpisode>> ListUncut(Connection& sql, TaskId task, int count) {
   // Episodes that are still running go first: someone is waiting at the pedal. Finer passes go
   // last.
   return sql.List(
-      "SELECT id, cut_to, length, outcome != 0, pass, human_ticks FROM episodes WHERE task = ?"
-      " AND settled IS NULL AND (outcome != 0 OR (cut_to <= last_human AND examined < length))"
-      " ORDER BY outcome != 0, pass, id",
-      {task}, [](Row& row) {
-        return UncutEpisode{row.Integer(),      row.Integer(), row.Integer(),
-                            row.Integer() != 0, row.Integer(), row.Integer()};
+      "SELECT id, cut_to, length, closed, pass, human_ticks, closed AND outcome = 0 FROM episodes"
+      " INDEXED BY uncut_episodes WHERE task = ? AND waiting > 0 ORDER BY closed, pass, id LIMIT ?",
+      {task, count}, [](Row& row) {
+        return UncutEpisode{row.Integer(), row.Integer(), row.Integer(),     row.Integer() != 0,
+                            row.Integer(), row.Integer(), row.Integer() != 0};
       });
+}
+
+absl::StatusOr<std::int64_t> CountUncut(Connection& sql, TaskId task) {
+  return sql.Integer("SELECT sum(waiting) FROM totals WHERE task = ?", {task});
 }
 
 absl::Status SaveProgress(Connection& sql, TaskId task, const CutProgress& progress) {
   const UncutEpisode& episode = progress.episode;
+  // While it was being inverted, it may have been deleted, abandoned or taken up again.
+  NUDGE_ASSIGN_OR_RETURN(
+      const bool unchanged,
+      sql.Integer("SELECT count(*) FROM episodes WHERE id = ? AND task = ?"
+                  " AND (abandoned AND outcome = 0) = ?3 AND (NOT ?3 OR length = ?4)",
+                  {episode.id, task, episode.abandoned, episode.length}));
+  if (!unchanged) return absl::OkStatus();
   std::int64_t corrections = 0;
   std::int64_t unreachable = 0;
+  std::int64_t recovered = 0;
   for (const NoiseTarget& target : progress.targets) {
-    NUDGE_RETURN_IF_ERROR(sql.Run("INSERT INTO targets (episode, " NUDGE_TARGET_COLUMNS
+    NUDGE_RETURN_IF_ERROR(sql.Run("INSERT OR IGNORE INTO targets (episode, " NUDGE_TARGET_COLUMNS
                                   ") VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                                   {episode.id, target.tick, target.control, target.rows,
                                    target.features, target.noise, target.error, target.calls}));
+    if (sql.changes() == 0) continue;  // it was cut while the episode was abandoned
+    recovered += target.control != Control::kHuman;
     corrections += target.control == Control::kHuman;
     unreachable += target.control == Control::kHuman && target.error > kReachableError;
   }
   std::optional<std::int64_t> settled;
   const bool next_pass = progress.exhausted && progress.another_pass;
   if (progress.exhausted && episode.ended && !next_pass) {
-    NUDGE_ASSIGN_OR_RETURN(settled, RaiseRevision(sql, task));
+    NUDGE_ASSIGN_OR_RETURN(const std::int64_t revision, RaiseRevision(sql, task));
+    if (!episode.abandoned) settled = revision;
   } else if (progress.takeover_ended && episode.pass == 0) {
     NUDGE_RETURN_IF_ERROR(RaiseRevision(sql, task).status());
   }
   return sql.Run(
       "UPDATE episodes SET pass = pass + ?, cut_to = ?, examined = ?, targets = targets + ?,"
       " unreachable = unreachable + ?, recovered = recovered + ?, settled = ? WHERE id = ?",
-      {next_pass, next_pass ? 0 : episode.cut_to, progress.exhausted ? episode.length : 0,
-       corrections, unreachable, std::ssize(progress.targets) - corrections, settled, episode.id});
+      {next_pass, next_pass ? 0 : episode.cut_to,
+       progress.exhausted && !next_pass ? episode.length : 0, corrections, unreachable, recovered,
+       settled, episode.id});
 }
 
 absl::StatusOr<std::vector<std::pair<EpisodeId, NoiseTarget>>> NewestHeldOut(Connection& sql,
                                                                              TaskId task,
                                                                              int count) {
-  return sql.List(
-      "SELECT episode, " NUDGE_TARGET_COLUMNS
-      " FROM labelled_episodes AS e CROSS JOIN targets"
-      " ON episode = e.id WHERE +task = ? AND NOT discarded AND e.targets > 0 AND tick % ? = ?"
-      " AND control = ? AND rows > 1 ORDER BY e.id DESC LIMIT ?",
-      {task, kHeldOutEvery, kHeldOutPhase, Control::kHuman, count},
-      [](Row& row) { return std::pair{row.Integer(), ReadTarget(row)}; });
+  NUDGE_ASSIGN_OR_RETURN(const Shapes shapes, ReadShapes(sql, task));
+  NUDGE_ASSIGN_OR_RETURN(
+      auto newest,
+      sql.List(
+          "SELECT episode, " NUDGE_TARGET_COLUMNS " FROM episodes AS e CROSS JOIN targets"
+          " ON episode = e.id WHERE +task = ? AND NOT discarded AND e.targets > 0 AND tick % ? = ?"
+          " AND control = ? AND rows > 1 ORDER BY e.id DESC LIMIT ?",
+          {task, kHeldOutEvery, kHeldOutPhase, Control::kHuman, count},
+          [](Row& row) { return std::pair{row.Integer(), ReadTarget(row)}; }));
+  std::vector<std::pair<EpisodeId, NoiseTarget>> whole;
+  for (auto& [episode, target] : newest) {
+    if (!IsSound(sql, task, target, shapes)) continue;
+    NUDGE_ASSIGN_OR_RETURN(const auto ticks, ReadTicks(sql, episode, target.tick, target.rows));
+    if (std::ssize(ticks) == target.rows && ticks.back().index == target.tick + target.rows - 1) {
+      whole.emplace_back(episode, std::move(target));
+    }
+  }
+  return whole;
 }
 
 absl::StatusOr<DataCursor> ReadNewData(Connection& sql, TaskId task, DataCursor cursor,
                                        const std::function<void(const NoiseTarget&)>& correction,
                                        const std::function<void(const Episode&)>& episode) {
-  NUDGE_RETURN_IF_ERROR(sql.ForEach(
-      "SELECT " NUDGE_TARGET_COLUMNS
-      " FROM targets AS t CROSS JOIN labelled_episodes AS e"
-      " ON e.id = t.episode WHERE t.id > ? AND control = ? AND task = ? AND NOT discarded"
-      " ORDER BY t.id",
-      {cursor.target, Control::kHuman, task}, [&](Row& row) { correction(ReadTarget(row)); }));
-  NUDGE_ASSIGN_OR_RETURN(const auto settled,
-                         sql.List("SELECT id FROM labelled_episodes WHERE task = ? AND settled > ?"
-                                  " AND NOT discarded ORDER BY settled",
-                                  {task, cursor.revision}, [](Row& row) { return row.Integer(); }));
+  NUDGE_ASSIGN_OR_RETURN(const Shapes shapes, ReadShapes(sql, task));
+  NUDGE_ASSIGN_OR_RETURN(const auto targets, NewTargets(sql, task, cursor.target));
+  for (const std::int64_t id : std::views::reverse(targets)) {
+    NUDGE_RETURN_IF_ERROR(sql.ForEach("SELECT " NUDGE_TARGET_COLUMNS
+                                      " FROM targets WHERE id = ? AND control = ?",
+                                      {id, Control::kHuman}, [&](Row& row) {
+                                        const NoiseTarget target = ReadTarget(row);
+                                        if (IsSound(sql, task, target, shapes)) correction(target);
+                                      }));
+  }
+  NUDGE_ASSIGN_OR_RETURN(
+      const auto settled,
+      sql.List("SELECT id FROM (SELECT id, settled,"
+               "  sum(ticks) OVER (ORDER BY settled DESC) - ticks AS newer"
+               "  FROM episodes WHERE task = ? AND settled > ? AND NOT discarded)"
+               " WHERE newer < ? ORDER BY settled",
+               {task, cursor.revision, kMaxEpisodeTicksRead},
+               [](Row& row) { return row.Integer(); }));
   for (const EpisodeId id : settled) {
-    NUDGE_ASSIGN_OR_RETURN(const Episode stored, ReadEpisode(sql, id));
+    NUDGE_ASSIGN_OR_RETURN(const Episode stored, ReadEpisode(sql, task, id, shapes));
     episode(stored);
   }
   return sql.One(
-      "SELECT (SELECT max(id) FROM targets), revision, (SELECT max(id) FROM labels) FROM tasks"
-      " WHERE id = ?",
-      {task}, [](Row& row) { return DataCursor{row.Integer(), row.Integer(), row.Integer()}; });
+      "SELECT (SELECT max(id) FROM targets), revision, last_label FROM tasks WHERE id = ?", {task},
+      [](Row& row) { return DataCursor{row.Integer(), row.Integer(), row.Integer()}; });
 }
 
 absl::StatusOr<bool> RelabelledSince(Connection& sql, TaskId task, DataCursor cursor) {

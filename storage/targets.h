@@ -9,17 +9,22 @@
 
 namespace nudge::storage {
 
-// An episode that has windows to cut: a takeover has new ticks, or it has ended.
+// An episode that has windows to cut: a takeover has new ticks, or it has ended or been abandoned.
 struct UncutEpisode {
   EpisodeId id = 0;
   std::int64_t cut_to = 0;
   std::int64_t length = 0;
-  bool ended = false;
+  bool ended = false;  // or abandoned
   std::int64_t pass = 0;
   std::int64_t human_ticks = 0;
+  bool abandoned = false;
 };
 
-absl::StatusOr<std::vector<UncutEpisode>> ListUncut(Connection& sql, TaskId task);
+// The first `count` in the order in which they should be cut.
+absl::StatusOr<std::vector<UncutEpisode>> ListUncut(Connection& sql, TaskId task, int count);
+
+// The ticks that wait in all of them, and at least one for each.
+absl::StatusOr<std::int64_t> CountUncut(Connection& sql, TaskId task);
 
 // What one batch of inversion did with one episode.
 struct CutProgress {
@@ -44,8 +49,13 @@ struct DataCursor {
   std::int64_t label = 0;
 };
 
-// Visits the corrections and the settled episodes after `cursor`, but no discarded ones, and
-// returns the new cursor.
+// The most that one call of ReadNewData visits, so that a start costs the same however much is
+// stored. It leaves out the oldest.
+inline constexpr std::int64_t kMaxCorrectionsRead = 500'000;
+inline constexpr std::int64_t kMaxEpisodeTicksRead = 200'000;
+
+// Visits the corrections and the settled episodes after `cursor`, oldest first, but no discarded or
+// damaged ones, and returns the new cursor.
 absl::StatusOr<DataCursor> ReadNewData(Connection& sql, TaskId task, DataCursor cursor,
                                        const std::function<void(const NoiseTarget&)>& correction,
                                        const std::function<void(const Episode&)>& episode);

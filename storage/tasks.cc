@@ -1,6 +1,15 @@
 #include "storage/tasks.h"
 
 namespace nudge::storage {
+namespace {
+
+const absl::Status& Deleted() {
+  static const absl::Status status =
+      absl::NotFoundError("the task has been deleted; `nudge session start` makes a new one");
+  return status;
+}
+
+}  // namespace
 
 absl::StatusOr<TaskId> AddTask(Connection& sql, const Task& task) {
   return sql.Integer(
@@ -9,20 +18,54 @@ absl::StatusOr<TaskId> AddTask(Connection& sql, const Task& task) {
 }
 
 absl::StatusOr<std::vector<Task>> ListTasks(Connection& sql) {
-  return sql.List("SELECT id, name, policy, fingerprint, instruction FROM tasks", {}, [](Row& row) {
-    return Task{row.Integer(), row.Bytes(), row.Bytes(), row.Bytes(), row.Bytes()};
-  });
+  return sql.List("SELECT id, name, policy, fingerprint, instruction FROM tasks WHERE NOT deleted",
+                  {}, [](Row& row) {
+                    return Task{row.Integer(), row.Bytes(), row.Bytes(), row.Bytes(), row.Bytes()};
+                  });
 }
 
 absl::StatusOr<TaskState> ReadTaskState(Connection& sql, TaskId task) {
   return sql.One(
       "SELECT (SELECT schedule FROM sessions WHERE task = ?1 AND stopped IS NULL), pinned,"
-      " revision, learned_revision FROM tasks WHERE id = ?1",
-      {task}, [](Row& row) {
+      " revision, learned_revision FROM tasks WHERE id = ?1 AND NOT deleted",
+      {task},
+      [](Row& row) {
         const auto schedule = row.MaybeInteger();
         return TaskState{schedule ? std::optional(static_cast<Schedule>(*schedule)) : std::nullopt,
                          row.MaybeInteger(), row.Integer(), row.Integer()};
-      });
+      },
+      Deleted());
+}
+
+absl::Status CheckExists(Connection& sql, TaskId task) {
+  return sql
+      .One(
+          "SELECT 1 FROM tasks WHERE id = ? AND NOT deleted", {task}, [](Row&) { return true; },
+          Deleted())
+      .status();
+}
+
+absl::StatusOr<Shapes> ReadShapes(Connection& sql, TaskId task) {
+  return sql.One(
+      "SELECT shapes_state, shapes_action, shapes_features, shapes_noise, shapes_horizon"
+      " FROM tasks WHERE id = ?",
+      {task},
+      [](Row& row) {
+        return Shapes{row.Integer(), row.Integer(), row.Integer(), row.Integer(), row.Integer()};
+      },
+      Deleted());
+}
+
+absl::Status SetShapes(Connection& sql, TaskId task, const Shapes& shapes) {
+  return sql.Run(
+      "UPDATE tasks SET shapes_state = ?, shapes_action = ?, shapes_features = ?,"
+      " shapes_noise = ?, shapes_horizon = ? WHERE id = ?",
+      {shapes.state, shapes.action, shapes.features, shapes.noise, shapes.horizon, task});
+}
+
+absl::StatusOr<Schedule> LastSchedule(Connection& sql, TaskId task) {
+  return sql.One("SELECT schedule FROM sessions WHERE task = ? ORDER BY id DESC LIMIT 1", {task},
+                 [](Row& row) { return static_cast<Schedule>(row.Integer()); });
 }
 
 absl::Status StartSession(Connection& sql, const Task& task, Schedule schedule) {

@@ -28,9 +28,28 @@ struct TaskState {
   std::int64_t learned_revision = 0;
 };
 
+// How many values the task's policy takes in each kind of array. All are 0 until they are set.
+struct Shapes {
+  std::int64_t state = 0;
+  std::int64_t action = 0;
+  std::int64_t features = 0;
+  std::int64_t noise = 0;
+  std::int64_t horizon = 0;
+  bool operator==(const Shapes&) const = default;
+};
+
 absl::StatusOr<TaskId> AddTask(Connection& sql, const Task& task);
 absl::StatusOr<std::vector<Task>> ListTasks(Connection& sql);
+
+// Both give kNotFound if the task has been deleted.
 absl::StatusOr<TaskState> ReadTaskState(Connection& sql, TaskId task);
+absl::Status CheckExists(Connection& sql, TaskId task);
+
+absl::StatusOr<Shapes> ReadShapes(Connection& sql, TaskId task);
+absl::Status SetShapes(Connection& sql, TaskId task, const Shapes& shapes);
+
+// Of the newest session, running or not.
+absl::StatusOr<Schedule> LastSchedule(Connection& sql, TaskId task);
 
 // Each fails if the task is already in the state asked for.
 absl::Status StartSession(Connection& sql, const Task& task, Schedule schedule);

@@ -1,5 +1,8 @@
 #include "storage/versions.h"
 
+#include "domain/checksum.h"
+#include "storage/removal.h"
+
 namespace nudge::storage {
 
 absl::Status AddVersion(Connection& sql, TaskId task, const VersionSummary& version,
@@ -13,18 +16,14 @@ absl::Status AddVersion(Connection& sql, TaskId task, const VersionSummary& vers
 
 absl::StatusOr<std::vector<VersionSummary>> ListVersions(Connection& sql, TaskId task) {
   return sql.List(
-      "SELECT number, origin, checksum, parent, targets_seen, episodes_seen, tried, succeeded,"
-      " autonomy"
-      " FROM versions LEFT JOIN ("
-      "  SELECT version, count(*) AS tried, sum(verdict = ?2 AND human_ticks = 0) AS succeeded,"
-      "  avg((verdict = ?2) * (1 - 1.0 * human_ticks / max(ticks, 1))) AS autonomy"
-      "  FROM labelled_episodes WHERE task = ?1 AND verdict NOT IN (?3, ?4) AND NOT discarded"
-      "  GROUP BY version) ON version = checksum"
-      " WHERE task = ?1 ORDER BY number",
-      {task, Outcome::kSuccess, Outcome::kOpen, Outcome::kAborted}, [](Row& row) {
+      "SELECT number, origin, checksum, parent, targets_seen, episodes_seen, episodes, successes,"
+      " autonomy * 1e-9 / episodes, length(file) = 0"
+      " FROM versions LEFT JOIN evidence USING (task, checksum) WHERE task = ? ORDER BY number",
+      {task}, [&](Row& row) {
         VersionSummary version = {row.Integer(), row.Bytes(),   row.Bytes(),   row.Integer(),
                                   row.Integer(), row.Integer(), row.Integer(), row.Integer()};
         version.autonomy = row.Real();
+        version.pruned = row.Integer() != 0 || sql.health().IsSetAside(task, version.number);
         return version;
       });
 }
@@ -39,9 +38,9 @@ absl::StatusOr<VersionSummary> LatestLearned(Connection& sql, TaskId task) {
 
 absl::StatusOr<std::vector<std::int64_t>> RunningVersions(Connection& sql, TaskId task) {
   return sql.List(
-      "SELECT number FROM episodes AS e JOIN versions AS v ON v.task = e.task AND checksum = "
-      "version"
-      " WHERE e.task = ? AND settled IS NULL AND outcome = 0 AND arrived > unixepoch() - 600",
+      "SELECT number FROM episodes AS e INDEXED BY running_episodes"
+      " CROSS JOIN versions AS v ON v.task = e.task AND checksum = version"
+      " WHERE e.task = ? AND outcome = 0 AND abandoned = 0",
       {task}, [](Row& row) { return row.Integer(); });
 }
 
@@ -65,25 +64,56 @@ absl::StatusOr<std::vector<Trial>> ListTrials(Connection& sql, TaskId task) {
 
 absl::StatusOr<std::string> ReadVersionFile(Connection& sql, const Task& task,
                                             std::int64_t number) {
-  return sql.One(
-      "SELECT file FROM versions WHERE task = ? AND number = ?", {task.id, number},
-      [](Row& row) { return row.Bytes(); },
-      absl::NotFoundError(absl::StrCat("task '", task.name, "' has no version ", number,
-                                       "; `nudge actor list` shows those it has")));
+  NUDGE_ASSIGN_OR_RETURN(
+      std::string file,
+      sql.One(
+          "SELECT file FROM versions WHERE task = ? AND number = ?", {task.id, number},
+          [](Row& row) { return row.Bytes(); },
+          absl::NotFoundError(absl::StrCat("task '", task.name, "' has no version ", number,
+                                           "; `nudge actor list` shows those it has"))));
+  if (!file.empty()) return file;
+  return absl::NotFoundError(absl::StrCat(
+      "version ", number, " of task '", task.name, "' was pruned: it was over ", kKeptDays,
+      " days old and had never been pulled; `nudge actor list` shows those that are kept"));
+}
+
+absl::Status MarkPulled(Connection& sql, TaskId task, std::int64_t number) {
+  return sql.Run("INSERT OR IGNORE INTO pulls VALUES (?, ?)", {task, number});
 }
 
 absl::Status SaveLearner(Connection& sql, TaskId task, const SavedLearner& learner) {
   const DataCursor& cursor = learner.cursor;
-  return sql.Run("INSERT OR REPLACE INTO learners VALUES (?, ?, ?, ?, ?)",
-                 {task, cursor.target, cursor.revision, cursor.label, Blob{learner.state}});
+  return sql.Run("INSERT OR REPLACE INTO learners VALUES (?, ?, ?, ?, ?, ?)",
+                 {task, cursor.target, cursor.revision, cursor.label, Blob{learner.state},
+                  Checksum().Add(learner.state).Finish()});
 }
 
 absl::StatusOr<SavedLearner> ReadLearner(Connection& sql, TaskId task) {
   SavedLearner learner;
+  std::string checksum;  // schema 1 had none
   NUDGE_RETURN_IF_ERROR(sql.ForEach(
-      "SELECT seen_target, seen_revision, seen_label, state FROM learners WHERE task = ?", {task},
-      [&](Row& row) { learner = {{row.Integer(), row.Integer(), row.Integer()}, row.Bytes()}; }));
+      "SELECT seen_target, seen_revision, seen_label, state, checksum FROM learners WHERE task = ?",
+      {task}, [&](Row& row) {
+        learner = {{row.Integer(), row.Integer(), row.Integer()}, row.Bytes()};
+        checksum = row.Bytes();
+      }));
+  if (!checksum.empty() && checksum != Checksum().Add(learner.state).Finish()) {
+    sql.health().NoteDamage(task, "the learner's state fails its checksum, so it learns anew");
+    learner.state.clear();
+  }
   return learner;
+}
+
+absl::Status ForgetLearnerState(Connection& sql, TaskId task) {
+  return sql.Run("UPDATE learners SET state = x'', checksum = NULL WHERE task = ?", {task});
+}
+
+absl::StatusOr<bool> LearnedFromRelabelled(Connection& sql, TaskId task) {
+  DataCursor cursor;
+  NUDGE_RETURN_IF_ERROR(sql.ForEach(
+      "SELECT seen_target, seen_revision, seen_label FROM learners WHERE task = ?", {task},
+      [&](Row& row) { cursor = {row.Integer(), row.Integer(), row.Integer()}; }));
+  return RelabelledSince(sql, task, cursor);
 }
 
 }  // namespace nudge::storage

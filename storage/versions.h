@@ -21,12 +21,16 @@ absl::StatusOr<std::vector<VersionSummary>> ListVersions(Connection& sql, TaskId
 // The number and origin of the newest that the learner made, or of version 0.
 absl::StatusOr<VersionSummary> LatestLearned(Connection& sql, TaskId task);
 
-// Those of episodes that have not ended, unless they are so old that their robot must have died.
+// Those of episodes that have neither ended nor been abandoned.
 absl::StatusOr<std::vector<std::int64_t>> RunningVersions(Connection& sql, TaskId task);
 
 absl::StatusOr<std::int64_t> NextVersionNumber(Connection& sql, TaskId task);
 
+// Gives kNotFound if there is no such version or it was pruned. The bytes are not checked.
 absl::StatusOr<std::string> ReadVersionFile(Connection& sql, const Task& task, std::int64_t number);
+
+// A version that was pulled may be running anywhere, so it is never pruned.
+absl::Status MarkPulled(Connection& sql, TaskId task, std::int64_t number);
 
 // A version under evaluation, which runs until it has this many episodes, or failures, in all.
 struct Trial {
@@ -45,6 +49,14 @@ struct SavedLearner {
 };
 
 absl::Status SaveLearner(Connection& sql, TaskId task, const SavedLearner& learner);
+
+// A state that fails its checksum is given as empty, so the learner starts anew.
 absl::StatusOr<SavedLearner> ReadLearner(Connection& sql, TaskId task);
+
+// Makes the learner start anew from the stored data.
+absl::Status ForgetLearnerState(Connection& sql, TaskId task);
+
+// Whether the newest learned versions have seen an episode that was since discarded or relabelled.
+absl::StatusOr<bool> LearnedFromRelabelled(Connection& sql, TaskId task);
 
 }  // namespace nudge::storage

@@ -24,6 +24,12 @@ std::string Also(std::int64_t count, const char* what) {
   return count == 0 ? "" : StrCat(", ", count, " ", what);
 }
 
+const char* Remark(const VersionSummary& version) {
+  if (version.pruned) return "no weights";
+  if (version.pinned) return "pinned";
+  return version.running ? "running" : "";
+}
+
 std::string EpisodeTable(const std::vector<EpisodeSummary>& episodes) {
   Table rows = {{"EPISODE", "ROBOT", "VERSION", "TICKS", "HUMAN", "OUTCOME"}};
   for (const EpisodeSummary& episode : episodes) {
@@ -75,13 +81,13 @@ Output Show(const std::vector<VersionSummary>& versions) {
   Table rows = {{"VERSION", "ORIGIN", "CORRECTIONS", "UNAIDED", "95% INTERVAL", "AUTONOMY", ""}};
   for (const VersionSummary& version : versions) {
     const bool tried = version.episodes > 0;
-    rows.push_back({StrCat(version.number), version.origin, StrCat(version.targets_seen),
-                    tried ? StrCat(version.successes, "/", version.episodes) : "-",
-                    tried ? absl::StrFormat("%.0f-%.0f%%", 100 * version.success_low,
-                                            100 * version.success_high)
-                          : "-",
-                    tried ? absl::StrFormat("%.0f%%", 100 * version.autonomy) : "-",
-                    version.pinned ? "pinned" : (version.running ? "running" : "")});
+    rows.push_back(
+        {StrCat(version.number), version.origin, StrCat(version.targets_seen),
+         tried ? StrCat(version.successes, "/", version.episodes) : "-",
+         tried
+             ? absl::StrFormat("%.0f-%.0f%%", 100 * version.success_low, 100 * version.success_high)
+             : "-",
+         tried ? absl::StrFormat("%.0f%%", 100 * version.autonomy) : "-", Remark(version)});
   }
   return Both(Align(rows), versions);
 }
@@ -102,6 +108,21 @@ Output Show(const ExportReport& report, const std::filesystem::path& file) {
   return Both(StrCat("wrote ", report.episodes, " episodes with ", report.ticks, " ticks to ",
                      file.string(), "\n"),
               {{"episodes", report.episodes}, {"ticks", report.ticks}, {"output", file.string()}});
+}
+
+Output ShowDeleted(const SessionStatus& last) {
+  return Both(StrCat("deleted task '", last.task, "' with ", last.episodes, " episodes\n"), last);
+}
+
+Output ShowBackup(std::int64_t bytes, const std::filesystem::path& file) {
+  return Both(absl::StrFormat("wrote %.1f MB to %s; `nudge restore` makes a data folder of it\n",
+                              static_cast<double>(bytes) / 1e6, file.string()),
+              {{"bytes", bytes}, {"output", file.string()}});
+}
+
+Output ShowRestored(const std::filesystem::path& folder) {
+  return Both(StrCat("restored; start nudge-server with --data ", folder.string(), "\n"),
+              {{"data", folder.string()}});
 }
 
 void ShowProgress(std::int64_t done, std::int64_t total) {

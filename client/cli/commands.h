@@ -22,6 +22,9 @@ Output Show(const std::vector<EpisodeSummary>& episodes);
 Output Show(const ImportReport& report);
 Output Show(const ExportReport& report, const std::filesystem::path& file);
 Output Show(const PulledActor& pulled, const std::filesystem::path& file);
+Output ShowDeleted(const SessionStatus& last);
+Output ShowBackup(std::int64_t bytes, const std::filesystem::path& file);
+Output ShowRestored(const std::filesystem::path& folder);
 
 // Redraws a line on standard error, if that is a terminal.
 void ShowProgress(std::int64_t done, std::int64_t total);

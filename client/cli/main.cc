@@ -4,7 +4,10 @@
 #include <map>
 
 #include "client/cli/commands.h"
+#include "client/cli/help.h"
+#include "client/cli/interaction.h"
 #include "client/cli/pedal_command.h"
+#include "client/cli/restore.h"
 #include "client/operator.h"
 
 namespace nudge::cli {
@@ -15,9 +18,7 @@ class Commands {
  public:
   Commands() : app_("Runs sessions on a nudge-server.", "nudge") {
     app_.set_version_flag("--version", NUDGE_VERSION);
-    app_.failure_message([](const CLI::App*, const CLI::Error& error) {
-      return std::string("nudge: ") + error.what() + "; see --help\n";
-    });
+    app_.failure_message(Complaint);
     app_.require_subcommand(1)->fallthrough();
     app_.add_option("--server", address_, "The server's address")
         ->envname("NUDGE_SERVER")
@@ -34,7 +35,10 @@ class Commands {
         ->required();
     AddEpisode(*Group("episode", "List, relabel and discard episodes"));
     AddActor(*Group("actor", "List, pull, pin and apply versions"));
+    AddTask(*Group("task", "Delete a task"));
+    AddBackups();
     AddPedal();
+    AddExamples(app_);
   }
 
   int Run(int argc, char** argv) {
@@ -82,6 +86,10 @@ class Commands {
     OnTask(group, "stop", "Stop learning; robots go to the pinned or best-evidenced version",
            [this] { return Show(Server().StopSession(task_)); });
     OnTask(group, "status", "Show a task", [this] { return Show(Server().Status(task_)); });
+    OnTask(group, "watch", "Show a task whenever it changes, until its session stops", [this] {
+      WatchSession(Server(), task_, json_);
+      return Output();
+    });
     Command(group, "list", "Show all tasks", [this] { return Show(Server().ListSessions()); });
     OnTask(group, "wait", "Return when all stored data is inverted and learned from",
            [this] {
@@ -148,6 +156,28 @@ class Commands {
     apply->add_option("--output", output_, "Gets tensor `noise`")->required();
   }
 
+  void AddTask(CLI::App& group) {
+    OnTask(group, "delete", "Remove a task with all its episodes and versions", [this] {
+      const Operator server = Server();
+      if (!yes_) ConfirmDeletion(server.Status(task_));
+      return ShowDeleted(server.DeleteTask(task_));
+    })->add_flag("-y,--yes", yes_, "Do not ask");
+  }
+
+  void AddBackups() {
+    Command(app_, "backup", "Copy a running server's database to a file on this machine",
+            [this] { return ShowBackup(Server().Backup(output_), output_); })
+        ->add_option("FILE", output_, "The file to write")
+        ->required();
+    CLI::App* restore =
+        Command(app_, "restore", "Offline: make a data folder from a backup", [this] {
+          Restore(input_, output_);
+          return ShowRestored(output_);
+        });
+    restore->add_option("FILE", input_, "A file that `nudge backup` wrote")->required();
+    restore->add_option("--data", output_, "The new folder")->required();
+  }
+
   void AddPedal() {
     CLI::App* pedal =
         Command(app_, "pedal", "List input devices, and show a pedal's presses", [this] {
@@ -181,6 +211,7 @@ class Commands {
   std::string output_;
   PedalOptions pedal_;
   bool list_ = false;
+  bool yes_ = false;
 };
 
 }  // namespace

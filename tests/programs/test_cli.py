@@ -1,5 +1,6 @@
 import json
 import shutil
+import subprocess
 
 import grpc
 import numpy as np
@@ -114,3 +115,27 @@ def test_the_demo_mends_the_policy(tmp_path):
     assert result["final"] >= 0.9
     assert result["human_ticks"] > 0
     assert "layers.2.weight" in load_file(result["actor"])
+
+
+def test_a_slip_of_the_keyboard_gets_a_suggestion(server):
+    def typed(line):
+        return refusal("nudge", "--server", server.address, *line.split())
+
+    assert "did you mean 'session'?" in typed("sesion list")
+    assert "did you mean 'status'?" in typed("session stauts stack")
+    assert "did you mean 'session status'?" in typed("status stack")
+    assert "did you mean 'stack'?" in typed("session status stak")
+    assert "did you mean 'pick-and-place'?" in typed("session start new --policy pick_and_place")
+    assert "did you mean" not in typed("session status fold")
+    assert "one of the commands list, pull" in typed("actor")
+    assert "see `nudge actor pull --help`" in typed("actor pull stack")
+    assert "\n  nudge actor pin stack 12" in run("nudge", "actor", "pin", "--help")
+
+
+def test_watch_prints_each_change_until_the_session_stops(server):
+    command = ["nudge", "--server", server.address, "--json", "session", "watch", "stack"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as watch:
+        assert json.loads(watch.stdout.readline())["phase"] == "collecting"
+        server.nudge("session", "stop", "stack")
+        assert [json.loads(line)["phase"] for line in watch.stdout] == ["stopped"]
+    assert watch.returncode == 0

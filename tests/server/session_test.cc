@@ -124,6 +124,31 @@ TEST_F(SessionTest, ADiscardedEpisodeStopsInfluencingTheActor) {
   EXPECT_NEAR(after(1, false), -1, 0.1);
 }
 
+TEST_F(SessionTest, ADiscardOutsideASessionRetrainsWhatIsPulled) {
+  Robot robot = Connect();
+  Teach(robot, 1);
+  const auto spoilt = Teach(robot, -1).latest_version;
+  Desk().StopSession("reach");
+  Desk().Discard("reach", Desk().ListEpisodes("reach").at(1).id);
+  const auto clean = Desk().Pull("reach").version;
+  EXPECT_GT(clean, spoilt);
+  EXPECT_EQ(Desk().Wait("reach").phase, "stopped");
+  EXPECT_THAT(Desk().Pull("reach", spoilt).reason, HasSubstr("since discarded"));
+  EXPECT_EQ(Desk().Pull("reach", clean).reason, "it was asked for");
+  Desk().Pin("reach", clean);
+  EXPECT_NEAR(MeanAction(robot), 1, 0.1);
+}
+
+TEST_F(SessionTest, WhileLearningIsPausedAPullAvoidsWhatSawADiscardedEpisode) {
+  Robot robot = Connect();
+  Teach(robot, 1);
+  Desk().Evaluate({.task = "reach"});
+  Desk().Discard("reach", Desk().ListEpisodes("reach").at(0).id);
+  const PulledActor pulled = Desk().Pull("reach");
+  EXPECT_EQ(pulled.version, 0);
+  EXPECT_THAT(pulled.reason, HasSubstr("since discarded"));
+}
+
 TEST_F(SessionTest, AnUnreachableCorrectionIsKeptAndCounted) {
   Robot robot = Connect();
   const SessionStatus status = Teach(robot, 50);

@@ -3,6 +3,7 @@
 #include "domain/file.h"
 #include "storage/database.h"
 #include "storage/ingest.h"
+#include "storage/removal.h"
 #include "storage/versions.h"
 #include "tests/support/fixtures.h"
 
@@ -39,6 +40,28 @@ class StorageTest : public testing::Test {
         database_->Read([&](Connection& sql) { return storage::CountEpisodes(sql, 1, status); })
             .ok());
     return status;
+  }
+
+  template <typename Query, typename... Arguments>
+  auto Ask(Query query, Arguments... arguments) {
+    return database_->Read([&](Connection& sql) { return query(sql, arguments...); }).value();
+  }
+
+  template <typename Change, typename... Arguments>
+  absl::Status Do(Change change, Arguments... arguments) {
+    return database_->Write([&](Connection& sql) { return StatusOf(change(sql, arguments...)); });
+  }
+
+  absl::Status Script(const std::string& script) {
+    return database_->Write([&](Connection& sql) { return sql.RunScript(script); });
+  }
+
+  // As if inversion had given a target to each of `ticks` and found no more to cut.
+  absl::Status Cut(storage::UncutEpisode episode, const std::vector<int>& ticks) {
+    episode.cut_to = episode.length;
+    storage::CutProgress progress = {.episode = episode, .exhausted = true};
+    for (const int tick : ticks) progress.targets.push_back({.tick = tick, .rows = 1});
+    return Do(storage::SaveProgress, 1, progress);
   }
 
   // Why a database that `script` made is refused. It must be left as it was.
@@ -133,6 +156,75 @@ TEST_F(StorageTest, OnlyAnUnaidedSuccessCountsForAVersion) {
       database_->Read([](Connection& sql) { return storage::ListVersions(sql, 1); }).value().at(0);
   EXPECT_EQ(version.episodes, 3);
   EXPECT_EQ(version.successes, 1);
+}
+
+TEST_F(StorageTest, AnAbandonedEpisodeIsCutToItsEndAndCanBeTakenUpAgain) {
+  const auto records = Records("Rhhhh", Outcome::kSuccess);
+  ASSERT_OK(Store({records.begin(), records.begin() + 3}));
+  ASSERT_OK(Do(storage::Abandon, Ask(storage::ListRunning).at(0)));
+  const storage::UncutEpisode abandoned = Ask(storage::ListUncut, 1, 9).at(0);
+  EXPECT_TRUE(abandoned.ended);
+  ASSERT_OK(Cut(abandoned, {1, 2}));
+  EXPECT_EQ(Ask(storage::CountUncut, 1), 0);
+
+  EXPECT_EQ(Store(records)->new_ticks, 2);
+  ASSERT_OK(Cut(abandoned, {1, 2}));  // a batch that was under way changes nothing
+  EXPECT_EQ(Ask(storage::CountUncut, 1), 2);
+  ASSERT_OK(Cut(Ask(storage::ListUncut, 1, 9).at(0), {2, 3, 4}));
+  EXPECT_EQ(Counts().targets, 4);
+  int episodes = 0;
+  Ask(
+      storage::ReadNewData, 1, storage::DataCursor(), [](const NoiseTarget&) {},
+      [&](const Episode&) { ++episodes; });
+  EXPECT_EQ(episodes, 1);
+}
+
+TEST_F(StorageTest, AStartReadsEveryCorrectionButOnlyTheNewestEpisodes) {
+  for (int i = 0; i < 5; ++i) {
+    ASSERT_OK(Store(Records(std::string(i + 1, 'h'), Outcome::kSuccess)));
+    ASSERT_OK(Cut(Ask(storage::ListUncut, 1, 9).at(0), {i}));
+  }
+  ASSERT_OK(
+      Script(absl::StrCat("UPDATE episodes SET ticks = ", storage::kMaxEpisodeTicksRead / 2)));
+  std::vector<std::int64_t> corrections;
+  std::vector<std::int64_t> lengths;
+  Ask(
+      storage::ReadNewData, 1, storage::DataCursor(),
+      [&](const NoiseTarget& target) { corrections.push_back(target.tick); },
+      [&](const Episode& episode) { lengths.push_back(episode.end.length); });
+  EXPECT_THAT(corrections, ElementsAre(0, 1, 2, 3, 4));
+  EXPECT_THAT(lengths, ElementsAre(4, 5));
+}
+
+TEST_F(StorageTest, OnlyOldEpisodesWithNoTakeoverLoseTheirImages) {
+  for (int i = 0; i < storage::kKeptNewest + 4; ++i) {
+    // The second has a takeover, and the third's noise is still to be found from its images.
+    auto records = Records(i == 1 ? "Rh" : (i == 2 ? "pp" : "Rp"), Outcome::kSuccess);
+    std::get<Tick>(records[0]).observation.images = {{"wrist", "jpeg"}};
+    ASSERT_OK(Store(records));
+  }
+  ASSERT_OK(Script("UPDATE episodes SET arrived = arrived - 31 * 86400 WHERE id != 4"));
+  EXPECT_THAT(Ask(storage::ListOldUnaidedEpisodes, 1), ElementsAre(1));
+  for (const int episode : {1, 2}) ASSERT_OK(Do(storage::PruneSomeImages, 1, episode));
+  EXPECT_EQ(Ask(storage::ReadImages, 1, 0).size(), 0);
+  EXPECT_EQ(Ask(storage::ReadImages, 2, 0).size(), 1);
+  EXPECT_EQ(Ask(storage::ReadTicks, 1, 0, 9).size(), 2);
+}
+
+TEST_F(StorageTest, DeletingOneTaskDoesNotHideTheLabelsOfAnother) {
+  const auto kept = Records("h", Outcome::kSuccess);
+  const auto other = Records("h", Outcome::kSuccess);
+  const storage::Label discard = {.discarded = true};
+  ASSERT_OK(Store(kept));
+  ASSERT_OK(Cut(Ask(storage::ListUncut, 1, 9).at(0), {0}));
+  ASSERT_OK(Store(other, 2));
+  ASSERT_OK(Do(storage::AddLabel, 2, EpisodeOf(other[0]), discard));
+  const auto cursor = Ask(
+      storage::ReadNewData, 1, storage::DataCursor(), [](const NoiseTarget&) {},
+      [](const Episode&) {});
+  ASSERT_OK(Script("DELETE FROM tasks WHERE id = 2"));
+  ASSERT_OK(Do(storage::AddLabel, 1, EpisodeOf(kept[0]), discard));
+  EXPECT_TRUE(Ask(storage::RelabelledSince, 1, cursor));
 }
 
 TEST_F(StorageTest, TheFolderIsPrivateAndHasOneOwner) {

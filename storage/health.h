@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "absl/status/status.h"
+
+namespace nudge::storage {
+
+// What is wrong with a database, for the log and for `session status`. Any thread may call it.
+class Health {
+ public:
+  // Takes the outcome of a commit that had something to write.
+  void NoteCommit(const absl::Status& status);
+
+  // Why the last such commit failed; OK if it did not.
+  absl::Status write_failure() const;
+
+  // Says that a stored value is of no use and is being passed over. Each is logged once.
+  void NoteDamage(std::int64_t task, const std::string& what);
+
+  // Keeps a version whose file is damaged from being chosen again.
+  void SetAside(std::int64_t task, std::int64_t version);
+  bool IsSetAside(std::int64_t task, std::int64_t version) const;
+
+  // What has been found in the task since the server started; empty if nothing.
+  std::string Damage(std::int64_t task) const;
+
+ private:
+  mutable std::mutex mutex_;  // guards all below
+  absl::Status write_failure_;
+  std::chrono::steady_clock::time_point quiet_until_;
+  bool failure_logged_ = false;
+  std::map<std::int64_t, std::set<std::string>> damage_;
+  std::set<std::pair<std::int64_t, std::int64_t>> set_aside_;
+};
+
+}  // namespace nudge::storage
