@@ -1,0 +1,159 @@
+"""A fleet's acknowledgements, peak ingest beside LeRobot's, and a server with a long history."""
+
+import argparse
+import json
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import nudge
+from bench.fleet_data import EPISODE_TICKS, HZ, write_policy, write_script
+
+ROOT = Path(__file__).parents[1]
+TASK = "fleet"
+FLOODING_ROBOTS = 16
+PEAK_TICKS = 300_000
+
+Figures = dict[str, float]
+
+
+def last_json(*command: object) -> Figures:
+    output = subprocess.check_output(list(map(str, command)), text=True, cwd=ROOT)
+    return dict(json.loads(output.splitlines()[-1]))
+
+
+def seconds_of(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+@dataclass(frozen=True)
+class Server:
+    address: str
+    pid: int
+    bundle: Path
+    script: Path
+    start_seconds: float
+
+    @property
+    def desk(self) -> nudge.Operator:
+        return nudge.Operator(self.address)
+
+    def load(self, robots: int, ticks_each: int, *flags: str) -> Figures:
+        """Fails unless the server has stored exactly the ticks that it acknowledged."""
+        before = self.desk.status(TASK).ticks
+        command = ["bench-fleet-load", "--server", self.address, "--task", TASK, *flags]
+        files = ["--policy", self.bundle, "--script", self.script]
+        figures = last_json(*command, *files, "--robots", robots, "--ticks", ticks_each)
+        status = self.desk.status(TASK)
+        if status.ticks - before != figures["ticks"] or status.problem:
+            raise RuntimeError(f"{figures['ticks']} ticks were acknowledged, but: {status}")
+        return figures
+
+    def flood(self, ticks: int) -> float:
+        episodes = -(-ticks // (FLOODING_ROBOTS * EPISODE_TICKS))
+        figures = self.load(FLOODING_ROBOTS, episodes * EPISODE_TICKS, "--flood")
+        return figures["ticks"] / figures["seconds"]
+
+    def peak_memory_mb(self) -> float:
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
+
+
+@contextmanager
+def in_session(data: Path, bundle: Path, script: Path) -> Iterator[Server]:
+    """A server on `data`, which may hold the session already."""
+    command = ["nudge-server", f"--data={data}", f"--policy={bundle}", "--listen=127.0.0.1:0"]
+    start = time.perf_counter()
+    with subprocess.Popen([*command, "--log-level=warn"], stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout is not None
+            address = process.stdout.readline().split()[-1].decode()
+            server = Server(address, process.pid, bundle, script, time.perf_counter() - start)
+            if not server.desk.list_sessions():
+                server.desk.start_session(TASK, bundle.name)
+            yield server
+        finally:
+            process.terminate()
+
+
+def fleet(folder: Path, script: Path, robots: int, seconds: int) -> Figures:
+    with in_session(folder / "fleet", write_policy(folder, "paced", 256), script) as server:
+        figures = server.load(robots, seconds * HZ)
+        status = server.desk.status(TASK)
+    return {key: figures[key] for key in figures if key not in ("ticks", "seconds")} | {
+        "robots": robots,
+        "human_ticks": status.human_ticks,
+        "targets": status.targets,
+        "versions_learned": status.latest_version,
+    }
+
+
+def peak(folder: Path, script: Path) -> Figures:
+    with in_session(folder / "peak", write_policy(folder, "flooded", 256), script) as server:
+        ours = server.flood(PEAK_TICKS)
+    baseline = last_json(
+        ROOT / "run", "with", "lerobot", "python", "-P", "-m", "bench.fleet_lerobot", script
+    )["ticks_per_second"]
+    return {
+        "ticks_per_second": ours,
+        "lerobot_ticks_per_second": baseline,
+        "ingest_ratio": ours / baseline,
+    }
+
+
+def history(folder: Path, script: Path, ticks: int) -> Figures:
+    """Its policy is narrow, since every correction in the history must first be inverted."""
+    data, bundle = folder / "history", write_policy(folder, "narrow", 16)
+    with in_session(data, bundle, script) as server:
+        server.flood(ticks)
+        server.desk.wait(TASK)
+        filling = server.peak_memory_mb()
+    with in_session(data, bundle, script) as server:
+        desk = server.desk
+        status = desk.status(TASK)
+        figures = {
+            "stored_ticks": status.ticks,
+            "stored_targets": status.targets,
+            "database_mb": (data / "nudge.db").stat().st_size / 1e6,
+            "start_seconds": server.start_seconds,
+            "status_ms": 1000 * max(seconds_of(lambda: desk.status(TASK)) for _ in range(20)),
+            "versions_ms": 1000 * seconds_of(lambda: desk.list_versions(TASK)),
+        }
+        server.load(1, EPISODE_TICKS, "--flood")
+        figures["first_round_seconds"] = seconds_of(lambda: desk.wait(TASK))
+        return figures | {"memory_mb": max(filling, server.peak_memory_mb())}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("./run bench fleet", description=__doc__)
+    parser.add_argument("--robots", type=int, default=200)
+    parser.add_argument("--seconds", type=int, default=30)
+    parser.add_argument("--stored", type=int, default=10_000_000, help="ticks in the history")
+    parser.add_argument("--only", choices=["fleet", "peak", "history"])
+    parser.add_argument("--json", action="store_true")
+    arguments = parser.parse_args()
+    parts: dict[str, Callable[[Path, Path], Figures]] = {
+        "fleet": lambda folder, script: fleet(folder, script, arguments.robots, arguments.seconds),
+        "peak": peak,
+        "history": lambda folder, script: history(folder, script, arguments.stored),
+    }
+    results: Figures = {}
+    for name in [arguments.only] if arguments.only else parts:
+        # Not in /tmp, which may be memory, where a sync costs nothing.
+        with tempfile.TemporaryDirectory(prefix="bench-fleet-", dir=ROOT / "build") as folder:
+            figures = parts[name](Path(folder), write_script(Path(folder) / "script"))
+        print(f"{name:8}", *(f"{key} {value:.6g} " for key, value in figures.items()), flush=True)
+        results |= figures
+    if arguments.json:
+        print(json.dumps(results))
+
+
+if __name__ == "__main__":
+    main()
