@@ -6,7 +6,7 @@ import pytest
 
 import nudge
 from tests.conftest import refusal, run
-from tests.storage.conftest import POLICY, connect, eventually, sql, teach
+from tests.storage.conftest import POLICY, connect, eventually, play, sql, teach
 
 
 def rows_in(database):
@@ -47,8 +47,9 @@ def test_a_robot_is_told_that_its_task_was_deleted(server):
     robot = connect(server)
     server.nudge("session", "stop", "stack")
     server.nudge("task", "delete", "stack", "--yes")
-    with pytest.raises(nudge.Error, match="has been deleted|unknown task"):  # noqa: RUF043
-        robot.sync(timeout=5)
+    play(robot, "Rp")
+    with pytest.raises(nudge.Error, match=r"has been deleted|unknown task"):
+        robot.sync(timeout=2)
 
 
 def test_a_deletion_that_a_crash_interrupted_is_finished(server, serve):
