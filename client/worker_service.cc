@@ -212,7 +212,7 @@ struct WorkerService::Parts {
 
 absl::StatusOr<std::unique_ptr<WorkerService>> WorkerService::Start(
     Bundle bundle, HostedPolicy& policy, const WorkerServiceOptions& options) {
-  NUDGE_ASSIGN_OR_RETURN(const auto address, ListenAddress::Parse(options.listen));
+  NUDGE_ASSIGN_OR_RETURN(const auto entrance, Entrance::Open(options.listen, options.access));
   if (options.cache_size < 2 || options.batch < 1) {
     return Invalid("the cache's size must be at least 2, and the batch at least 1");
   }
@@ -223,7 +223,7 @@ absl::StatusOr<std::unique_ptr<WorkerService>> WorkerService::Start(
       Policy::Create(bundle, std::make_shared<HostedRuntime>(policy, bundle.spec)).status());
   auto parts = std::make_unique<Parts>();
   Handlers& handlers = parts->handlers.emplace(std::move(bundle), policy, options);
-  NUDGE_ASSIGN_OR_RETURN(parts->listener, Listener::Start(address, {&handlers}));
+  NUDGE_ASSIGN_OR_RETURN(parts->listener, Listener::Start(entrance, {&handlers}));
   return std::unique_ptr<WorkerService>(new WorkerService(std::move(parts)));
 }
 

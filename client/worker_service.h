@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <span>
@@ -42,6 +43,9 @@ struct WorkerServiceOptions {
 
   // The most rows in one velocity call. A replan waits for at most one such call at a time.
   int batch = 8;
+
+  // The folder of the workers' certificate and tokens. Any address but loopback needs it.
+  std::filesystem::path access;
 };
 
 // Serves a hosted policy by proto/nudge/v1/worker.proto. gRPC's threads only queue the calls.

@@ -2,7 +2,7 @@ find_package(absl CONFIG REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
-find_package(OpenSSL REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
 find_package(Threads REQUIRED)
 
 if(NUDGE_CLIENT)
@@ -21,6 +21,7 @@ if(NUDGE_TOOLS)
   find_package(mujoco CONFIG REQUIRED)
   find_package(spdlog CONFIG REQUIRED)
   find_package(SQLite3 REQUIRED)
+  find_package(tomlplusplus CONFIG REQUIRED)
 endif()
 
 # Eigen's allocator depends on the vector instructions it is compiled for. Our copy gets a

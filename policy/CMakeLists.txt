@@ -6,7 +6,7 @@ nudge_library(policy INSTALL
 
 if(NUDGE_CLIENT)
   nudge_library(worker_runtime INSTALL
-    SOURCES worker_field.cc worker_link.cc worker_pool.cc worker_runtime.cc
+    SOURCES worker_directory.cc worker_field.cc worker_link.cc worker_pool.cc worker_runtime.cc
     PUBLIC nudge::policy
     PRIVATE nudge::inversion nudge::proto
     HEADERS nudge_eigen)

@@ -9,6 +9,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
 #include "domain/status_macros.h"
+#include "proto/channel.h"
 
 namespace nudge {
 namespace {
@@ -27,14 +28,53 @@ bool WorkerIsDown(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) || absl::IsAborted(status);
 }
 
-WorkerPool::WorkerPool(std::string fingerprint, WorkerOptions options, Check check)
+WorkerPool::WorkerPool(std::string fingerprint, WorkerOptions options, WorkerDirectory directory,
+                       Check check)
     : fingerprint_(std::move(fingerprint)),
       options_(std::move(options)),
       check_(std::move(check)),
-      turn_(std::random_device()()) {
-  for (const std::string& address : options_.addresses) {
-    workers_.push_back({.address = address});
+      directory_(std::move(directory)),
+      turn_(std::random_device()()) {}
+
+void WorkerPool::FollowDirectory(bool wait) {
+  std::set<std::string> unseen = directory_.Addresses(wait);
+  std::erase_if(workers_, [&](const Worker& worker) {
+    if (unseen.erase(worker.address) > 0) return false;
+    if (options_.notify) options_.notify(absl::StrCat("worker ", worker.address, " has left DNS"));
+    return true;
+  });
+  for (const std::string& address : unseen) workers_.push_back({.address = address});
+}
+
+void WorkerPool::StartProbes(bool all) {
+  for (Worker& worker : workers_) {
+    if (all && worker.probe && worker.probe->Ended()) worker.probe = nullptr;  // old news
+    if (worker.trusted || worker.probe || (!all && Clock::now() < worker.next_probe)) continue;
+    if (!worker.stub) {
+      worker.stub = v1::WorkerService::NewStub(
+          OpenChannelTo(Peer::kWorker, worker.address, options_.credentials));
+    }
+    worker.probe = std::make_unique<DescribeCall>(
+        v1::DescribeRequest(), kProbeTimeout,
+        [&](const auto&... arguments) { worker.stub->async()->Describe(arguments...); });
   }
+}
+
+absl::Status WorkerPool::WhyNone() const {
+  std::vector<std::string> problems = directory_.problems();
+  bool may_return = !problems.empty();
+  bool all_refuse = !may_return;  // our credentials, and they have named the mend
+  for (const Worker& worker : workers_) {
+    may_return |= WorkerIsDown(worker.problem);
+    all_refuse &= absl::IsFailedPrecondition(worker.problem);
+    problems.push_back(absl::StrCat(worker.address, ": ", worker.problem.message()));
+  }
+  return {
+      may_return ? absl::StatusCode::kUnavailable : absl::StatusCode::kFailedPrecondition,
+      absl::StrCat("no worker can be used (", absl::StrJoin(problems, "; "), ")",
+                   all_refuse
+                       ? ""
+                       : "; start `nudge-worker serve` there with this bundle and its checkpoint")};
 }
 
 absl::StatusOr<WorkerPool::Link> WorkerPool::Admit(Worker& worker, const DescribeCall& probe) {
@@ -74,8 +114,9 @@ void WorkerPool::SetAside(Worker& worker, const absl::Status& cause) {
     worker.next_probe +=
         std::chrono::duration_cast<Clock::duration>(kRestInTimeouts * options_.timeout);
   }
-  // A new channel connects at once, where the old one would fail until its back-off is over.
-  if (WorkerIsDown(cause)) worker.stub = nullptr;
+  // A new channel connects at once, where the old one would fail until its back-off is over. It
+  // also reads the credentials again.
+  if (WorkerIsDown(cause) || absl::IsFailedPrecondition(cause)) worker.stub = nullptr;
 }
 
 void WorkerPool::Drop(const Link& link, const absl::Status& cause) {
@@ -87,26 +128,18 @@ void WorkerPool::Drop(const Link& link, const absl::Status& cause) {
 
 absl::StatusOr<std::vector<WorkerPool::Link>> WorkerPool::Usable() {
   const std::lock_guard lock(mutex_);
-  const bool none = std::ranges::none_of(workers_, [](const Worker& w) { return !!w.trusted; });
-  for (Worker& worker : workers_) {
-    if (none && worker.probe && worker.probe->Ended()) worker.probe = nullptr;  // old news
-    if (worker.trusted || worker.probe || (!none && Clock::now() < worker.next_probe)) continue;
-    if (!worker.stub) worker.stub = v1::WorkerService::NewStub(OpenChannel(worker.address));
-    worker.probe = std::make_unique<DescribeCall>(
-        v1::DescribeRequest(), kProbeTimeout,
-        [&](const auto&... arguments) { worker.stub->async()->Describe(arguments...); });
-  }
+  const auto trusted = [](const Worker& worker) { return worker.trusted != nullptr; };
+  FollowDirectory(/*wait=*/std::ranges::none_of(workers_, trusted));
+  const bool none = std::ranges::none_of(workers_, trusted);
+  StartProbes(/*all=*/none);
 
   std::vector<Link> usable;
-  std::vector<std::string> problems;
-  bool may_return = false;
+  std::set<std::string> instances;  // a name may give one worker's IPv4 and IPv6 addresses
   for (Worker& worker : workers_) {
     if (worker.probe && (none || worker.probe->Ended())) {
       const absl::StatusOr<Link> link = Admit(worker, *std::exchange(worker.probe, nullptr));
       if (link.ok()) {
-        if (options_.notify && !worker.problem.ok()) {
-          options_.notify(absl::StrCat("worker ", worker.address, " is in use"));
-        }
+        if (options_.notify) options_.notify(absl::StrCat("worker ", worker.address, " is in use"));
         worker.trusted = *link;
         worker.problem = absl::OkStatus();
       } else if (absl::IsCancelled(link.status())) {
@@ -115,16 +148,11 @@ absl::StatusOr<std::vector<WorkerPool::Link>> WorkerPool::Usable() {
         SetAside(worker, link.status());
       }
     }
-    if (worker.trusted) usable.push_back(worker.trusted);
-    may_return |= WorkerIsDown(worker.problem);
-    problems.push_back(absl::StrCat(worker.address, ": ", worker.problem.message()));
+    if (worker.trusted && instances.insert(worker.trusted->description.instance()).second) {
+      usable.push_back(worker.trusted);
+    }
   }
-  if (usable.empty()) {
-    return absl::Status(
-        may_return ? absl::StatusCode::kUnavailable : absl::StatusCode::kFailedPrecondition,
-        absl::StrCat("no worker can be used (", absl::StrJoin(problems, "; "),
-                     "); start `nudge-worker serve` there with this bundle and its checkpoint"));
-  }
+  if (usable.empty()) return WhyNone();
   std::ranges::rotate(usable, usable.begin() + static_cast<int>(turn_++ % usable.size()));
   return usable;
 }

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "policy/worker_directory.h"
 #include "policy/worker_link.h"
 
 namespace nudge {
@@ -23,12 +24,13 @@ class WorkerSource {
   virtual void Drop(const Link& link, const absl::Status& cause) = 0;
 };
 
-// Knows which of the given addresses have a worker that is up and has proved itself.
+// Knows which of the directory's addresses have a worker that is up and has proved itself.
 class WorkerPool : public WorkerSource {
  public:
   using Check = std::function<absl::Status(const Link&)>;
 
-  WorkerPool(std::string fingerprint, WorkerOptions options, Check check);
+  WorkerPool(std::string fingerprint, WorkerOptions options, WorkerDirectory directory,
+             Check check);
 
   // Waits for absent workers only if there is no other. Each call starts the list at the next
   // worker, so that single observations are spread too.
@@ -48,6 +50,9 @@ class WorkerPool : public WorkerSource {
     Clock::time_point next_probe;
   };
 
+  void FollowDirectory(bool wait);
+  void StartProbes(bool all);
+  absl::Status WhyNone() const;
   absl::StatusOr<Link> Admit(Worker& worker, const DescribeCall& probe);
   void SetAside(Worker& worker, const absl::Status& cause);
 
@@ -56,6 +61,7 @@ class WorkerPool : public WorkerSource {
   const Check check_;
 
   std::mutex mutex_;
+  WorkerDirectory directory_;    // guarded by mutex_
   std::vector<Worker> workers_;  // guarded by mutex_
   std::size_t turn_;             // guarded by mutex_
 };

@@ -7,7 +7,6 @@
 #include "inversion/sampler.h"
 #include "policy/runtime.h"
 #include "policy/worker_field.h"
-#include "proto/listen_address.h"
 
 namespace nudge {
 namespace {
@@ -83,12 +82,7 @@ absl::StatusOr<Policy> LoadWorkerPolicy(Bundle bundle, WorkerOptions options) {
   if (!(options.timeout.count() > 0 && options.timeout <= std::chrono::hours(24))) {
     return Invalid("a worker's timeout must be above zero and at most a day");
   }
-  for (std::string& address : options.addresses) {
-    NUDGE_ASSIGN_OR_RETURN(const auto parsed, ListenAddress::Parse(address, "use a worker at"));
-    address = parsed.ToString();
-  }
-  std::ranges::sort(options.addresses);
-  options.addresses.erase(std::ranges::unique(options.addresses).begin(), options.addresses.end());
+  NUDGE_ASSIGN_OR_RETURN(WorkerDirectory directory, WorkerDirectory::Create(options));
 
   const auto check = [bundle, give_up = options.give_up](const WorkerSource::Link& link) {
     const auto alone =
@@ -96,8 +90,8 @@ absl::StatusOr<Policy> LoadWorkerPolicy(Bundle bundle, WorkerOptions options) {
     return Policy::Create(bundle, alone).status();
   };
   auto runtime = std::make_shared<WorkerRuntime>(
-      std::make_unique<WorkerPool>(bundle.spec.fingerprint, options, check), bundle.spec,
-      options.give_up);
+      std::make_unique<WorkerPool>(bundle.spec.fingerprint, options, std::move(directory), check),
+      bundle.spec, options.give_up);
   return Policy::CreateUnchecked(std::move(bundle), std::move(runtime));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
@@ -12,7 +13,11 @@
 namespace nudge {
 
 struct WorkerOptions {
-  std::vector<std::string> addresses;  // on loopback; those that serve another policy are skipped
+  using Resolve = std::function<absl::StatusOr<std::vector<std::string>>(const std::string& name)>;
+
+  // HOST:PORT. Every address of a name is a worker, and names are looked up again every two seconds
+  // while there is work. Workers that serve another policy are skipped.
+  std::vector<std::string> addresses;
 
   // A worker that takes longer over one call counts as down, and its work moves to another.
   std::chrono::duration<double> timeout{120};
@@ -22,6 +27,13 @@ struct WorkerOptions {
 
   // Told when a worker comes into use or goes out of it.
   std::function<void(const std::string&)> notify;
+
+  // The file for workers that want TLS and a token; if empty, the user's own.
+  std::filesystem::path credentials;
+
+  // Gives a name's IP addresses, in place of the system's resolver. It runs on a thread of its own,
+  // which may outlive the policy.
+  Resolve resolve;
 };
 
 // A large policy that runs in `nudge-worker` processes. Loading does not wait for them: a worker

@@ -15,7 +15,13 @@ add_custom_command(
   DEPENDS ${definitions})
 
 nudge_library(proto INSTALL
-  SOURCES convert.cc listen_address.cc listener.cc transport.cc ${generated}
-  PUBLIC nudge::domain gRPC::grpc++ protobuf::libprotobuf)
+  SOURCES authorizer.cc channel.cc convert.cc listen_address.cc listener.cc transport.cc ${generated}
+  PUBLIC nudge::access nudge::domain gRPC::grpc++ protobuf::libprotobuf
+  PRIVATE OpenSSL::SSL)
 target_include_directories(nudge_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
 set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS "-w;-O1")
+
+if(NUDGE_TOOLS)
+  add_library(nudge_quiet_log OBJECT quiet_log.cc)
+  target_link_libraries(nudge_quiet_log PUBLIC absl::log_globals absl::log_initialize)
+endif()

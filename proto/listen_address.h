@@ -1,23 +1,38 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
 namespace nudge {
 
+// Where a server or a worker listens.
 struct ListenAddress {
-  // Takes HOST:PORT, where port 0 asks for a free one. Refuses any host but loopback, since
-  // whoever can connect can move a robot. `purpose` is for the message.
+  // Takes HOST:PORT, where port 0 asks for a free one. `purpose` is for the message.
   static absl::StatusOr<ListenAddress> Parse(const std::string& text,
                                              const char* purpose = "listen on");
+
+  bool IsNumeric() const;
+
+  // False for any name, which may mean another machine tomorrow.
+  bool IsLoopback() const;
+
+  // Every numeric address of the host. For a name it blocks on the system's resolver.
+  absl::StatusOr<std::vector<ListenAddress>> Resolve() const;
 
   // Says why the address cannot be bound, which gRPC does not.
   absl::Status CheckFree() const;
 
+  enum class Speech { kSilent, kPlain, kTls };
+
+  // Whether what listens at this numeric address answers the start of a TLS handshake. It sends
+  // nothing else, and blocks for about a second at most.
+  Speech Probe() const;
+
   std::string ToString() const;
 
-  std::string host;  // numeric
+  std::string host;
   int port = 0;
 };
 

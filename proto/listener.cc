@@ -5,12 +5,28 @@
 #include <grpcpp/server_builder.h>
 
 #include "domain/status_macros.h"
+#include "proto/authorizer.h"
 #include "proto/transport.h"
 
 namespace nudge {
 
-absl::StatusOr<Listener> Listener::Start(ListenAddress address,
+absl::StatusOr<Entrance> Entrance::Open(const std::string& listen,
+                                        const std::filesystem::path& access) {
+  Entrance entrance;
+  NUDGE_ASSIGN_OR_RETURN(entrance.address, ListenAddress::Parse(listen));
+  if (!access.empty()) {
+    NUDGE_ASSIGN_OR_RETURN(entrance.gate, Gate::Open(access));
+  } else if (!entrance.address.IsLoopback()) {
+    return Invalid("cannot listen on '", listen, "': only loopback is served without TLS and",
+                   " tokens; run `nudge-server access init DIR`, then give the server --access DIR",
+                   " and workers --access DIR/worker");
+  }
+  return entrance;
+}
+
+absl::StatusOr<Listener> Listener::Start(const Entrance& entrance,
                                          const std::vector<grpc::Service*>& services) {
+  ListenAddress address = entrance.address;
   NUDGE_RETURN_IF_ERROR(address.CheckFree());
   grpc::ServerBuilder builder;
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
@@ -22,7 +38,9 @@ absl::StatusOr<Listener> Listener::Start(ListenAddress address,
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              kKeepaliveMs / 2);
   int port = 0;
-  builder.AddListeningPort(address.ToString(), grpc::InsecureServerCredentials(), &port);
+  const auto security =
+      entrance.gate ? RequireTokens(*entrance.gate, builder) : grpc::InsecureServerCredentials();
+  builder.AddListeningPort(address.ToString(), security, &port);
   for (grpc::Service* service : services) builder.RegisterService(service);
   std::shared_ptr<grpc::Server> server = builder.BuildAndStart();
   if (server == nullptr || port == 0) {

@@ -12,6 +12,21 @@
 #include "server/services.h"
 
 namespace nudge {
+namespace {
+
+// For a database that was copied or restored. The folder may have other uses, and is left alone.
+void MakeDatabasePrivate(const std::filesystem::path& folder) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  for (const fs::path& file : fs::directory_iterator(folder, error)) {
+    if (!file.filename().string().starts_with("nudge.db")) continue;
+    fs::permissions(file, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove,
+                    error);
+    if (error) spdlog::warn("cannot make {} private: {}", file.string(), error.message());
+  }
+}
+
+}  // namespace
 
 // Each part uses only those above it.
 struct Server::Parts {
@@ -27,16 +42,18 @@ struct Server::Parts {
 };
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
-  NUDGE_ASSIGN_OR_RETURN(const ListenAddress address, ListenAddress::Parse(options.listen));
+  NUDGE_ASSIGN_OR_RETURN(const Entrance entrance, Entrance::Open(options.listen, options.access));
   auto parts = std::make_unique<Parts>();
   const WorkerOptions workers = {
       .addresses = options.workers,
       .give_up = [&stopping = parts->stopping] { return stopping.load(); },
-      .notify = [](const std::string& line) { spdlog::warn("{}", line); }};
+      .notify = [](const std::string& line) { spdlog::warn("{}", line); },
+      .credentials = entrance.gate ? entrance.gate->folder().own_credentials() : ""};
   NUDGE_ASSIGN_OR_RETURN(parts->catalog,
                          Catalog::Load(options.policies, options.learner.device, workers));
   NUDGE_ASSIGN_OR_RETURN(parts->database, storage::Database::Open(options.data));
-  NUDGE_RETURN_IF_ERROR(address.CheckFree());
+  MakeDatabasePrivate(options.data);
+  NUDGE_RETURN_IF_ERROR(entrance.address.CheckFree());
   storage::Database& database = *parts->database;
   Roster& roster = parts->roster.emplace(database, parts->catalog);
   NUDGE_RETURN_IF_ERROR(roster.Load());
@@ -47,8 +64,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
 
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  NUDGE_ASSIGN_OR_RETURN(parts->listener, Listener::Start(address, {parts->operator_service.get(),
-                                                                    parts->robot_service.get()}));
+  NUDGE_ASSIGN_OR_RETURN(parts->listener, Listener::Start(entrance, {parts->operator_service.get(),
+                                                                     parts->robot_service.get()}));
   const std::string bound = parts->listener.address;
   return std::unique_ptr<Server>(new Server(std::move(parts), bound));
 }

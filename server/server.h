@@ -16,6 +16,7 @@ struct ServerOptions {
   std::vector<std::string> workers;  // their addresses; each serves one of the policies
   std::string listen = "127.0.0.1:7470";
   LearnerOptions learner;
+  std::filesystem::path access;  // the folder of certificates and tokens; if empty, loopback only
 };
 
 // The whole server. It serves from Start until it is destroyed, and carries on with whatever

@@ -73,10 +73,12 @@ class PythonPolicy : public HostedPolicy {
 
 // Blocks until `stop()`, and gives `ready` the address first.
 void Serve(const Bundle& bundle, nb::handle encode, nb::handle velocity, const std::string& listen,
-           int cache_size, int batch, nb::handle ready, nb::handle stop) {
+           int cache_size, int batch, nb::handle ready, nb::handle stop,
+           const std::string& access) {
   PythonPolicy policy(encode, velocity);
   const nb::gil_scoped_release released;
-  const auto service = OrThrow(WorkerService::Start(bundle, policy, {listen, cache_size, batch}));
+  const auto service =
+      OrThrow(WorkerService::Start(bundle, policy, {listen, cache_size, batch, access}));
   {
     const nb::gil_scoped_acquire gil;
     ready(service->address());

@@ -1,12 +1,16 @@
+#include <array>
 #include <atomic>
 #include <future>
 #include <mutex>
 #include <semaphore>
 #include <thread>
 
+#include "access/issuing.h"
 #include "client/worker_plan.h"
 #include "client/worker_service.h"
+#include "domain/status_macros.h"
 #include "policy/worker_runtime.h"
+#include "proto/listen_address.h"
 #include "tests/support/rig.h"
 
 namespace nudge::test {
@@ -202,6 +206,102 @@ TEST_F(WorkerTest, AWorkerIsTrustedOnlyWithTheFingerprintAndTheCheckEvenAfterARe
   EXPECT_TRUE(absl::IsFailedPrecondition(refused));
   EXPECT_THAT(Refusal(refused), HasSubstr("where its own sampler gave"));
   EXPECT_THAT(worker->encoded(), testing::IsEmpty());
+}
+
+// The answer for any name, which a test changes while a policy asks for it.
+class Dns {
+ public:
+  using Hosts = absl::StatusOr<std::vector<std::string>>;
+
+  void Set(const Hosts& hosts) {
+    const std::lock_guard lock(mutex_);
+    hosts_ = hosts;
+  }
+
+  Hosts Get() {
+    const std::lock_guard lock(mutex_);
+    ++asked;
+    return hosts_;
+  }
+
+  std::atomic<int> asked = 0;
+
+ private:
+  std::mutex mutex_;
+  Hosts hosts_ = absl::UnavailableError("no such name");
+};
+
+TEST_F(WorkerTest, EveryAddressOfANameIsAWorkerAsTheyComeAndGo) {
+  std::array<std::optional<Worker>, 3> workers;
+  workers[0].emplace(bundle_, WorkerServiceOptions{.listen = "127.0.0.2:0"});
+  const int port = ListenAddress::Parse(workers[0]->service->address())->port;
+  const auto start = [&](int i) {
+    workers[i].emplace(bundle_,
+                       WorkerServiceOptions{.listen = absl::StrCat("127.0.0.", i + 2, ":", port)});
+  };
+  const auto dns = std::make_shared<Dns>();
+  const Policy policy = Using({}, {.addresses = {absl::StrCat("workers.test:", port)},
+                                   .resolve = [dns](const std::string&) { return dns->Get(); }});
+  // How many of six windows each worker encodes.
+  const auto shares = [&] {
+    std::vector<int> counts(3);
+    const auto count = [&](int i) { return workers[i] ? std::ssize(workers[i]->encoded()) : 0; };
+    for (int i = 0; i < 3; ++i) counts[i] -= count(i);
+    OrThrow(policy.Invert(Windows(6), "go"));
+    for (int i = 0; i < 3; ++i) counts[i] += count(i);
+    return counts;
+  };
+  const auto settles_on = [&](const std::vector<int>& wanted) {
+    return Eventually([&] { return shares() == wanted; });
+  };
+
+  const absl::Status unknown = PlanAt(policy, 1);
+  EXPECT_TRUE(absl::IsUnavailable(unknown));
+  EXPECT_THAT(Refusal(unknown), HasSubstr("no such name"));
+
+  start(1);
+  dns->Set(std::vector<std::string>{"127.0.0.2", "127.0.0.3"});
+  EXPECT_THAT(shares(), testing::ElementsAre(3, 3, 0));
+
+  start(2);
+  dns->Set(std::vector<std::string>{"127.0.0.2", "127.0.0.3", "127.0.0.4"});
+  EXPECT_TRUE(settles_on({2, 2, 2}));
+
+  workers[0].reset();  // while the name still has its address
+  EXPECT_THAT(shares(), testing::ElementsAre(0, 3, 3));
+  start(0);
+  EXPECT_TRUE(settles_on({2, 2, 2}));
+
+  dns->Set(std::vector<std::string>{"127.0.0.2", "127.0.0.4"});  // while the worker still runs
+  EXPECT_TRUE(settles_on({3, 0, 3}));
+
+  dns->Set(absl::UnavailableError("the resolver is down"));
+  const int asked = dns->asked;
+  EXPECT_TRUE(Eventually([&] {
+    EXPECT_THAT(shares(), testing::ElementsAre(3, 0, 3));
+    return dns->asked >= asked + 2;
+  }));
+}
+
+TEST_F(WorkerTest, AWorkerWantsATokenAndMustShowTheWorkersCertificate) {
+  const AccessFolder access{folder_ / "access"};
+  ASSERT_OK(CreateAccess(access, {}, {{"arm", Role::kRobot}}, folder_ / "out"));
+  const WorkerOptions arm = {.credentials = folder_ / "out/arm.credentials"};
+  const Worker worker(bundle_, {.listen = "127.0.0.1:0", .access = access.worker().path});
+  const Policy robot = Using({&worker}, arm);
+  const Policy server = Using({&worker}, {.credentials = access.own_credentials()});
+  ASSERT_OK(PlanAt(robot, 1));
+  EXPECT_THAT(Refusal(PlanAt(Using({&worker}), 1)), HasSubstr("needs credentials"));
+
+  const Worker with_the_servers_key(bundle_, {.listen = "127.0.0.1:0", .access = access.path});
+  EXPECT_THAT(Refusal(PlanAt(Using({&with_the_servers_key}, arm), 1)),
+              HasSubstr("does not have the certificate"));
+  const Worker plain(bundle_);
+  ASSERT_OK(PlanAt(Using({&plain}, arm), 1));
+
+  ASSERT_OK(RevokeToken(access, "arm"));
+  EXPECT_THAT(Refusal(PlanAt(robot, 1)), HasSubstr("revoked"));
+  ASSERT_OK(PlanAt(server, 1));
 }
 
 TEST_F(WorkerTest, ARobotPlansInOneCallWithTheTasksInstruction) {

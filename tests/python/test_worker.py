@@ -62,8 +62,8 @@ def slider(tmp_path_factory):
 def start_worker(slider):
     with ExitStack() as stack:
 
-        def start(listen="127.0.0.1:0"):
-            arguments = ["serve", CUSTOM, "--policy", slider.folder, "--listen", listen]
+        def start(listen="127.0.0.1:0", *more):
+            arguments = ["serve", CUSTOM, "--policy", slider.folder, "--listen", listen, *more]
             process = stack.enter_context(
                 subprocess.Popen(["nudge-worker", *arguments], stdout=subprocess.PIPE, text=True)
             )
@@ -196,6 +196,42 @@ def test_a_dead_worker_delays_work_and_a_frozen_one_does_not_hold_the_server(
     assert desk.wait("slide").targets == 70
 
 
+def test_a_server_uses_loses_and_regains_workers_over_tls(
+    serve, slider, start_worker, tmp_path, monkeypatch, capfd
+):
+    access = tmp_path / "access"
+    run("nudge-server", "access", "init", access, "--output", tmp_path)
+    monkeypatch.setenv("NUDGE_CREDENTIALS", str(tmp_path / "operator.credentials"))
+    secured = ("--access", access / "worker")
+    first, one = start_worker("127.0.0.2:0", *secured)
+    two = one.replace("127.0.0.2", "127.0.0.3")  # not up yet
+    server = serve(slider.folder, "--access", access, "--worker", one, "--worker", two)
+    desk = nudge.Operator(server.address)
+    desk.start_session("slide", "slider", instruction=WORDS)
+    monkeypatch.setenv("NUDGE_CREDENTIALS", str(tmp_path / "robot.credentials"))
+
+    def work_until(line):
+        log = ""
+        for _ in range(60):
+            before = desk.status("slide").targets
+            correct(robot, 5)
+            robot.sync()
+            assert desk.wait("slide").targets > before
+            if line in (log := log + capfd.readouterr().err):
+                return
+        pytest.fail(f"the server never said {line!r}:\n{log}")
+
+    with nudge.Robot(server.address, task="slide", policy=slider) as robot:
+        assert len(WorkerPolicy(slider, one).features(Table().reset()[0], WORDS)) == 4
+        work_until(f"worker {one} is in use")
+        start_worker(two, *secured)
+        work_until(f"worker {two} is in use")
+        first.kill()
+        work_until(f"worker {one} is not used")
+        start_worker(one, *secured)
+        work_until(f"worker {one} is in use")
+
+
 def test_the_operator_is_told_while_a_robots_features_differ(serve, slider, worker):
     _, desk, robot = session(serve, slider, worker)
     policy = WorkerPolicy(slider, worker)
@@ -265,7 +301,7 @@ def test_no_bundle_is_written_that_is_wrong_or_over_another(slider, tmp_path):
 
 def test_the_command_names_what_is_wrong(slider, worker):
     serving = ["nudge-worker", "serve", "--policy", slider.folder]
-    assert "only loopback" in refusal(*serving, CUSTOM, "--listen", "not-loopback:0")
+    assert "only loopback" in refusal(*serving, CUSTOM, "--listen", "0.0.0.0:0")
     assert "already in use" in refusal(*serving, CUSTOM, "--listen", worker)
     assert "not a subclass" in refusal(*serving, "json:JSONDecoder")
     assert "not a folder" in refusal(*serving, "./absent")

@@ -54,7 +54,8 @@ def _parser() -> argparse.ArgumentParser:
 
     add = serving.add_argument
     add("--policy", type=Path, required=True, help="The checkpoint's bundle")
-    add("--listen", default=_native.WORKER_ADDRESS, help="Loopback address (%(default)s)")
+    add("--listen", default=_native.WORKER_ADDRESS, help="IP:PORT (%(default)s)")
+    add("--access", type=Path, help="Require TLS and tokens, as any address but loopback must")
     size, batch = _native.WORKER_CACHE_SIZE, _native.WORKER_BATCH
     add("--cache-size", type=int, default=size, help="Observations kept encoded (%(default)s)")
     add("--batch", type=int, default=batch, help="The most rows in a velocity call (%(default)s)")
@@ -111,6 +112,7 @@ def _run(arguments: argparse.Namespace) -> None:
             adapter,
             bundle,
             listen=arguments.listen,
+            access=arguments.access,
             cache_size=arguments.cache_size,
             batch=arguments.batch,
             ready=lambda address: print(f"listening on {address}", flush=True),

@@ -1,6 +1,7 @@
 """Hosts an adapter. The service itself is client/worker_service.h."""
 
 from collections.abc import Callable
+from os import PathLike, fspath
 from typing import Any
 
 from nudge import _native
@@ -14,13 +15,17 @@ def serve(
     policy: BundleLike,
     *,
     listen: str = _native.WORKER_ADDRESS,
+    access: str | PathLike[str] | None = None,
     cache_size: int = _native.WORKER_CACHE_SIZE,
     batch: int = _native.WORKER_BATCH,
     ready: Callable[[str], object] = lambda address: None,
     stop: Callable[[], bool] = lambda: False,
 ) -> None:
     """Checks the adapter against the bundle `policy`, gives `ready` the address that was bound,
-    and runs the adapter on this thread until Ctrl-C or `stop()`."""
+    and runs the adapter on this thread until Ctrl-C or `stop()`.
+
+    Any address but loopback needs `access`, the folder `worker` of `nudge-server access init`.
+    """
     import torch
 
     bundle = as_bundle(policy)
@@ -35,4 +40,6 @@ def serve(
         return shaped("the velocity", adapter.velocity(contexts, x, t), shape)
 
     with torch.no_grad():
-        _native.serve_worker(bundle, encode, velocity, listen, cache_size, batch, ready, stop)
+        _native.serve_worker(  # type: ignore[call-arg]
+            bundle, encode, velocity, listen, cache_size, batch, ready, stop, fspath(access or "")
+        )

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+
+namespace nudge {
+
+// The files that `--access DIR` names, for a server or for a worker.
+struct AccessFolder {
+  std::filesystem::path certificate() const { return path / "certificate.pem"; }
+  std::filesystem::path key() const { return path / "key.pem"; }
+  std::filesystem::path tokens() const { return path / "tokens"; }
+
+  // Only a server's has these: what it shows to workers, and the folder that workers are given.
+  std::filesystem::path own_credentials() const { return path / "server.credentials"; }
+  AccessFolder worker() const { return {path / "worker"}; }
+
+  std::filesystem::path path;
+};
+
+}  // namespace nudge

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace nudge {
+
+enum class Role {
+  kRobot,     // streams ticks, reads a task's status and uses workers
+  kOperator,  // may do everything
+  kServer,    // only uses workers
+};
+
+const char* NameOf(Role role);
+
+// Whom a token was issued to.
+struct Holder {
+  std::string name;
+  Role role = Role::kRobot;
+};
+
+// Starts every token, so that one can be told from a path or a name.
+inline constexpr std::string_view kTokenPrefix = "nudge-token-";
+
+// With 256 random bits, which is why a plain hash is enough to store it.
+absl::StatusOr<std::string> NewToken();
+
+// What the token's holder shows to workers. It does not lead back to the token, so a worker
+// learns nothing that the server would accept.
+std::string TokenForWorkers(std::string_view token);
+
+// The file `tokens`: a line for each token, with its holder and its hash.
+class TokenList {
+ public:
+  static absl::StatusOr<TokenList> Read(const std::filesystem::path& file);
+
+  // In one step, so that a running server never sees half of it.
+  absl::Status Write(const std::filesystem::path& file) const;
+
+  // Compares with every hash, in a time that does not depend on their bytes.
+  std::optional<Holder> Find(std::string_view token) const;
+
+  std::vector<Holder> holders() const;
+
+  // Refuses a name that is taken, or that could not be a file's.
+  absl::Status Add(const Holder& holder, std::string_view token);
+
+  // False if there was no such name.
+  bool Remove(const std::string& name);
+
+ private:
+  struct Entry {
+    Holder holder;
+    std::string hash;
+  };
+
+  std::vector<Entry> entries_;
+};
+
+}  // namespace nudge

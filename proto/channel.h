@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+namespace grpc {
+class Channel;
+}
+
+namespace nudge {
+
+// Each has a certificate of its own, so neither can pose as the other.
+enum class Peer { kServer, kWorker };
+
+// OpenChannel, for either peer and with any credentials file; an empty path means the user's.
+//
+//                    loopback                          any other address
+//   no credentials   plain                             refused, before anything is sent
+//   credentials      plain if the peer is, else TLS    TLS
+//
+// The token goes only over TLS, to the pinned certificate. Whatever is wrong with the credentials
+// fails each call with kFailedPrecondition and a line that names the mend.
+//
+// It blocks to look a name up if there are no credentials, and to probe loopback if there are.
+std::shared_ptr<grpc::Channel> OpenChannelTo(Peer peer, const std::string& address,
+                                             const std::filesystem::path& credentials = {});
+
+}  // namespace nudge

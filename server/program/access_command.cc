@@ -1,0 +1,111 @@
+#include <iostream>
+
+#include "absl/strings/str_format.h"
+#include "access/issuing.h"
+#include "domain/status_macros.h"
+#include "server/program/commands.h"
+
+namespace nudge {
+namespace {
+
+struct Arguments {
+  std::vector<Holder> holders() const {
+    std::vector<Holder> holders;
+    holders.reserve(operators.size() + robots.size());
+    for (const std::string& name : operators) holders.push_back({name, Role::kOperator});
+    for (const std::string& name : robots) holders.push_back({name, Role::kRobot});
+    return holders;
+  }
+
+  AccessFolder folder;
+  std::vector<std::string> hosts;
+  std::vector<std::string> operators;
+  std::vector<std::string> robots;
+  std::filesystem::path output = ".";
+  std::string name;
+};
+
+void SayWhereCredentialsGo(const Arguments& arguments) {
+  for (const Holder& holder : arguments.holders()) {
+    std::cout << "wrote " << CredentialsFile(arguments.output, holder).string() << " ("
+              << NameOf(holder.role) << ")\n";
+  }
+  std::cout << "Move each to its holder's ~/.config/nudge/credentials, or name it in "
+               "NUDGE_CREDENTIALS.\n";
+}
+
+void SayWhatWorkersNeed(const AccessFolder& folder) {
+  std::cout << "Workers that have a copy of " << folder.worker().tokens().string()
+            << " need it again.\n";
+}
+
+absl::Status Init(Arguments arguments) {
+  if (arguments.holders().empty()) {
+    arguments.operators = {"operator"};
+    arguments.robots = {"robot"};
+  }
+  const AccessFolder& folder = arguments.folder;
+  NUDGE_RETURN_IF_ERROR(
+      CreateAccess(folder, arguments.hosts, arguments.holders(), arguments.output));
+  SayWhereCredentialsGo(arguments);
+  std::cout << "Start the server with --access " << folder.path.string()
+            << ", and workers with --access " << folder.worker().path.string() << ".\n";
+  return absl::OkStatus();
+}
+
+absl::Status Add(const Arguments& arguments) {
+  if (arguments.holders().empty()) return Invalid("give --robot NAME or --operator NAME");
+  NUDGE_RETURN_IF_ERROR(IssueTokens(arguments.folder, arguments.holders(), arguments.output));
+  SayWhereCredentialsGo(arguments);
+  SayWhatWorkersNeed(arguments.folder);
+  return absl::OkStatus();
+}
+
+absl::Status List(const Arguments& arguments) {
+  NUDGE_ASSIGN_OR_RETURN(const TokenList tokens, TokenList::Read(arguments.folder.tokens()));
+  for (const Holder& holder : tokens.holders()) {
+    std::cout << absl::StrFormat("%-8s  %s\n", NameOf(holder.role), holder.name);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Revoke(const Arguments& arguments) {
+  NUDGE_RETURN_IF_ERROR(RevokeToken(arguments.folder, arguments.name));
+  std::cout << "revoked " << arguments.name << '\n';
+  SayWhatWorkersNeed(arguments.folder);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::vector<Command> AddAccessCommands(CLI::App& app) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App* access = app.add_subcommand("access", "Make certificates and tokens for a network");
+  access->require_subcommand(1);
+  access->footer("Example: nudge-server access init access --operator ada --robot arm-1");
+  CLI::App* init = access->add_subcommand("init", "Make the certificates and the first tokens");
+  CLI::App* add = access->add_subcommand("add", "Make more tokens");
+  CLI::App* list = access->add_subcommand("list", "Show each token's role and name");
+  CLI::App* revoke = access->add_subcommand("revoke", "End a token and its open streams");
+  for (CLI::App* command : {init, add, list, revoke}) {
+    command->add_option("folder", arguments->folder.path, "What --access takes")->required();
+  }
+  for (CLI::App* command : {init, add}) {
+    command->add_option("--robot", arguments->robots, "A robot's name; may be repeated")
+        ->allow_extra_args(false);
+    command->add_option("--operator", arguments->operators, "An operator's name; may be repeated")
+        ->allow_extra_args(false);
+    command->add_option("--output", arguments->output, "The folder that gets NAME.credentials")
+        ->capture_default_str();
+  }
+  init->add_option("--host", arguments->hosts,
+                   "A name or IP address by which browsers reach the server; may be repeated")
+      ->allow_extra_args(false);
+  revoke->add_option("name", arguments->name, "As `access list` shows it")->required();
+  return {{init, [=] { return Init(*arguments); }},
+          {add, [=] { return Add(*arguments); }},
+          {list, [=] { return List(*arguments); }},
+          {revoke, [=] { return Revoke(*arguments); }}};
+}
+
+}  // namespace nudge
