@@ -103,7 +103,7 @@ class OpenCalls : public hooks::ServerInterceptorFactoryInterface {
     Call call_;
   };
 
-  // An unreadable list revokes everything, as it admits nobody.
+  // An unreadable list ends every call too, but as an outage, which robots ride out.
   void EndRevoked() const {
     std::unique_lock lock(book_->mutex);
     const auto calls = book_->tokens;
@@ -111,9 +111,13 @@ class OpenCalls : public hooks::ServerInterceptorFactoryInterface {
     if (calls.empty()) return;
     const absl::StatusOr<TokenList> valid = TokenList::Read(tokens_);
     for (const auto& [call, token] : calls) {
-      if (valid.ok() && valid->Find(token)) continue;
-      grpc_call_cancel_with_status(call.get(), GRPC_STATUS_UNAUTHENTICATED,
-                                   "the token has been revoked", nullptr);
+      if (!valid.ok()) {
+        grpc_call_cancel_with_status(call.get(), GRPC_STATUS_UNAVAILABLE,
+                                     "the list of tokens cannot be read", nullptr);
+      } else if (!valid->Find(token)) {
+        grpc_call_cancel_with_status(call.get(), GRPC_STATUS_UNAUTHENTICATED,
+                                     "the token has been revoked", nullptr);
+      }
     }
   }
 

@@ -88,12 +88,25 @@ def test_revoking_ends_that_robots_stream_and_no_other(server, access, become, t
         until(lambda: "revoked" in robot.status.problem)
         until(lambda: list(desk.status("stack").robots) == ["two"])
         kept.sync()
+        with pytest.raises(nudge.Error, match="revoked"):
+            robot.begin_episode()
         assert "arm-1" not in run("nudge-server", "access", "list", access)
 
         (tmp_path / "arm-1.credentials").unlink()
         run("nudge-server", "access", "add", access, "--robot", "arm-1", "--output", tmp_path)
         until(lambda: robot.status.connected)
         robot.close()
+
+
+def test_a_damaged_list_of_tokens_is_an_outage_that_admits_nobody(server, access):
+    with nudge.Robot(server.address, task="stack", policy=POLICY) as robot:
+        (access / "tokens").rename(access / "moved")
+        until(lambda: "tokens cannot be read" in robot.status.problem)
+        assert "tokens cannot be read" in refusal(*listing(server.address))
+        robot.begin_episode()
+        robot.end_episode(success=False)
+        (access / "moved").rename(access / "tokens")
+        robot.sync()
 
 
 def test_each_failure_is_one_line_with_no_secret(server, become, tmp_path, monkeypatch, capfd):
