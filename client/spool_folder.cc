@@ -64,7 +64,7 @@ absl::StatusOr<SpoolFolder> SpoolFolder::Create(const std::filesystem::path& pat
   NUDGE_RETURN_IF_ERROR(MakePrivateFolders(path));
   std::optional<SpoolFolder> folder = Claim(path);
   if (!folder) return absl::UnavailableError(absl::StrCat("cannot lock ", path.string()));
-  if (const absl::Status labelled = folder->Relabel(label); !labelled.ok()) {
+  if (absl::Status labelled = folder->Relabel(label); !labelled.ok()) {
     rmdir(path.c_str());
     return labelled;
   }
