@@ -11,6 +11,7 @@ namespace {
 // For records and raw frames on their way to the spool. Past half of it only corrections join.
 constexpr std::size_t kIntakeBytes = std::size_t{512} << 20;
 constexpr std::size_t kRecordsPerWrite = 256;
+constexpr std::size_t kSpareTicks = 4;
 constexpr std::chrono::seconds kSyncInterval(1);
 
 }  // namespace
@@ -54,7 +55,7 @@ bool Backlog::Add(Record record, std::vector<Frame> frames) {
   return true;
 }
 
-void Backlog::Compress(Added& added) const {
+void Backlog::Compress(Added& added) {
   if (added.frames.empty()) return;
   auto image = std::get<Tick>(added.record).observation.images.end() - std::ssize(added.frames);
   for (const Frame& frame : added.frames) {
@@ -63,6 +64,16 @@ void Backlog::Compress(Added& added) const {
     if (jpeg.ok()) image->jpeg = *std::move(jpeg);
     ++image;
   }
+  const std::lock_guard lock(mutex_);
+  if (spare_frames_.size() < kSpareTicks) spare_frames_.push_back(std::move(added.frames));
+}
+
+std::vector<Frame> Backlog::SpareFrames() {
+  const std::lock_guard lock(mutex_);
+  if (spare_frames_.empty()) return {};
+  std::vector<Frame> frames = std::move(spare_frames_.back());
+  spare_frames_.pop_back();
+  return frames;
 }
 
 void Backlog::KeepWriting() {

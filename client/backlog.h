@@ -26,7 +26,12 @@ class Backlog {
   // `frames` are compressed into the tick's last images, as many as they.
   bool Add(Record record, std::vector<Frame> frames);
 
-  // Nor does this. Records that have not reached the spool count as appended and unwritten.
+  // Frames that have been compressed, to copy the next ones into; perhaps none. Fresh memory would
+  // cost the control thread a page fault for every 4 KiB.
+  std::vector<Frame> SpareFrames();
+
+  // Never waits for the disk either. Records that have not reached the spool count as appended and
+  // unwritten.
   Spool::Counts counts() const;
   bool CanLend() const;
 
@@ -50,7 +55,7 @@ class Backlog {
 
   void KeepWriting();
   void KeepSyncing();
-  void Compress(Added& added) const;
+  void Compress(Added& added);
   void Publish(std::unique_lock<std::mutex>& spool_lock);
 
   const Notify notify_;
@@ -65,6 +70,7 @@ class Backlog {
   std::condition_variable stopping_;
   std::deque<Added> intake_;
   std::size_t intake_bytes_ = 0;
+  std::vector<std::vector<Frame>> spare_frames_;
   std::int64_t added_ = 0;
   std::int64_t dropped_ = 0;
   bool dropping_ = false;

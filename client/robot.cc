@@ -38,11 +38,13 @@ void AddStandIns(const std::vector<CameraFrame>& frames, Observation& observatio
   }
 }
 
-std::vector<Frame> Copies(const std::vector<CameraFrame>& frames) {
-  std::vector<Frame> copies;
-  copies.reserve(frames.size());
-  for (const auto& [camera, frame] : frames) {
-    copies.push_back({frame.height, frame.width, {frame.rgb.begin(), frame.rgb.end()}});
+std::vector<Frame> Copies(const std::vector<CameraFrame>& frames, std::vector<Frame> copies) {
+  copies.resize(frames.size());
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    const FrameView& frame = frames[i].frame;
+    copies[i].height = frame.height;
+    copies[i].width = frame.width;
+    copies[i].rgb.assign(frame.rgb.begin(), frame.rgb.end());
   }
   return copies;
 }
@@ -184,7 +186,7 @@ void Robot::Step(Observation observation, std::span<const float> action_sent, Co
   ++episode.length;
   std::vector<Frame> frames;
   if (replans || control == Control::kHuman) {
-    frames = Copies(details.frames);
+    if (!details.frames.empty()) frames = Copies(details.frames, state_->uplink.SpareFrames());
   } else {
     std::get<Tick>(record).observation.images.clear();
   }

@@ -24,7 +24,8 @@ class Uplink {
   Uplink(std::string address, const RobotOptions& options, const PolicySpec& policy);
   ~Uplink() { Stop(); }
 
-  // As Backlog::Add.
+  // As Backlog's SpareFrames and Add.
+  std::vector<Frame> SpareFrames() { return backlog_.SpareFrames(); }
   bool Send(Record record, std::vector<Frame> frames = {}) {
     return backlog_.Add(std::move(record), std::move(frames));
   }
