@@ -56,6 +56,11 @@ void BindOperator(nb::module_& module) {
       .def("list_versions", Reporting(&Operator::ListVersions))
       .def("pin", Reporting(&Operator::Pin))
       .def("unpin", Reporting(&Operator::Unpin))
+      .def("delete_task", Reporting(&Operator::DeleteTask))
+      .def("backup",
+           [](const Operator& self, const std::filesystem::path& file) {
+             return WithoutGil([&] { return self.Backup(file); });
+           })
       .def(
           "pull",
           [](const Operator& self, const std::string& task, std::optional<std::int64_t> version,

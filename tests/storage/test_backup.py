@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+import nudge
 from tests.conftest import refusal, run
 from tests.storage.conftest import POLICY, connect, play, sql, teach
 
@@ -28,7 +29,7 @@ def test_a_backup_under_load_is_whole_and_has_all_that_was_acknowledged(server, 
         try:
             for _ in range(3):
                 stored = server.nudge("session", "status", "stack")["ticks"]
-                assert server.nudge("backup", file)["bytes"] == file.stat().st_size
+                assert nudge.Operator(server.address).backup(file) == file.stat().st_size
                 assert sql(file, "PRAGMA integrity_check") == [("ok",)]
                 assert sql(file, "SELECT count(*) FROM ticks")[0][0] >= stored
         finally:

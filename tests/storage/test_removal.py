@@ -71,7 +71,7 @@ def test_there_is_a_limit_on_tasks(server, serve):
     server = serve(POLICY, "--log-level", "error")
     start = ["session", "start", "more", "--policy", "pick-and-place"]
     assert "limit of 1000 tasks" in refusal("nudge", "--server", server.address, *start)
-    server.nudge("task", "delete", "2", "--yes")
+    assert nudge.Operator(server.address).delete_task("2").task == "2"
     assert server.nudge(*start)["phase"] == "collecting"
 
 

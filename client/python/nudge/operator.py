@@ -83,3 +83,11 @@ class Operator:
 
     def unpin(self, task: str) -> SessionStatus:
         return parse(SessionStatus, self._native.unpin(task))
+
+    def delete_task(self, task: str) -> SessionStatus:
+        """Removes it for good, without asking, and gives its last status. Refused in a session."""
+        return parse(SessionStatus, self._native.delete_task(task))
+
+    def backup(self, file: PathLike) -> int:
+        """Copies the live database to a file on this machine, and gives its size in bytes."""
+        return self._native.backup(file)
