@@ -128,6 +128,7 @@ def history(folder: Path, script: Path, ticks: int) -> Figures:
         }
         server.load(1, EPISODE_TICKS, "--flood")
         figures["first_round_seconds"] = seconds_of(lambda: desk.wait(TASK))
+        figures["first_round_versions"] = desk.status(TASK).latest_version - status.latest_version
         return figures | {"memory_mb": max(filling, server.peak_memory_mb())}
 
 

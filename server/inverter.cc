@@ -73,7 +73,8 @@ absl::Status AddEpisode(storage::Connection& sql, const storage::UncutEpisode& e
       NUDGE_ASSIGN_OR_RETURN(shown.observation.images,
                              storage::ReadImages(sql, episode.id, first.index));
       // Only a policy tick can lack them, and then its noise cannot be recovered.
-      if (shown.observation.images.empty() || !Legible(first, shown.observation.images)) continue;
+      const std::vector<Image>& images = shown.observation.images;
+      if (images.size() != policy.cameras.size() || !Legible(first, images)) continue;
     }
     for (const Tick& tick : std::span(ticks).subspan(window.first, window.rows)) {
       shown.actions.insert(shown.actions.end(), tick.action.begin(), tick.action.end());

@@ -110,7 +110,11 @@ absl::Status Database::Commit(std::vector<Job>& batch) {
   NUDGE_RETURN_IF_ERROR(writer_->Run("BEGIN IMMEDIATE"));
   for (Job& job : batch) {
     NUDGE_RETURN_IF_ERROR(writer_->Run("SAVEPOINT job"));
-    job.status = job.work(*writer_);
+    try {
+      job.status = job.work(*writer_);
+    } catch (const std::exception& error) {
+      job.status = absl::InternalError(error.what());
+    }
     // Trouble with the disk is the whole batch's, and SQLite may have rolled back already.
     if (!writer_->in_transaction() || absl::IsUnavailable(job.status)) {
       return absl::UnavailableError(job.status.message());
