@@ -35,7 +35,7 @@ def write_policy(folder: Path, name: str, width: int) -> Path:
         v = np.concatenate([x, state, np.full((2, 1), step / STEPS, np.float32)], axis=1)
         for layer in range(3):
             v = (np.tanh(v) if layer else v) @ weights[f"layers.{layer}.weight"].T
-        x = x + v / STEPS
+        x = (x + v / STEPS).astype(np.float32)
     description = {
         "format": 1,
         "name": name,

@@ -12,7 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import grpc
+import grpc  # type: ignore[import-untyped]
 import torch
 from lerobot.rl.buffer import ReplayBuffer
 from lerobot.rl.learner import process_transitions

@@ -271,7 +271,7 @@ absl::StatusOr<SessionStatus> Operations::DeleteTask(const std::string& name,
   std::unique_lock lock(start_mutex_);
   NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
   // One that can no longer be read must still be deletable.
-  const SessionStatus last = GetSession(name).value_or(SessionStatus{.task = name});
+  SessionStatus last = GetSession(name).value_or(SessionStatus{.task = name});
   NUDGE_RETURN_IF_ERROR(
       database_.Write([&](Connection& sql) { return storage::MarkDeleted(sql, *task); }));
   roster_.Remove(*task);

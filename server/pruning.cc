@@ -36,7 +36,7 @@ absl::Status InShortCommits(storage::Database& database, const std::function<boo
 }
 
 absl::StatusOr<std::vector<std::int64_t>> SpareVersions(Connection& sql, const Task& task) {
-  NUDGE_ASSIGN_OR_RETURN(const auto old, storage::ListOldVersions(sql, task.id));
+  NUDGE_ASSIGN_OR_RETURN(auto old, storage::ListOldVersions(sql, task.id));
   if (old.empty()) return old;
   NUDGE_ASSIGN_OR_RETURN(const auto versions, storage::ListVersions(sql, task.id));
   NUDGE_ASSIGN_OR_RETURN(const std::int64_t best, BestVersion(sql, task.id));
