@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <thread>
 
 #include "domain/suggestion.h"
 #include "domain/validation.h"
@@ -13,6 +14,10 @@
 
 namespace nudge {
 namespace {
+
+// A version sent to hundreds of robots at once would hold up all their acknowledgements.
+constexpr std::size_t kBurstBytes = 2 << 20;
+constexpr std::chrono::milliseconds kBetweenBursts(10);
 
 // Lets storage tell a damaged row from a sound one.
 absl::Status StoreShapes(storage::Database& database, const Task& task) {
@@ -116,12 +121,22 @@ absl::StatusOr<std::shared_ptr<const Directive>> Roster::DeriveOnce(
 absl::Status Roster::Refresh(const Task& task) {
   const std::lock_guard refreshing(refresh_mutex_);
   NUDGE_ASSIGN_OR_RETURN(const auto directive, Derive(task, DirectiveOf(task)));
+  while (!TellSome(task, directive)) std::this_thread::sleep_for(kBetweenBursts);
+  return absl::OkStatus();
+}
+
+bool Roster::TellSome(const Task& task, const std::shared_ptr<const Directive>& directive) {
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_.at(task.id);
-  if (entry.directive == directive) return absl::OkStatus();
+  std::size_t bytes = 0;
+  for (auto& [robot, member] : entry.robots) {
+    if (member.told == directive) continue;
+    if (bytes >= kBurstBytes) return false;
+    if (member.told->checksum != directive->checksum) bytes += directive->actor_file.size();
+    robot->Follow(member.told = directive);
+  }
   entry.directive = directive;
-  for (const auto& [robot, name] : entry.robots) robot->Follow(directive);
-  return absl::OkStatus();
+  return true;
 }
 
 absl::StatusOr<const Task*> Roster::Find(const std::string& name) const {
@@ -145,7 +160,7 @@ std::vector<const Task*> Roster::Tasks() const {
 void Roster::Join(const Task& task, const std::string& name, Subscriber& robot) {
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_.at(task.id);
-  entry.robots[&robot] = name;
+  entry.robots[&robot] = {name, entry.directive};
   robot.Follow(entry.directive);
 }
 
@@ -157,7 +172,7 @@ void Roster::Leave(const Task& task, Subscriber& robot) {
 std::vector<std::string> Roster::Robots(const Task& task) const {
   const std::lock_guard lock(mutex_);
   std::vector<std::string> names;
-  for (const auto& [robot, name] : entries_.at(task.id).robots) names.push_back(name);
+  for (const auto& [robot, member] : entries_.at(task.id).robots) names.push_back(member.name);
   std::ranges::sort(names);
   return names;
 }

@@ -65,10 +65,15 @@ class Roster {
   std::shared_ptr<const Directive> DirectiveOf(const Task& task) const;
 
  private:
+  struct Member {
+    std::string name;
+    std::shared_ptr<const Directive> told;
+  };
+
   struct Entry {
     Task task;
     std::shared_ptr<const Directive> directive;
-    std::map<Subscriber*, std::string> robots;
+    std::map<Subscriber*, Member> robots;
   };
 
   absl::StatusOr<std::shared_ptr<const Directive>> Derive(
@@ -76,6 +81,9 @@ class Roster {
 
   absl::StatusOr<std::shared_ptr<const Directive>> DeriveOnce(
       const Task& task, const std::shared_ptr<const Directive>& current, std::int64_t& version);
+
+  // Tells some more robots. Once all know, it makes the directive the task's and says so.
+  bool TellSome(const Task& task, const std::shared_ptr<const Directive>& directive);
 
   storage::Database& database_;
   const Catalog& catalog_;
