@@ -75,7 +75,9 @@ absl::Status IssueTokens(const AccessFolder& folder, const std::vector<Holder>& 
     for (const Holder& holder : holders) {
       NUDGE_ASSIGN_OR_RETURN(credentials.token, NewToken());
       NUDGE_RETURN_IF_ERROR(server.Add(holder, credentials.token));
-      NUDGE_RETURN_IF_ERROR(worker.Add(holder, TokenForWorkers(credentials.token)));
+      if (holder.role != Role::kMonitor) {
+        NUDGE_RETURN_IF_ERROR(worker.Add(holder, TokenForWorkers(credentials.token)));
+      }
       NUDGE_RETURN_IF_ERROR(CreatePrivateFolder(output));
       NUDGE_RETURN_IF_ERROR(credentials.Create(CredentialsFile(output, holder)));
       written.push_back(CredentialsFile(output, holder));

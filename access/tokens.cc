@@ -22,7 +22,7 @@ constexpr std::size_t kMaxNameLength = 64;
 std::string HashOf(std::string_view token) { return Checksum().Add("stored").Add(token).Finish(); }
 
 std::optional<Role> RoleNamed(const std::string& name) {
-  for (const Role role : {Role::kRobot, Role::kOperator, Role::kServer}) {
+  for (const Role role : {Role::kRobot, Role::kOperator, Role::kServer, Role::kMonitor}) {
     if (name == NameOf(role)) return role;
   }
   return std::nullopt;
@@ -38,7 +38,8 @@ bool IsName(const std::string& name) {
 }  // namespace
 
 const char* NameOf(Role role) {
-  return role == Role::kRobot ? "robot" : role == Role::kOperator ? "operator" : "server";
+  constexpr std::array kNames = {"robot", "operator", "server", "monitor"};
+  return kNames.at(static_cast<std::size_t>(role));
 }
 
 absl::StatusOr<std::string> NewToken() {

@@ -14,6 +14,7 @@ enum class Role {
   kRobot,     // streams ticks, reads a task's status and uses workers
   kOperator,  // may do everything
   kServer,    // only uses workers
+  kMonitor,   // only reads the metrics
 };
 
 const char* NameOf(Role role);

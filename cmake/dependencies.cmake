@@ -22,6 +22,10 @@ if(NUDGE_TOOLS)
   find_package(spdlog CONFIG REQUIRED)
   find_package(SQLite3 REQUIRED)
   find_package(tomlplusplus CONFIG REQUIRED)
+  # Their own CMake packages would require zstd, zlib and curl, for parts that are not used.
+  find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
+  find_path(PROMETHEUS_INCLUDE_DIR prometheus/text_serializer.h REQUIRED)
+  find_library(PROMETHEUS_LIBRARY prometheus-cpp-core REQUIRED)
 endif()
 
 # Eigen's allocator depends on the vector instructions it is compiled for. Our copy gets a

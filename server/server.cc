@@ -74,9 +74,17 @@ Server::Server(std::unique_ptr<Parts> parts, std::string address)
     : parts_(std::move(parts)), address_(std::move(address)) {}
 
 Server::~Server() {
+  Interrupt();
+  parts_->listener.Stop();
+}
+
+Operations& Server::operations() { return *parts_->operations; }
+Roster& Server::roster() { return *parts_->roster; }
+storage::Database& Server::database() { return *parts_->database; }
+
+void Server::Interrupt() {
   parts_->stopping = true;
   parts_->pipeline->Stop();
-  parts_->listener.Stop();
 }
 
 }  // namespace nudge

@@ -10,6 +10,12 @@
 
 namespace nudge {
 
+class Operations;
+class Roster;
+namespace storage {
+class Database;
+}
+
 struct ServerOptions {
   std::filesystem::path data;
   std::vector<std::filesystem::path> policies;
@@ -30,6 +36,14 @@ class Server {
 
   // With the port that was really bound.
   const std::string& address() const { return address_; }
+
+  // For another front end, which must be gone before the server is.
+  Operations& operations();
+  Roster& roster();
+  storage::Database& database();
+
+  // Abandons background work for good, which releases the calls that wait for it.
+  void Interrupt();
 
  private:
   struct Parts;

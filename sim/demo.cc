@@ -45,7 +45,8 @@ class Demo {
     DemoResult result = {.data = folder_ / "data", .actor = folder_ / "actor.safetensors"};
     progress_ << "A gripper must put a cube on a pad, but its camera was bumped after training.\n"
               << "Two robots work under a scripted operator; the server is at " << server_.address()
-              << ".\n\nLearning from corrections (SFT)\n";
+              << ".\nWatch in the console, at " << server_.console()
+              << "\n\nLearning from corrections (SFT)\n";
     operator_.StartSession({kDemoTask, policy_.spec().name, {}, Schedule::kCorrections});
     for (int i = 0; i < kRobots; ++i) {
       robots_.emplace_back(server_.address(), RobotOptions{.task = kDemoTask,

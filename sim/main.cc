@@ -48,7 +48,7 @@ void Demo(const DemoOptions& options, bool json) {
   row("after Q-learning", result.final, result.human_ticks);
   absl::PrintF(
       "\nThe actor is in %1$s. To carry on from here, in three terminals:\n"
-      "  ./run nudge-server --data %2$s --policy %3$s\n"
+      "  ./run nudge-server --data %2$s --policy %3$s    # prints its console's address\n"
       "  ./run nudge-sim robot --task %4$s\n"
       "  ./run nudge actor list %4$s\n",
       Quoted(result.actor), Quoted(result.data), Quoted(options.policy), kDemoTask);
@@ -97,6 +97,7 @@ void RunPlay(PlayArguments arguments) {
                                             arguments.robot.policy, "--listen", "127.0.0.1:0"},
                    arguments.data / "server.log");
     arguments.address = server->address();
+    arguments.options.console = server->console();
     const Operator desk(arguments.address);
     if (std::ranges::count(desk.ListSessions(), arguments.robot.task, &SessionStatus::task) == 0) {
       desk.StartSession(

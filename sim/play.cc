@@ -122,10 +122,12 @@ void PlayAtTerminal(Robot& robot, Terminal& terminal, std::ostream& screen,
     screen << "\x1b[H" << Draw(game.scene().Truth()) << kKeys << "\x1b[K\n"
            << supervision.StatusLine(step.in_episode ? link.version : link.next_version, &link)
            << "\x1b[K\n"
+           << (options.console.empty() ? "" : "console at " + options.console + "\x1b[K\r")
            << std::flush;
     const double speed = step.control == Control::kPolicy ? options.speed : 2;
     std::this_thread::sleep_for(Seconds(1.0 / kControlHz / speed));
   }
+  screen << "\x1b[K" << std::flush;
 }
 
 }  // namespace nudge::sim

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <ostream>
+#include <string>
 
 #include "client/rig/terminal.h"
 #include "client/robot.h"
@@ -15,6 +16,7 @@ struct PlayOptions {
   double speed = 0.5;
   std::uint64_t seed = 0;  // of the layouts
   std::optional<std::int64_t> episodes;
+  std::string console;  // a URL to show under the scene
 };
 
 // A person supervises the scene from a terminal, until they quit or its input ends.

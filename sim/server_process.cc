@@ -16,6 +16,7 @@ namespace nudge::sim {
 namespace {
 
 constexpr std::string_view kReady = "listening on ";
+constexpr std::string_view kConsole = "console at ";
 
 std::string ReadLine(int file) {
   std::string line;
@@ -49,6 +50,7 @@ ServerProcess::ServerProcess(const std::vector<std::string>& arguments,
   }
   close(output[1]);
   const std::string line = ReadLine(output[0]);
+  const std::string second = ReadLine(output[0]);
   close(output[0]);
   if (!line.starts_with(kReady)) {
     Stop();
@@ -57,6 +59,7 @@ ServerProcess::ServerProcess(const std::vector<std::string>& arguments,
         absl::StrCat(program, " did not start: ", absl::StripAsciiWhitespace(said))));
   }
   address_ = line.substr(kReady.size());
+  if (second.starts_with(kConsole)) console_ = second.substr(kConsole.size());
 }
 
 int ServerProcess::Stop(int signal) {

@@ -24,12 +24,16 @@ class ServerProcess {
 
   const std::string& address() const { return address_; }
 
+  // The console's URL; empty if it is off.
+  const std::string& console() const { return console_; }
+
   // Signals it and returns its wait status, which is 0 for a clean exit.
   int Stop(int signal = SIGTERM);
 
  private:
   pid_t pid_ = -1;
   std::string address_;
+  std::string console_;
 };
 
 }  // namespace nudge::sim

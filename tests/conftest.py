@@ -21,6 +21,7 @@ class Server:
             ["nudge-server", *map(str, arguments)], stdout=subprocess.PIPE, text=True
         )
         self.address = self.process.stdout.readline().split()[-1]
+        self.console = self.process.stdout.readline().split()[-1]
 
     def nudge(self, *arguments):
         return json.loads(run("nudge", "--server", self.address, "--json", *arguments))

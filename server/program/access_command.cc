@@ -11,9 +11,10 @@ namespace {
 struct Arguments {
   std::vector<Holder> holders() const {
     std::vector<Holder> holders;
-    holders.reserve(operators.size() + robots.size());
+    holders.reserve(operators.size() + robots.size() + monitors.size());
     for (const std::string& name : operators) holders.push_back({name, Role::kOperator});
     for (const std::string& name : robots) holders.push_back({name, Role::kRobot});
+    for (const std::string& name : monitors) holders.push_back({name, Role::kMonitor});
     return holders;
   }
 
@@ -21,6 +22,7 @@ struct Arguments {
   std::vector<std::string> hosts;
   std::vector<std::string> operators;
   std::vector<std::string> robots;
+  std::vector<std::string> monitors;
   std::filesystem::path output = ".";
   std::string name;
 };
@@ -54,7 +56,8 @@ absl::Status Init(Arguments arguments) {
 }
 
 absl::Status Add(const Arguments& arguments) {
-  if (arguments.holders().empty()) return Invalid("give --robot NAME or --operator NAME");
+  if (arguments.holders().empty())
+    return Invalid("give --robot NAME or --operator NAME, or --monitor NAME");
   NUDGE_RETURN_IF_ERROR(IssueTokens(arguments.folder, arguments.holders(), arguments.output));
   SayWhereCredentialsGo(arguments);
   SayWhatWorkersNeed(arguments.folder);
@@ -94,6 +97,10 @@ std::vector<Command> AddAccessCommands(CLI::App& app) {
     command->add_option("--robot", arguments->robots, "A robot's name; may be repeated")
         ->allow_extra_args(false);
     command->add_option("--operator", arguments->operators, "An operator's name; may be repeated")
+        ->allow_extra_args(false);
+    command
+        ->add_option("--monitor", arguments->monitors,
+                     "The name of a scraper, which only reads /metrics")
         ->allow_extra_args(false);
     command->add_option("--output", arguments->output, "The folder that gets NAME.credentials")
         ->capture_default_str();

@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "domain/status_macros.h"
+#include "server/console/console.h"
 #include "server/program/commands.h"
 #include "server/program/settings.h"
 
@@ -27,11 +28,19 @@ absl::Status Serve(const Settings& settings) {
   pthread_sigmask(SIG_BLOCK, &stops, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
 
+  NUDGE_ASSIGN_OR_RETURN(const auto placement,
+                         console::Placement::Settle(settings.console, settings.server));
   NUDGE_ASSIGN_OR_RETURN(const auto server, Server::Start(settings.server));
-  std::cout << "listening on " << server->address() << '\n' << std::flush;
+  NUDGE_ASSIGN_OR_RETURN(const auto console,
+                         console::Console::Start(placement, *server, settings.server));
+  // In one write, since a caller may close the pipe after the first line.
+  std::cout << absl::StrCat("listening on ", server->address(), "\nconsole ",
+                            console ? "at " + console->url() : console::kOff, "\n")
+            << std::flush;
   int received = 0;
   sigwait(&stops, &received);
   spdlog::info("stopping on {}", received == SIGINT ? "SIGINT" : "SIGTERM");
+  server->Interrupt();
   return absl::OkStatus();
 }
 
@@ -51,6 +60,10 @@ Command AddServeFlags(CLI::App& app) {
       app.add_option("--listen", options.listen,
                      "IP:PORT; port 0 picks a free one. Any but loopback needs --access")
           ->capture_default_str(),
+      app.add_option("--console", settings->console,
+                     "IP:PORT of the web console, /metrics and /healthz, or off. Any but loopback"
+                     " needs --access")
+          ->default_str(console::kUsualAddress),
       app.add_option("--access", options.access,
                      "Require TLS and tokens, from this folder of `access init`"),
       app.add_option("--device", options.learner.device,

@@ -29,6 +29,7 @@ std::vector<Key> KeysOf(Settings& settings) {
           {"policies", &server.policies},
           {"workers", &server.workers},
           {"listen", &server.listen},
+          {"console", &settings.console},
           {"access", &server.access},
           {"device", &server.learner.device},
           {"log_level", &settings.log_level}};

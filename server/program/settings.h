@@ -13,6 +13,7 @@ inline const std::set<std::string> kLogLevels = {"info", "warn", "error"};
 // What the flags and the file of `--config` can set.
 struct Settings {
   ServerOptions server;
+  std::string console;  // IP:PORT or "off"; if empty, the usual address or else a free port
   std::string log_level = "info";
 };
 

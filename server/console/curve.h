@@ -1,0 +1,37 @@
+// A task's whole history, in a size that does not grow with it.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "server/console/rate.h"
+
+namespace nudge::console {
+
+// A run of episodes. Trials of the untouched policy are kept apart, or they would look like
+// relapses.
+struct Stretch {
+  std::int64_t first = 0;  // episodes' numbers, from 1
+  std::int64_t last = 0;
+  std::int64_t arrived = 0;  // the first, in Unix seconds
+  Rate learned;
+  Rate other;  // the untouched policy, constant noises and imports
+};
+
+// The episode with which a learned version first ran.
+struct Mark {
+  std::int64_t episode = 0;
+  std::int64_t version = 0;
+};
+
+struct Curve {
+  std::vector<Stretch> stretches;
+  std::vector<Mark> marks;  // evenly thinned if there are many
+};
+
+// Whether the learner made the episode's version. `versions` are all of the task's, oldest first.
+bool RanLearned(const Entry& episode, std::span<const VersionSummary> versions);
+
+Curve DrawCurve(std::span<const Entry> episodes, std::span<const VersionSummary> versions);
+
+}  // namespace nudge::console

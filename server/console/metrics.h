@@ -1,0 +1,11 @@
+#pragma once
+
+#include "server/console/board.h"
+#include "server/console/http.h"
+
+namespace nudge::console {
+
+// Every task's figures as they are now, in Prometheus's text format. docs/console.md lists them.
+absl::StatusOr<Response> Metrics(Operations& operations, Board& board, storage::Database& database);
+
+}  // namespace nudge::console

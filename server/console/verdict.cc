@@ -1,0 +1,142 @@
+#include "server/console/verdict.h"
+
+#include <cmath>
+#include <ranges>
+
+#include "absl/strings/str_format.h"
+#include "server/console/curve.h"
+
+namespace nudge::console {
+namespace {
+
+// As many as an evaluation gives each version. Among thousands of versions with fewer, some will
+// have been lucky.
+constexpr std::int64_t kWindow = 30;
+constexpr std::int64_t kOwnWindow = 100;
+
+// One side of 95%.
+constexpr double kChance = 0.025;
+
+bool Beats(const Rate& higher, const Rate& lower) { return ChanceOfLead(higher, lower) < kChance; }
+
+std::string Tally(const Rate& rate) { return absl::StrCat(rate.successes, " of ", rate.episodes); }
+
+// Rounded outwards, so that a bound never seems to meet a goal that it misses.
+std::string Range(const Rate& rate) {
+  const Interval interval = rate.interval();
+  return absl::StrFormat("%.0f–%.0f%%", std::floor(100 * interval.low),
+                         std::ceil(100 * interval.high - 1e-9));
+}
+
+// The chosen version if it has reached the goal, else the newest that has.
+std::optional<std::int64_t> Proven(const Findings& findings, double goal, std::int64_t chosen) {
+  std::optional<std::int64_t> proven;
+  for (const auto& [version, tried] : findings.well_tried) {
+    if (tried.rate.interval().low >= goal && proven != chosen) proven = version;
+  }
+  return proven;
+}
+
+// So that an evaluation which came close is not passed over in silence.
+std::string NewestTried(const Findings& findings) {
+  for (const auto& [version, tried] : std::views::reverse(findings.well_tried)) {
+    if (!tried.learned) continue;
+    return absl::StrCat(" Version ", version, " has ", Tally(tried.rate), " (", Range(tried.rate),
+                        ").");
+  }
+  return "";
+}
+
+}  // namespace
+
+Findings Findings::Of(std::span<const Entry> episodes, std::span<const VersionSummary> versions) {
+  Findings findings;
+  std::vector<Rate> own(versions.size());
+  for (const Entry& episode : std::views::reverse(episodes)) {
+    if (!episode.counts || episode.version < 0 || episode.version >= std::ssize(own)) continue;
+    if (own[episode.version].episodes < kOwnWindow) own[episode.version].Add(episode);
+    if (findings.earlier.episodes < kWindow && RanLearned(episode, versions)) {
+      (findings.recent.episodes < kWindow ? findings.recent : findings.earlier).Add(episode);
+    }
+  }
+  if (!own.empty()) findings.untouched = own.front();
+  for (std::int64_t number = 0; number < std::ssize(own); ++number) {
+    if (own[number].episodes >= kWindow && !versions[number].pruned) {
+      findings.well_tried[number] = {own[number], IsTrainers(versions[number])};
+    }
+  }
+  return findings;
+}
+
+Answer IsItGettingBetter(const Findings& findings) {
+  const auto& [recent, earlier, untouched, well_tried] = findings;
+  if (recent.episodes == 0) {
+    return {"unclear", "Too early to say", "No learned version has finished an episode yet."};
+  }
+  const std::string lately =
+      absl::StrCat("Learned versions succeeded unaided in ", recent.successes, " of their last ",
+                   recent.episodes, recent.episodes == 1 ? " episode" : " episodes");
+  const std::string against =
+      untouched.episodes == 0
+          ? lately + ". The untouched policy has not been tried."
+          : absl::StrCat(lately, ", and the untouched policy in ", Tally(untouched), ".");
+  if (Beats(untouched, recent)) return {"worse", "Worse than untouched", against};
+  if (Beats(earlier, recent)) {
+    return {"slipping", "Slipping", absl::StrCat(lately, ", down from ", Tally(earlier), ".")};
+  }
+  const bool rising = Beats(recent, earlier);
+  if (Beats(recent, untouched)) {
+    return {"better", rising ? "Better, and rising" : "Better than untouched", against};
+  }
+  if (rising) {
+    return {"unclear", "Rising",
+            absl::StrCat(lately, ", up from ", Tally(earlier),
+                         ". They have not been shown to beat the untouched policy.")};
+  }
+  return {"unclear", "Cannot tell yet",
+          against + " That shows no difference; an evaluation gives both more episodes."};
+}
+
+Answer MayIStop(const Findings& findings, double goal, std::int64_t chosen,
+                std::int64_t evaluation_episodes) {
+  if (evaluation_episodes > 0) {
+    return {"evaluating", "Evaluating",
+            absl::StrCat("Learning is paused while the robots take turns with the candidates. "
+                         "Episodes to go: ",
+                         evaluation_episodes, " at most.")};
+  }
+  const std::string aim = absl::StrFormat("%g%%", 100 * goal);
+  const Rate& recent = findings.recent;
+  const bool falls_short = recent.interval().high < goal;
+  if (const auto proven = Proven(findings, goal, chosen)) {
+    const auto& [rate, learned] = findings.well_tried.at(*proven);
+    const std::string proof =
+        absl::StrCat("Version ", *proven, " succeeded unaided in ", rate.successes, " of its last ",
+                     rate.episodes, " episodes (", Range(rate), ")");
+    if (falls_short && learned) {
+      return {"evaluate", "Evaluate again",
+              absl::StrCat(proof, ", but lately learned versions have managed ", Tally(recent),
+                           ". The scene may have changed."),
+              proven};
+    }
+    return {"yes", *proven == chosen ? "Yes" : absl::StrCat("Yes, with version ", *proven),
+            absl::StrCat(proof, ", which clears ", aim, ".",
+                         *proven == chosen ? "" : " Pin it, or another version will be used."),
+            proven};
+  }
+  if (recent.episodes == 0) {
+    return {"no", "Not yet", absl::StrCat("No version has been shown to reach ", aim, ".")};
+  }
+  const std::string lately = absl::StrCat("Lately, unaided success is ", Range(recent));
+  const bool promising = recent.episodes == kWindow && recent.successes >= goal * kWindow;
+  if (promising) {
+    return {"evaluate", "Evaluate first",
+            absl::StrCat(lately, ", but no one version has been shown to reach ", aim,
+                         " in episodes of its own.", NewestTried(findings))};
+  }
+  return {"no", "Not yet",
+          absl::StrCat(lately, falls_short ? ", which is short of " : ", which leaves doubt about ",
+                       aim, ".")};
+}
+
+}  // namespace nudge::console

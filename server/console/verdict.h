@@ -1,0 +1,44 @@
+// Is the robot getting better, and may the operator stop? docs/console.md gives the rules.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "server/console/rate.h"
+
+namespace nudge::console {
+
+// All that the verdict rests on. Each rate is over the newest episodes of its kind, since an old
+// success says little about a scene that has changed.
+struct Findings {
+  static Findings Of(std::span<const Entry> episodes, std::span<const VersionSummary> versions);
+
+  struct Tried {
+    Rate rate;
+    bool learned = false;
+  };
+
+  Rate recent;                               // learned versions, together
+  Rate earlier;                              // the same, just before those
+  Rate untouched;                            // version 0
+  std::map<std::int64_t, Tried> well_tried;  // versions with weights and enough episodes
+};
+
+struct Answer {
+  std::string state;  // for programs, and the page's colours
+  std::string headline;
+  std::string reason;
+  std::optional<std::int64_t> version;  // that has reached the goal
+};
+
+// The state is "better", "worse", "slipping" or "unclear".
+Answer IsItGettingBetter(const Findings& findings);
+
+// The state is "yes", "evaluate", "evaluating" or "no". `goal` is a rate of unaided success, and
+// `chosen` the version that a download gives.
+Answer MayIStop(const Findings& findings, double goal, std::int64_t chosen,
+                std::int64_t evaluation_episodes);
+
+}  // namespace nudge::console

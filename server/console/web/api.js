@@ -1,0 +1,44 @@
+// Calls to the server. The token goes in a header, and is kept only as long as the tab.
+
+const READ_PATIENCE_MS = 5000;
+const ACT_PATIENCE_MS = 60000; // a download may wait for the actor to be trained anew
+
+// `status` is HTTP's, or 0 if the server did not answer.
+export class Failure extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export const token = {
+  get: () => sessionStorage.getItem("token"),
+  set: (value) => sessionStorage.setItem("token", value),
+  forget: () => sessionStorage.removeItem("token"),
+};
+
+async function call(path, options, patience) {
+  const headers = { ...options.headers };
+  if (token.get()) headers.Authorization = `Bearer ${token.get()}`;
+  let response, body;
+  try {
+    response = await fetch(path, { ...options, headers, signal: AbortSignal.timeout(patience) });
+    body = await response.blob();
+  } catch {
+    throw new Failure(0, "the server does not answer");
+  }
+  if (response.ok) return { headers: response.headers, body };
+  throw new Failure(response.status, (await body.text()).trim() || response.statusText);
+}
+
+export async function read(name, parameters = {}) {
+  const given = Object.entries(parameters).filter(([, value]) => value !== undefined);
+  const { body } = await call(`api/${name}?${new URLSearchParams(given)}`, {}, READ_PATIENCE_MS);
+  return JSON.parse(await body.text());
+}
+
+export function post(name, fields) {
+  const headers = { "Content-Type": "application/json" };
+  const options = { method: "POST", headers, body: JSON.stringify(fields) };
+  return call(`api/${name}`, options, ACT_PATIENCE_MS);
+}

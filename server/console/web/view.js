@@ -1,0 +1,146 @@
+// Puts what the server said on the page.
+
+import { showChart } from "./chart.js";
+import { $, html, show } from "./dom.js";
+import { count, helpOf, percent, plural, range, successOf } from "./format.js";
+import { button, episodeTable, name, robotTable, tag, versionTable } from "./tables.js";
+
+const PAGE_ROWS = 10;
+const TONES = {
+  better: "good",
+  yes: "good",
+  slipping: "wary",
+  evaluate: "wary",
+  worse: "bad",
+  evaluating: "accent",
+};
+const PHASES = { sft: "learning: SFT", "q-learning": "learning: Q-learning" };
+
+export const linkTo = (task) => `#${new URLSearchParams({ task })}`;
+
+// One of the elements of <main>.
+export function showScreen(id) {
+  for (const screen of $("main").children) screen.hidden = screen.id !== id;
+  if (id !== "task") document.title = "nudge";
+}
+
+export function showBanner(banner, text) {
+  banner.hidden = !text;
+  show(banner, text);
+}
+
+export function showEmpty(title, text) {
+  show($("#empty h1"), title);
+  show($("#empty p"), text);
+  showScreen("empty");
+}
+
+export function showTasks(tasks, current) {
+  const link = ({ task, phase, robots, problem }) => {
+    const attributes = {
+      "data-key": task,
+      href: linkTo(task),
+      class: problem ? "bad" : phase === "stopped" ? "plain" : "good",
+      "aria-current": task === current && "page",
+      "aria-label": `${task}: ${problem ? "has a problem" : phase}, ${plural(robots, "robot")}`,
+    };
+    return html("a", attributes, name(task));
+  };
+  show($("#tasks"), tasks.map(link));
+}
+
+function showHeading({ task, phase, policy, instruction, evaluation_episodes }) {
+  const stopped = phase === "stopped";
+  const quoted = instruction && [" · ", html("q", { dir: "auto" }, instruction)];
+  const title = [
+    html("h1", {}, html("bdi", {}, task)),
+    tag(stopped ? "plain" : "good", PHASES[phase] ?? phase),
+    html("p", { class: "faint" }, "policy ", name(policy), quoted),
+  ];
+  const buttons = [
+    button("Download actor", "download"),
+    evaluation_episodes > 0
+      ? button("End evaluation", "end-evaluation")
+      : button("Evaluate", "evaluate", { off: stopped }),
+    stopped ? button("Start session", "start", { primary: true }) : button("Stop session", "stop"),
+  ];
+  show($("#heading"), html("div", {}, title), html("div", { class: "buttons" }, buttons));
+}
+
+function showAnswer(card, { state, headline, reason }) {
+  card.className = `card answer ${TONES[state] ?? "plain"}`;
+  show($(".headline", card), headline);
+  show($(".reason", card), reason);
+}
+
+function showPlots({ curve, recent, untouched }, goal) {
+  const [rate, whose] = recent.episodes > 0 ? [recent, "last"] : [untouched, "untouched,"];
+  const figure = (card, valueOf, doubt) => {
+    const caption = `${doubt}${whose} ${plural(rate.episodes, "episode")}`;
+    const parts = rate.episodes > 0 && [html("strong", {}, percent(valueOf(rate))), caption];
+    show($(`${card} .figure`), parts);
+  };
+  figure("#success", successOf, `${range(rate.low, rate.high)} · `);
+  figure("#help", helpOf, "");
+  showChart($("#success .chart"), curve, {
+    name: "Unaided success",
+    valueOf: successOf,
+    describe: ({ successes, episodes, low, high }) =>
+      `${successes} of ${episodes} unaided (${range(low, high)})`,
+    intervals: true,
+    goal,
+  });
+  showChart($("#help .chart"), curve, {
+    name: "Share of human ticks",
+    valueOf: helpOf,
+    describe: ({ human_ticks, ticks }) => `${count(human_ticks)} of ${plural(ticks, "tick")}`,
+  });
+}
+
+function showCounts({ pending, targets, unreachable, human_ticks, ticks, missing_ticks }) {
+  const item = (term, number, note, wary) => {
+    const value = html("dd", {}, html("strong", {}, count(number)), html("small", {}, note));
+    return html("div", { class: wary && "wary" }, html("dt", {}, term), value);
+  };
+  const share = unreachable / Math.max(1, targets);
+  show(
+    $("#counts"),
+    item("Human ticks", human_ticks, `of ${count(ticks)}`),
+    item("Backlog", pending, pending > 0 ? "to invert and learn" : "nothing waits"),
+    item("Inverted", targets, "corrections"),
+    item("Unreachable", unreachable, `${percent(share)} of those`, unreachable > 0),
+    missing_ticks > 0 && item("Missing ticks", missing_ticks, "never arrived", true),
+  );
+}
+
+// `rows` are newest first, and numbered from `first` to `last` over all pages.
+function showPager(list, rows, first, last) {
+  const top = rows[0]?.number ?? last;
+  const turn = (text, to, off) => button(text, "turn", { list, to, off, about: list });
+  show(
+    $(`#${list} .pager`),
+    turn("Newest", undefined, top >= last),
+    turn("Newer", top + PAGE_ROWS < last ? top + PAGE_ROWS : undefined, top >= last),
+    turn("Older", top - PAGE_ROWS, top - PAGE_ROWS < first),
+  );
+}
+
+export function showTask(view, goal) {
+  const { status } = view;
+  showScreen("task");
+  document.title = `${status.task} · ${view.trend.headline} · nudge`;
+  showHeading(status);
+  showBanner($("#problem"), status.problem);
+  showAnswer($("#trend"), view.trend);
+  showAnswer($("#stop"), view.stop);
+  showPlots(view, goal);
+  showCounts(status);
+  show($("#robots"), robotTable(view.robots));
+  show($("#versions .key"), versionTable(view.key_versions, view));
+  show($("#versions summary"), `All versions (${count(view.version_count)})`);
+  show($("#versions .rows"), versionTable(view.versions, view));
+  showPager("versions", view.versions, 0, view.version_count - 1);
+  show($("#episodes h2"), `Episodes (${count(status.episodes)})`);
+  show($("#episodes .rows"), episodeTable(view.episodes));
+  showPager("episodes", view.episodes, 1, status.episodes);
+}
