@@ -20,5 +20,6 @@ nudge_library(console
   PUBLIC nudge::server nudge::proto
   PRIVATE OpenSSL::SSL ${PROMETHEUS_LIBRARY} spdlog::spdlog
   HEADERS nlohmann_json::nlohmann_json)
-target_include_directories(nudge_console SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR} ${PROMETHEUS_INCLUDE_DIR})
+target_include_directories(nudge_console SYSTEM PRIVATE
+  ${HTTPLIB_INCLUDE_DIR} ${PROMETHEUS_INCLUDE_DIR})
 set_source_files_properties(api.cc http.cc PROPERTIES COMPILE_OPTIONS -O1) # quicker to compile

@@ -1,12 +1,14 @@
 // Calls to the server. The token goes in a header, and is kept only as long as the tab.
 
+import { defused } from "./format.js";
+
 const READ_PATIENCE_MS = 5000;
 const ACT_PATIENCE_MS = 60000; // a download may wait for the actor to be trained anew
 
 // `status` is HTTP's, or 0 if the server did not answer.
 export class Failure extends Error {
   constructor(status, message) {
-    super(message);
+    super(defused(message));
     this.status = status;
   }
 }

@@ -80,7 +80,7 @@ export function showChart(box, { stretches, marks }, plot) {
     return show(box, svg("svg", {}, text));
   }
   const top = plot.goal ? 1 : Math.min(1, roundUp(Math.max(0.1, ...values)));
-  const x = (episode) => +(2.75 * em + (episode / last) * (width - 3.75 * em)).toFixed(1);
+  const x = (episode) => +(2.75 * em + (episode / last) * (width - 4.25 * em)).toFixed(1);
   const y = (share) => +(height - 2.6 * em - (share / top) * (height - 4.6 * em)).toFixed(1);
   const frame = { x, y, em, top, last, width };
   const summary =

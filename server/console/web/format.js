@@ -1,4 +1,7 @@
-// Numbers and times as the page writes them.
+// Numbers, times and the server's messages as the page writes them.
+
+// A message may quote a name, whose direction marks would reverse the rest of the sentence.
+export const defused = (message) => message.replace(/\p{Bidi_Control}/gu, "\ufffd");
 
 export const count = (number) => number.toLocaleString("en");
 

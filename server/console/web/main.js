@@ -97,13 +97,14 @@ function turn(name, to) {
 function signIn(text) {
   const found = text.match(/nudge-token-[0-9a-f]+/);
   $("#sign-in").reset();
-  if (!found) return show($("#sign-in .error"), "That holds no token: one starts with nudge-token-");
+  if (!found) return show($("#sign-in .error"), "No token found: one starts with nudge-token-");
   token.set(found[0]);
   refresh();
 }
 
 const PAGE_ACTIONS = {
   turn: ({ list: name, to }) => turn(name, to),
+  skip: () => $("main").focus(),
   cancel: () => $("dialog[open]").close(),
   "sign-out": () => {
     token.forget();

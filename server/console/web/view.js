@@ -2,7 +2,7 @@
 
 import { showChart } from "./chart.js";
 import { $, html, show } from "./dom.js";
-import { count, helpOf, percent, plural, range, successOf } from "./format.js";
+import { count, defused, helpOf, percent, plural, range, successOf } from "./format.js";
 import { button, episodeTable, name, robotTable, tag, versionTable } from "./tables.js";
 
 const PAGE_ROWS = 10;
@@ -46,7 +46,10 @@ export function showTasks(tasks, current) {
     };
     return html("a", attributes, name(task));
   };
+  const before = $("#tasks [aria-current]");
   show($("#tasks"), tasks.map(link));
+  const now = $("#tasks [aria-current]");
+  if (now !== before) now?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 function showHeading({ task, phase, policy, instruction, evaluation_episodes }) {
@@ -61,7 +64,7 @@ function showHeading({ task, phase, policy, instruction, evaluation_episodes }) 
     button("Download actor", "download"),
     evaluation_episodes > 0
       ? button("End evaluation", "end-evaluation")
-      : button("Evaluate", "evaluate", { off: stopped }),
+      : button("Evaluate", "evaluate"),
     stopped ? button("Start session", "start", { primary: true }) : button("Stop session", "stop"),
   ];
   show($("#heading"), html("div", {}, title), html("div", { class: "buttons" }, buttons));
@@ -128,9 +131,9 @@ function showPager(list, rows, first, last) {
 export function showTask(view, goal) {
   const { status } = view;
   showScreen("task");
-  document.title = `${status.task} · ${view.trend.headline} · nudge`;
+  document.title = `${defused(status.task)} · ${view.trend.headline} · nudge`;
   showHeading(status);
-  showBanner($("#problem"), status.problem);
+  showBanner($("#problem"), defused(status.problem));
   showAnswer($("#trend"), view.trend);
   showAnswer($("#stop"), view.stop);
   showPlots(view, goal);
