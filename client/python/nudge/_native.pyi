@@ -289,6 +289,7 @@ def serve_worker(
     batch: int,
     ready: Callable[[str], object],
     stop: Callable[[], bool],
+    access: str,
     /,
 ) -> None: ...
 def worker_policy(bundle: Bundle, addresses: list[str], timeout: float | None, /) -> Policy: ...

@@ -40,6 +40,6 @@ def serve(
         return shaped("the velocity", adapter.velocity(contexts, x, t), shape)
 
     with torch.no_grad():
-        _native.serve_worker(  # type: ignore[call-arg]
+        _native.serve_worker(
             bundle, encode, velocity, listen, cache_size, batch, ready, stop, fspath(access or "")
         )
