@@ -127,7 +127,7 @@ def test_it_says_when_a_robot_or_the_server_is_gone_and_recovers(server, serve, 
     command = ["nudge-sim", "robot", "--server", server.address, "--task", "stack", "--name", "sim"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as robot:
         try:
-            tab.until(lambda: any(0 < row["ticks"] < 15 for row in look(server)["robots"]))
+            tab.until(lambda: any(0 < row["ticks"] < 8 for row in look(server)["robots"]))
         finally:
             robot.kill()
     tab.shows("#robots", "lost")
