@@ -1,9 +1,10 @@
-# A robot's own project, which .ci/package builds against an installed nudge.
+# A robot's own project. .ci/package puts client/examples/robot.cc beside it, and builds it against
+# an installed nudge.
 cmake_minimum_required(VERSION 3.25)
 project(my_robot LANGUAGES CXX)
 
 find_package(nudge REQUIRED)
-add_executable(my_robot ../../client/examples/robot.cc)
+add_executable(my_robot robot.cc)
 target_link_libraries(my_robot PRIVATE nudge::client)
 
 # Each installed header must find all that it includes.

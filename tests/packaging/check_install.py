@@ -1,4 +1,7 @@
-"""Run by .ci/package in a new environment: ADDRESS BUNDLE FIRST_IMPORT [--self-contained]."""
+"""Run by .ci/package and .ci/conda in a new environment.
+
+Arguments: ADDRESS BUNDLE FIRST_IMPORT [--self-contained]
+"""
 
 import importlib
 import importlib.metadata
