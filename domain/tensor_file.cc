@@ -54,6 +54,11 @@ std::string Describe(const Shape& shape) {
   return absl::StrCat("[", absl::StrJoin(shape, ", ", dimension), "]");
 }
 
+// The JSON library would cast any other number, which is undefined if it does not fit.
+bool HoldsOnlyCounts(const nlohmann::json& list) {
+  return std::ranges::all_of(list, [](const auto& value) { return value.is_number_unsigned(); });
+}
+
 bool Fills(const Shape& shape, std::size_t element_bytes, std::size_t bytes) {
   std::size_t needed = element_bytes;
   for (const std::int64_t size : shape) {
@@ -87,6 +92,10 @@ absl::StatusOr<TensorFile> TensorFile::Parse(std::string_view bytes) {
         continue;
       }
       const std::string label = absl::StrCat("tensor '", absl::Utf8SafeCEscape(name), "'");
+      if (!HoldsOnlyCounts(entry.at("shape")) || !HoldsOnlyCounts(entry.at("data_offsets"))) {
+        return Invalid("the file is damaged: the shape and offsets of ", label,
+                       " must be whole numbers, none below zero");
+      }
       Tensor tensor{.type = entry.at("dtype"), .shape = entry.at("shape")};
       const auto type = ElementTypes().find(tensor.type);
       if (type == ElementTypes().end()) {

@@ -52,6 +52,20 @@ TEST(TensorFile, RefusesEveryTruncation) {
   }
 }
 
+TEST(TensorFile, RefusesAShapeOrOffsetThatIsNotACount) {
+  TensorFile file;
+  file.Put("x", {1000}, std::vector<std::uint8_t>(1000));
+  const std::string bytes = file.Serialize();
+  for (const char* number : {"1e30", "-1e9", "10.5", "-100", "true"}) {
+    for (const std::string before : {"\"shape\":[", "\"data_offsets\":[0,"}) {
+      std::string damaged = bytes;
+      damaged.replace(damaged.find(before) + before.size(), 4, number);
+      EXPECT_THAT(Refusal(TensorFile::Parse(damaged)), HasSubstr("whole numbers"))
+          << before << number;
+    }
+  }
+}
+
 TEST(TensorFile, AChangedByteIsRefusedOrChangesTheChecksum) {
   const std::string bytes = TwoEpisodes().Serialize();
   const std::string checksum = TwoEpisodes().ContentChecksum();
