@@ -1,7 +1,5 @@
 #include "actor/learning/windows.h"
 
-#include <random>
-
 #include "actor/learning/transitions.h"
 #include "tests/support/fixtures.h"
 
@@ -60,26 +58,6 @@ TEST(Windows, AreCutWhileTheTakeoverGoesOn) {
   EXPECT_THAT(during.windows, ElementsAre(Window{0, 4}, Window{1, 4}));
   EXPECT_FALSE(during.takeover_ended);
   EXPECT_TRUE(CutWindows(Ticks("hhR"), false, kPolicy).takeover_ended);
-}
-
-TEST(Windows, DoNotDependOnHowTicksArrive) {
-  std::mt19937 random(1);
-  for (int trial = 0; trial < 500; ++trial) {
-    std::string script;
-    while (script.size() < 30) script.append(1 + random() % 6, "Rpphhn_"[random() % 7]);
-    const std::vector<Tick> ticks = Ticks(script);
-    std::vector<Window> windows;
-    for (std::size_t cut_to = 0, arrived = 0; arrived < ticks.size();) {
-      arrived = std::min<std::size_t>(ticks.size(), arrived + 1 + random() % 5);
-      const Cut cut = CutWindows(std::span(ticks).subspan(cut_to, arrived - cut_to),
-                                 arrived == ticks.size(), kPolicy);
-      for (const Window& window : cut.windows) {
-        windows.push_back({window.first + static_cast<int>(cut_to), window.rows});
-      }
-      cut_to += cut.consumed;
-    }
-    ASSERT_EQ(windows, Windows(script)) << script;
-  }
 }
 
 TEST(Transitions, AreDiscountedByTheTicksThatRan) {

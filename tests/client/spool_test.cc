@@ -1,16 +1,14 @@
 #include "client/spool.h"
 
-#include <rapidcheck.h>
-
 #include <algorithm>
 #include <fstream>
 #include <map>
-#include <sstream>
 
 #include "client/spool_file.h"
 #include "client/spool_orphans.h"
 #include "domain/file.h"
 #include "tests/support/fixtures.h"
+#include "tests/support/property.h"
 
 namespace nudge::test {
 namespace {
@@ -242,17 +240,8 @@ std::vector<int> Moves() {
   return *rc::gen::container<std::vector<int>>(move);
 }
 
-template <typename Property>
-void Check(Property property) {
-  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata(),
-                                                rc::detail::TestParams{.seed = 8});
-  std::ostringstream report;
-  rc::detail::printResultMessage(result, report);
-  EXPECT_TRUE(result.template is<rc::detail::SuccessResult>()) << report.str();
-}
-
 TEST(ResendingProperty, EveryTickArrivesAndEveryEpisodeEndsWhateverIsCutOrCrashes) {
-  Check([] {
+  CheckProperty([] {
     Resending world({.bytes = kRoomy, .file_bytes = *rc::gen::inRange<std::size_t>(1, 800)});
     for (const int move : Moves()) world.Play(move);
     world.Finish();
@@ -262,7 +251,7 @@ TEST(ResendingProperty, EveryTickArrivesAndEveryEpisodeEndsWhateverIsCutOrCrashe
 }
 
 TEST(ResendingProperty, AFullSpoolReportsAndStatesEveryTickThatItDrops) {
-  Check([] {
+  CheckProperty([] {
     Resending world({.bytes = *rc::gen::inRange<std::size_t>(2, 10) * kTickBytes,
                      .file_bytes = *rc::gen::inRange<std::size_t>(1, 800)});
     for (const int move : Moves()) world.Play(move);
