@@ -4,6 +4,9 @@
 #include <numeric>
 #include <thread>
 
+#include "absl/strings/match.h"
+#include "domain/file.h"
+
 namespace nudge::test {
 namespace {
 
@@ -27,12 +30,20 @@ Rig::Rig() {
   Desk().StartSession({"reach", "linear"});
 }
 
-void Rig::StartServer() {
-  server_.emplace(
-      std::vector<std::string>{"--data", folder_ / "data", "--policy", folder_ / "linear",
-                               "--policy", folder_ / "other", "--listen", address_},
-      folder_ / "server.log");
+void Rig::StartServer(const std::vector<std::string>& flags) {
+  StopServer();
+  std::vector<std::string> arguments = {"--data",           folder_ / "data", "--policy",
+                                        folder_ / "linear", "--policy",       folder_ / "other",
+                                        "--listen",         address_};
+  arguments.insert(arguments.end(), flags.begin(), flags.end());
+  server_.emplace(arguments, folder_ / "server.log");
   address_ = server_->address();
+}
+
+void Rig::StopServer() {
+  server_.reset();
+  const std::string log = ReadFile(folder_ / "server.log").value_or("");
+  if (absl::StrContains(log, "Sanitizer")) ADD_FAILURE() << log;
 }
 
 RobotOptions Rig::Options(const std::string& task) {

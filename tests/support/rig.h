@@ -14,9 +14,13 @@ namespace nudge::test {
 class Rig : public testing::Test {
  protected:
   Rig();
+  ~Rig() override { StopServer(); }
 
-  // On the same data and port as before.
-  void StartServer();
+  // On the same data and port as before, and with any further `flags`.
+  void StartServer(const std::vector<std::string>& flags = {});
+
+  // Fails the test if a sanitizer has reported on the server, whose log nobody else reads.
+  void StopServer();
 
   RobotOptions Options(const std::string& task = "reach");
   Robot Connect(const std::string& task = "reach") { return {address_, Options(task)}; }
