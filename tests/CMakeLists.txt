@@ -40,6 +40,14 @@ if(NUDGE_TOOLS)
     LINK nudge::client_peer nudge::proto nudge::sim nudge::storage nudge::worker_service
       rapidcheck)
   add_dependencies(system_test nudge-server)
+  add_subdirectory(fuzz)
+
+  # Only sanitized builds link these, but every build compiles them.
+  add_library(nudge_sanitizer_options OBJECT support/sanitizer_options.cc)
+  add_library(nudge_tsan_grpc OBJECT support/tsan_grpc.cc)
+  target_link_libraries(nudge_tsan_grpc PRIVATE absl::synchronization gRPC::grpc)
+  nudge_warnings(nudge_sanitizer_options)
+  nudge_warnings(nudge_tsan_grpc)
 
   # The programs as users run them, with NumPy and PyTorch as independent witnesses.
   file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
