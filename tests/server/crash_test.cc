@@ -16,6 +16,8 @@ TEST_F(CrashTest, AfterSigkillInMidStreamEveryTickIsThereExactlyOnce) {
     // Two robots of one name. Each tick's state holds its own serial number.
     const auto stream = [&](const std::stop_token& stop, Robot robot) {
       while (!stop.stop_requested()) {
+        // A server that is slow to restart, as under a sanitizer, must not be buried.
+        Eventually([&] { return stop.stop_requested() || robot.status().unacknowledged < 100; });
         const int episode = episodes++;
         robot.BeginEpisode();
         for (int i = 0; i < kLength; ++i) {
