@@ -63,6 +63,13 @@ void absl::status_internal::StatusRep::Unref() const {
   if (ref_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
 }
 
+// Only a status's sole owner adds to it, so that comes before the count reaches zero.
+void absl::status_internal::StatusRep::SetPayload(absl::string_view type_url, absl::Cord payload) {
+  static auto* const original = Original<void(StatusRep*, absl::string_view, absl::Cord)>();
+  original(this, type_url, std::move(payload));
+  __tsan_release(&ref_);
+}
+
 grpc_call_error grpc_call_start_batch(grpc_call* call, const grpc_op* ops, size_t nops, void* tag,
                                       void* reserved) {
   static auto* const original = Original<decltype(grpc_call_start_batch)>();
