@@ -19,7 +19,7 @@ nudge_library(proto INSTALL
   PUBLIC nudge::access nudge::domain gRPC::grpc++ protobuf::libprotobuf
   PRIVATE OpenSSL::SSL)
 target_include_directories(nudge_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
-set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS "-w;$<$<CONFIG:Release>:-O1>")
+set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS "-w;-O1")
 
 if(NUDGE_TOOLS)
   add_library(nudge_quiet_log OBJECT quiet_log.cc)
