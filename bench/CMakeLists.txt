@@ -1,5 +1,5 @@
 if(NUDGE_LEARNING)
-  nudge_program(bench-learner SOURCES learner.cc LINK nudge::learning)
+  nudge_program(bench-learner SOURCES learner.cc LINK nudge::learning torch)
 endif()
 if(NUDGE_TOOLS)
   nudge_library(client_peer SOURCES client_peer.cc PUBLIC nudge::client PRIVATE nudge::proto)

@@ -9,15 +9,13 @@ import time
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
-
-import nudge
 
 BATCH = 128
 NOISE = 32
 ROWS = 2048
-SCARCITY = 200 / ROWS
+REWARD = (torch.arange(ROWS) == ROWS - 1).float()[:, None]
 SIZES = {"small": (256, 20, 1000), "large": (1024, 2048, 60)}  # width, inputs, updates
 REPEATS = 3
 
@@ -46,26 +44,22 @@ class EagerLearner:
         self.targets = copy.deepcopy(self.critics).requires_grad_(False)
 
     def imitate(self, updates: int) -> None:
-        optimiser = torch.optim.AdamW(self.actor.parameters(), weight_decay=SCARCITY)
+        optimiser = torch.optim.Adam(self.actor.parameters(), betas=(0.9, 0.99))
         for update in range(updates):
-            optimiser.param_groups[0]["lr"] = 1e-3 * (1 - update / updates)
-            rows = torch.randint(ROWS, (BATCH,))
-            x = self.features[rows]
-            jitter = 0.1 * torch.randn_like(x) + 0.2 * (x.roll(1, 0) - x.roll(2, 0)) / 2**0.5
-            mean = self.actor(x + SCARCITY**0.5 * jitter)
-            descend(optimiser, nn.functional.huber_loss(mean, self.noise[rows], delta=0.5))
+            optimiser.param_groups[0]["lr"] = 2e-3 * (1 - update / updates)
+            rows = slice(first := update * BATCH % ROWS, first + BATCH)
+            mean = self.actor(self.features[rows])
+            descend(optimiser, nn.functional.huber_loss(mean, self.noise[rows]))
 
     def reinforce(self, updates: int) -> None:
-        optimiser = torch.optim.Adam(self.critics.parameters())
-        reward = torch.zeros(ROWS, 1)
-        reward[-1] = 1
+        optimiser = torch.optim.Adam(self.critics.parameters(), betas=(0.9, 0.99))
         for _ in range(updates):
             rows = torch.randint(ROWS, (BATCH,))
             with torch.no_grad():
                 after = self.features[(rows + 1) % ROWS]
                 after = torch.cat([after, self.actor(after) + 0.3 * torch.randn(BATCH, NOISE)], 1)
                 value = torch.minimum(self.targets[0](after), self.targets[1](after))
-                wanted = (reward[rows] + 0.99 * (1 - reward[rows]) * value).clamp(0, 1)
+                wanted = (REWARD[rows] + 0.99 * (1 - REWARD[rows]) * value).clamp(0, 1)
             taken = torch.cat([self.features[rows], self.noise[rows]], 1)
             errors = torch.cat([critic(taken) - wanted for critic in self.critics])
             descend(optimiser, errors.square().mean())
@@ -82,8 +76,9 @@ def compare(width: int, inputs: int, updates: int, folder: Path) -> dict[str, fl
     features = hidden @ torch.randn(8, inputs)
     features = (features - features[:ROWS].mean(0)) / features[:ROWS].std(0)
     noise = 2 * (hidden @ torch.randn(8, NOISE) / 3).sin()
-    save_file({"features": features[:ROWS], "noise": noise[:ROWS]}, folder / "data")
-    command = ["bench-learner", folder / "data", width, BATCH, updates, folder / "actor"]
+    data = {"features": features[:ROWS], "noise": noise[:ROWS], "reward": REWARD}
+    save_file(data | {"test_features": features[ROWS:].clone()}, folder / "data")
+    command = ["bench-learner", folder / "data", width, BATCH, updates, folder / "mean"]
     ours, theirs = [], []
     for _ in range(REPEATS):
         ours.append([float(s) for s in subprocess.check_output(list(map(str, command))).split()])
@@ -96,7 +91,7 @@ def compare(width: int, inputs: int, updates: int, folder: Path) -> dict[str, fl
         eager.reinforce(updates)
         theirs.append([sft, time.process_time() - start])
     our_rates, their_rates = (updates / torch.tensor(times).amin(0) for times in (ours, theirs))
-    our_mean = torch.tensor(nudge.Actor.load(folder / "actor").mean(features[ROWS:])).flatten(1)
+    our_mean = load_file(folder / "mean")["mean"]
     result = {}
     for kind, our_rate, their_rate in zip(("sft", "q"), our_rates, their_rates, strict=True):
         result[f"{kind}_per_second"] = float(our_rate)

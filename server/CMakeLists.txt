@@ -1,5 +1,5 @@
 nudge_library(server
-  SOURCES catalog.cc choice.cc evaluation.cc feature_audit.cc guard.cc ingest.cc inverter.cc
+  SOURCES catalog.cc choice.cc decoding.cc evaluation.cc feature_audit.cc guard.cc ingest.cc inverter.cc
     operations.cc pruning.cc publishing.cc upkeep.cc
     operator_service.cc pipeline.cc robot_service.cc roster.cc server.cc stage.cc trainer.cc
   PUBLIC nudge::learning nudge::policy nudge::storage

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "server/decoding.h"
 #include "storage/targets.h"
 
 namespace nudge {
@@ -11,7 +12,6 @@ namespace {
 constexpr int kWindows = 128;
 constexpr int kWindowsWithImages = 8;
 
-constexpr float kWildError = 4;
 constexpr float kWildRatio = 10;
 constexpr float kWildShare = 0.05f;
 
@@ -34,16 +34,15 @@ absl::StatusOr<HeldOut> ReadHeldOut(storage::Connection& sql, const Task& task, 
   return held;
 }
 
-// Each window's MSE in scaled units. A batch that overflowed is infinitely wrong.
+// Each window's MSE in scaled units.
 absl::StatusOr<std::vector<float>> Errors(const Policy& policy, const Task& task,
                                           const HeldOut& held, std::span<const float> noise) {
-  const auto decoded = policy.Decode(held.observations, noise, task.instruction);
-  if (absl::IsOutOfRange(decoded.status())) return std::vector(held.windows.size(), INFINITY);
-  NUDGE_RETURN_IF_ERROR(decoded.status());
+  NUDGE_ASSIGN_OR_RETURN(const auto decoded,
+                         DecodeEach(policy, held.observations, noise, task.instruction));
   const std::vector<float>& scale = policy.bundle().coding.scale;
   std::vector<float> errors;
   for (const std::vector<Tick>& window : held.windows) {
-    const float* action = &(*decoded)[errors.size() * policy.spec().chunk_size()];
+    const float* action = &decoded[errors.size() * policy.spec().chunk_size()];
     float sum = 0;
     for (const Tick& tick : window) {
       for (std::size_t i = 0; i < scale.size(); ++i) {

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "actor/actor.h"
+#include "server/decoding.h"
 #include "server/guard.h"
 #include "server/publishing.h"
 #include "storage/versions.h"
@@ -17,8 +18,9 @@ absl::Status Trainer::CatchUp(storage::Connection& sql) {
   // Weights cannot unlearn an episode, so a label on one that they have seen starts them anew.
   NUDGE_ASSIGN_OR_RETURN(restarted_, storage::RelabelledSince(sql, task_.id, saved.cursor));
   if (learner_ == nullptr || restarted_) {
-    NUDGE_ASSIGN_OR_RETURN(
-        learner_, Learner::Create(policy_.spec(), options_, restarted_ ? "" : saved.state));
+    NUDGE_ASSIGN_OR_RETURN(learner_,
+                           Learner::Create(policy_.spec(), options_, restarted_ ? "" : saved.state,
+                                           DecoderOf(policy_)));
     experience_.emplace(policy_.spec(), options_);
     cursor_ = {};
   }
@@ -35,7 +37,8 @@ absl::Status Trainer::CatchUp(storage::Connection& sql) {
 
 absl::Status Trainer::Round(Schedule schedule, const std::stop_token& stop) {
   NUDGE_RETURN_IF_ERROR(database_.Read([this](storage::Connection& sql) { return CatchUp(sql); }));
-  if (schedule != Schedule::kReward) {
+  const bool at_once = schedule == Schedule::kBoth && learner_->ReinforceWouldImitate(*experience_);
+  if (schedule != Schedule::kReward && !at_once) {
     NUDGE_ASSIGN_OR_RETURN(const bool learned, learner_->Imitate(*experience_, stop));
     if (learned) NUDGE_RETURN_IF_ERROR(Publish(kSftOrigin, learner_->ActorTensors()));
   }
@@ -61,7 +64,7 @@ absl::Status Trainer::Publish(const std::string& origin, const TensorFile& tenso
   }
   VersionSummary version = {.origin = origin,
                             .parent = parent_,
-                            .targets_seen = experience_->corrections().count,
+                            .targets_seen = experience_->corrections().added,
                             .episodes_seen = experience_->episodes()};
   const storage::SavedLearner saved = {cursor_, learner_->Save()};
   NUDGE_RETURN_IF_ERROR(database_.Write([&](storage::Connection& sql) -> absl::Status {

@@ -1,5 +1,5 @@
 nudge_library(learning
   SOURCES evidence.cc experience.cc learner.cc network.cc q_learning.cc regression.cc transitions.cc
-    idle.cc windows.cc
+    idle.cc lessons.cc teacher.cc windows.cc
   PUBLIC nudge::actor
-  PRIVATE torch)
+  PRIVATE absl::hash torch)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "actor/learning/options.h"
@@ -9,22 +10,22 @@
 
 namespace nudge {
 
-// All that one task has to learn from, as flat row-major arrays that only grow. Noise is kept for
-// the real action columns alone, which are the ones that the actor steers.
+// What one task has to learn from, as flat row-major arrays, oldest first. Noise is kept for the
+// real action columns alone, which are the ones that the actor steers.
 class Experience {
  public:
-  // Noise to imitate.
+  // Noise at states.
   struct Examples {
+    std::int64_t added = 0;  // ever, with those that were dropped to bound the memory
     std::int64_t count = 0;
     std::vector<float> features;
     std::vector<float> noise;
-    std::vector<float> weight;  // for each element of the noise
+    std::vector<float> weight;  // how far it is worth imitating, before its outcome is counted
+    std::vector<float> earned;  // the return that followed; NaN while its outcome is unknown
   };
 
-  struct Replay {
-    std::int64_t count = 0;
-    std::vector<float> features;
-    std::vector<float> noise;
+  // Every executed chunk. Only the robot's own, when no takeover cut them short, have a weight.
+  struct Replay : Examples {
     std::vector<float> reward;
     std::vector<float> discount;
     std::vector<float> next_features;
@@ -45,16 +46,21 @@ class Experience {
   std::int64_t episodes() const { return episodes_; }
 
  private:
-  // The first `rows` of the noise were recorded. They are taught `delay` rows further on.
-  void AddExample(std::span<const float> features, std::span<const float> noise, int rows,
-                  int delay = 0);
-  void AppendSteered(std::span<const float> noise, std::vector<float>& to) const;
+  // The noise is taught `delay` rows further on.
+  void Add(std::span<const float> features, std::span<const float> noise, int delay, float weight,
+           float earned, Examples& to) const;
+  float RecordedShare(int rows) const;
+  float OwnWeight(std::span<const float> noise) const;
+  void Trim();
 
   PolicySpec policy_;
   LearnerOptions options_;
   Examples corrections_;
   Replay replay_;
   std::int64_t episodes_ = 0;
+
+  // From a correction's hash to its place among all that were added, until its episode ends.
+  std::unordered_multimap<std::size_t, std::int64_t> awaiting_outcome_;
 };
 
 }  // namespace nudge

@@ -5,8 +5,11 @@
 #include <c10/core/InferenceMode.h>
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "absl/strings/numbers.h"
+#include "actor/learning/lessons.h"
 #include "actor/learning/q_learning.h"
 #include "domain/status_macros.h"
 
@@ -27,9 +30,10 @@ std::invoke_result_t<Work> WithTorch(Work work) {
 
 class TorchLearner : public Learner {
  public:
-  TorchLearner(const PolicySpec& policy, const LearnerOptions& options)
+  TorchLearner(const PolicySpec& policy, const LearnerOptions& options, Decoder decoder)
       : policy_(policy),
         options_(options),
+        decoder_(std::move(decoder)),
         random_(at::detail::createCPUGenerator(options.seed)),
         actor_(policy.feature_size, options.width, policy.chunk_size(), compute_, random_),
         critics_(policy.feature_size, policy.chunk_size(), options, compute_, random_) {}
@@ -54,37 +58,32 @@ class TorchLearner : public Learner {
   }
 
   absl::StatusOr<bool> Imitate(const Experience& experience, const std::stop_token& stop) override {
-    const std::int64_t fresh = experience.corrections().count - imitated_;
-    if (fresh <= 0) return false;
-    imitated_ += fresh;
+    if (experience.corrections().count == 0 || experience.corrections().added == imitated_) {
+      return false;
+    }
     return WithTorch([&] {
       scaling_ = InputScaling::Fit(experience);
-      Regress(actor_, ExamplesOf(experience), Updates(fresh * options_.sft_updates_per_correction),
-              options_, random_, stop);
-      return Finish(stop);
+      return Teach(experience, TakeFresh(experience.corrections(), imitated_), stop);
     });
   }
 
   absl::StatusOr<bool> Reinforce(const Experience& experience,
                                  const std::stop_token& stop) override {
-    const Experience::Replay& replay = experience.replay();
-    const std::int64_t fresh = replay.count - reinforced_;
-    if (fresh <= 0 || replay.count < options_.min_transitions ||
-        replay.highest_return == replay.lowest_return) {
-      return false;
-    }
-    reinforced_ += fresh;
+    if (!HasRewards(experience.replay()) || experience.replay().added == reinforced_) return false;
     return WithTorch([&] {
       scaling_ = InputScaling::Fit(experience);
-      const ScaledReplay scaled = Scale(replay);
-      critics_.Fit(scaled, actor_, Updates(fresh * options_.q_updates_per_transition), random_,
+      const float fresh = TakeFresh(experience.replay(), reinforced_);
+      critics_.Fit(Scale(experience.replay()), actor_,
+                   Updates(fresh * options_.q_updates_per_transition, options_.min_critic_updates),
+                   random_, stop);
+      return Teach(experience, imitated_ > 0 ? TakeFresh(experience.corrections(), imitated_) : 0,
                    stop);
-      // The corrections stay in every batch, so reward cannot make the actor forget them.
-      std::vector<ExampleSet> sets = ExamplesOf(experience);
-      sets.push_back(critics_.Improve(scaled, actor_, random_));
-      Regress(actor_, sets, options_.min_updates, options_, random_, stop);
-      return Finish(stop);
     });
+  }
+
+  bool ReinforceWouldImitate(const Experience& experience) const override {
+    return imitated_ > 0 && HasRewards(experience.replay()) &&
+           experience.replay().added != reinforced_;
   }
 
   TensorFile ActorTensors() const override {
@@ -103,29 +102,66 @@ class TorchLearner : public Learner {
   }
 
  private:
-  int Updates(float wanted) const {
-    return static_cast<int>(std::clamp<float>(wanted, options_.min_updates, options_.max_updates));
+  // After a restart the experience may hold less of a long history than has been seen.
+  static float TakeFresh(const Experience::Examples& set, std::int64_t& seen) {
+    return static_cast<float>(
+        std::max<std::int64_t>(0, set.added - std::exchange(seen, set.added)));
+  }
+
+  bool HasRewards(const Experience::Replay& replay) const {
+    return replay.count >= options_.min_transitions && replay.highest_return > replay.lowest_return;
+  }
+
+  int Updates(float wanted, int least) const {
+    return static_cast<int>(std::clamp<float>(wanted, least, options_.max_updates));
   }
 
   at::Tensor OnDevice(const std::vector<float>& values, std::int64_t rows) const {
     return Borrow(values, rows).to(device_);
   }
 
-  // Only what SFT has been asked to learn: a session on reward alone imitates nothing.
-  std::vector<ExampleSet> ExamplesOf(const Experience& experience) const {
-    const Experience::Examples& set = experience.corrections();
-    if (imitated_ == 0) return {};
-    return {{scaling_.Apply(set.features, set.count, device_), OnDevice(set.noise, set.count),
-             OnDevice(set.weight, set.count)}};
+  at::Tensor Inputs(const at::Tensor& features) const {
+    return scaling_.Apply(features).to(device_);
+  }
+
+  // Regresses the actor to the teacher's noise, moved up the critics' slope. A session on reward
+  // alone has no teacher, and moves the actor's own noise.
+  absl::StatusOr<bool> Teach(const Experience& experience, float fresh_corrections,
+                             const std::stop_token& stop) {
+    const bool rewarded = reinforced_ > 0 && HasRewards(experience.replay());
+    std::optional<Teacher> teacher;
+    if (imitated_ > 0) {
+      teacher.emplace(ChooseLessons(experience, rewarded, options_, random_), policy_.horizon,
+                      scaling_, decoder_, options_);
+    }
+    const int updates =
+        Updates(fresh_corrections * options_.sft_updates_per_correction, options_.min_updates);
+    for (int first = 0; first < updates && !stop.stop_requested();) {
+      const at::Tensor probes = DrawProbes(experience, scaling_, options_, random_);
+      const at::Tensor inputs = Inputs(probes);
+      at::Tensor noise;
+      if (teacher) {
+        Teacher::Answer answer = teacher->Ask(probes);
+        teacher->Tame(probes, answer, random_);
+        noise = answer.noise.to(device_);
+      } else {
+        noise = actor_.Forward(inputs);
+      }
+      if (rewarded) noise = critics_.Improve(inputs, noise, random_);
+      const int last = std::min(updates, first + options_.updates_per_probe_set);
+      Regress(actor_, inputs, noise, {first, last, updates}, options_, stop);
+      first = last;
+    }
+    return Finish(stop);
   }
 
   ScaledReplay Scale(const Experience::Replay& replay) const {
     const float range = replay.highest_return - replay.lowest_return;
-    return {.inputs = scaling_.Apply(replay.features, replay.count, device_),
+    return {.inputs = Inputs(Borrow(replay.features, replay.count)),
             .noise = OnDevice(replay.noise, replay.count),
             .reward = OnDevice(replay.reward, replay.count).div(range),
             .discount = OnDevice(replay.discount, replay.count),
-            .next_inputs = scaling_.Apply(replay.next_features, replay.count, device_),
+            .next_inputs = Inputs(Borrow(replay.next_features, replay.count)),
             .lowest_value = replay.lowest_return / range,
             .highest_value = replay.highest_return / range};
   }
@@ -140,6 +176,7 @@ class TorchLearner : public Learner {
 
   const PolicySpec policy_;
   const LearnerOptions options_;
+  const Decoder decoder_;
   const at::TensorOptions compute_ = ComputeOn(options_.device, options_.mixed_precision);
   const at::Device device_ = compute_.device();
   at::Generator random_;
@@ -159,9 +196,10 @@ void UseOneTorchThread() {
 
 absl::StatusOr<std::unique_ptr<Learner>> Learner::Create(const PolicySpec& policy,
                                                          const LearnerOptions& options,
-                                                         const std::string& state) {
+                                                         const std::string& state,
+                                                         Decoder decoder) {
   return WithTorch([&]() -> absl::StatusOr<std::unique_ptr<Learner>> {
-    auto learner = std::make_unique<TorchLearner>(policy, options);
+    auto learner = std::make_unique<TorchLearner>(policy, options, std::move(decoder));
     if (!state.empty()) NUDGE_RETURN_IF_ERROR(At("the learner's state", learner->Restore(state)));
     return learner;
   });

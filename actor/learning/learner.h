@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "actor/learning/decoder.h"
 #include "actor/learning/experience.h"
 #include "domain/tensor_file.h"
 
@@ -20,16 +21,21 @@ class Learner {
   // Carries on from `state`, which Save gave, or starts anew if that is empty.
   static absl::StatusOr<std::unique_ptr<Learner>> Create(const PolicySpec& policy,
                                                          const LearnerOptions& options,
-                                                         const std::string& state = {});
+                                                         const std::string& state = {},
+                                                         Decoder decoder = {});
   virtual ~Learner() = default;
 
-  // Each runs one round if `experience` has something new for it, and says whether it did. It must
-  // hold all that it held before. After a failure, which includes divergence and a stop, the
-  // learner is of no further use: make another from the last saved state.
+  // Each runs one round if `experience` has something new for it, and says whether it did. Once
+  // there has been SFT, a round of Q-learning takes in new corrections too. After a failure, which
+  // includes divergence and a stop, the learner is of no further use: make another from the last
+  // saved state.
   virtual absl::StatusOr<bool> Imitate(const Experience& experience,
                                        const std::stop_token& stop = {}) = 0;
   virtual absl::StatusOr<bool> Reinforce(const Experience& experience,
                                          const std::stop_token& stop = {}) = 0;
+
+  // Whether Reinforce would run a round that leaves Imitate nothing to do.
+  virtual bool ReinforceWouldImitate(const Experience& experience) const = 0;
 
   // The tensors of the actor file, after a round.
   virtual TensorFile ActorTensors() const = 0;

@@ -104,7 +104,7 @@ at::Tensor Network::InputGradient(const at::Tensor& gradient) const {
   return flowing;
 }
 
-void Network::Descend(const at::Tensor& gradient, float rate, float weight_decay) {
+void Network::Descend(const at::Tensor& gradient, float rate) {
   at::Tensor flowing = gradient;
   for (int i = kLayers - 1; i >= 0; --i) {
     layer_gradients_[i].weight.copy_(at::mm(flowing.t(), inputs_[i]));
@@ -113,7 +113,7 @@ void Network::Descend(const at::Tensor& gradient, float rate, float weight_decay
   }
   steps_.add_(1);
   at::_fused_adamw_({parameters_}, {gradients_}, {first_moment_}, {second_moment_}, {}, {steps_},
-                    rate, /*beta1=*/0.9, /*beta2=*/0.999, weight_decay, /*eps=*/1e-8,
+                    rate, /*beta1=*/0.9, /*beta2=*/0.99, /*weight_decay=*/0, /*eps=*/1e-8,
                     /*amsgrad=*/false, /*maximize=*/false);
   Round();
 }

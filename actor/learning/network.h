@@ -20,7 +20,7 @@ void PutTensor(const std::string& name, const at::Tensor& tensor, TensorFile& fi
 // multiplies it natively, else float32.
 at::TensorOptions ComputeOn(const std::string& device, bool mixed_precision);
 
-// A three-layer ReLU MLP with its AdamW optimiser. The backward pass is written out and all
+// A three-layer ReLU MLP with its Adam optimiser. The backward pass is written out and all
 // parameters lie in one tensor: at this size, autograd and per-tensor updates would cost as much
 // as the arithmetic. The parameters, their updates and the output layer are always float32.
 class Network {
@@ -34,7 +34,7 @@ class Network {
 
   // Both take the loss's gradient at the last Forward's output.
   at::Tensor InputGradient(const at::Tensor& gradient) const;
-  void Descend(const at::Tensor& gradient, float rate, float weight_decay = 0);
+  void Descend(const at::Tensor& gradient, float rate);
 
   // Moves the parameters this share of the way to another network's.
   void Follow(const Network& other, float share);

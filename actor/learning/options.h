@@ -18,37 +18,53 @@ struct LearnerOptions {
 
   // The deviation that a version explores with. Q-learning needs some, and the prior's 1 would
   // undo much of what a correction taught.
-  float spread = 0.3f;
+  float spread = 0.2f;
 
-  // These keep the actor smooth between the few states that it has been shown. Inputs are jittered
-  // in every direction, by standard deviations of each feature, and more along the directions in
-  // which the data varies, which spares differences such as that of hand and object. All fade once
-  // there are more corrections than `few_corrections`.
-  float input_jitter = 0.1f;
-  float data_jitter = 0.2f;
-  float weight_decay = 1;
-  float few_corrections = 200;
+  // The corrections and the transitions in memory each stay below this, by losing their oldest.
+  std::size_t most_bytes = 96 << 20;
 
-  // An error past this counts linearly. Where a state has two right answers, or a target is far
-  // out, the actor then follows the majority and does not settle in between.
-  float huber_error = 0.5f;
+  // The teacher's kernel falls to 1/e at this distance, where the data has a deviation of 1 in
+  // all. An example of weight 1 is trusted as if it had this much variance beside the kernel's 1.
+  float kernel_length = 3;
+  float example_variance = 0.03f;
 
-  // People react late, so this many chunks before a takeover are taught its first correction.
-  int chunks_before_takeover = 2;
+  // The teacher's time grows with the cube of its examples. Past this many it takes the newest
+  // corrections, and a sample of the rest by weight.
+  int most_examples = 1536;
+  int newest_examples = 256;
 
-  // Rows that were filled or never ran still shape the rows that do, so they count a little.
-  float filled_row_weight = 0.1f;
+  // The actor is taught at this many probes at a time. They lie around the states that were seen,
+  // up to this far along the difference of two others and by each feature's own deviation.
+  int probes = 3072;
+  int updates_per_probe_set = 600;
+  float probe_reach = 0.5f;
+  float probe_jitter = 0.3f;
+
+  // Taught noise must still decode sanely when it is this much larger.
+  float noise_margin = 1.3f;
+
+  // People react late, so the chunk that a takeover cut short is taught its first correction.
+  // That takeover also costs the chunks before it a share of their return.
+  float takeover_cost = 0.2f;
+
+  // With rewards, an example weighs as the square of its return, so that corrections which led
+  // nowhere give way to those that worked. None is ever dropped.
+  float least_weight = 0.01f;
+
+  // Of the robot's own chunks, which keep corrections from spreading to where it does well.
+  float own_weight = 2;
 
   // A round's updates grow with its new data, within bounds that keep it under a few seconds.
-  float sft_updates_per_correction = 8;
+  float sft_updates_per_correction = 6;
   float q_updates_per_transition = 2;
-  int min_updates = 100;
+  int min_updates = 400;
+  int min_critic_updates = 60;
   int max_updates = 4000;
-  float actor_rate = 1e-3f;
+  float actor_rate = 2e-3f;
   float critic_rate = 1e-3f;
 
   // A reward this far ahead is worth 1/e of one now. In seconds, so that it suits any tick rate.
-  float reward_horizon_seconds = 10;
+  float reward_horizon_seconds = 60;
 
   // Rounds are short, so the target critics must follow within tens of updates.
   float target_rate = 0.05f;
@@ -56,7 +72,7 @@ struct LearnerOptions {
   // With fewer transitions the critics' slopes are only noise.
   int min_transitions = 64;
 
-  // The trust region: a round moves the mean by `q_step` times the critics' slope (with values
+  // The trust region: a round moves the noise by `q_step` times the critics' slope (with values
   // scaled to a range of 1), and by at most `q_radius` in RMS.
   float q_step = 2;
   float q_radius = 0.3f;

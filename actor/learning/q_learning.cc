@@ -3,15 +3,13 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/minimum.h>
 #include <ATen/ops/ones_like.h>
+#include <ATen/ops/randint.h>
 #include <ATen/ops/randn.h>
 
 #include "domain/status_macros.h"
 
 namespace nudge {
 namespace {
-
-// Enough to cover the replay's states, and few enough to cost no more than a dozen updates.
-constexpr int kImprovedStates = 2048;
 
 std::array<Network, 2> Twins(int inputs, int width, at::TensorOptions hidden,
                              at::Generator& random) {
@@ -36,7 +34,8 @@ at::Tensor Critics::Explore(const at::Tensor& mean, at::Generator& random) const
 void Critics::Fit(const ScaledReplay& replay, Network& actor, int updates, at::Generator& random,
                   const std::stop_token& stop) {
   for (int update = 0; update < updates && !stop.stop_requested(); ++update) {
-    const at::Tensor rows = DrawRows(replay.inputs, options_.batch, random);
+    const at::Tensor rows = at::randint(replay.inputs.size(0), {options_.batch}, random, at::kLong)
+                                .to(replay.inputs.device());
     const auto batch = [&](const at::Tensor& all) { return all.index_select(0, rows); };
     const at::Tensor next_inputs = batch(replay.next_inputs);
     const at::Tensor next = at::cat({next_inputs, Explore(actor.Forward(next_inputs), random)}, 1);
@@ -53,11 +52,9 @@ void Critics::Fit(const ScaledReplay& replay, Network& actor, int updates, at::G
   }
 }
 
-ExampleSet Critics::Improve(const ScaledReplay& replay, Network& actor, at::Generator& random) {
-  const at::Tensor inputs =
-      replay.inputs.index_select(0, DrawRows(replay.inputs, kImprovedStates, random));
-  const at::Tensor mean = actor.Forward(inputs).clamp_(-kNoiseBound, kNoiseBound);
-  const at::Tensor tried = at::cat({inputs, Explore(mean, random)}, 1);
+at::Tensor Critics::Improve(const at::Tensor& inputs, const at::Tensor& noise,
+                            at::Generator& random) {
+  const at::Tensor tried = at::cat({inputs, Explore(noise, random)}, 1);
   const auto slope = [&](Network& critic) {
     return critic.InputGradient(at::ones_like(critic.Forward(tried))).slice(1, inputs.size(1));
   };
@@ -67,7 +64,7 @@ ExampleSet Critics::Improve(const ScaledReplay& replay, Network& actor, at::Gene
       first.add(second).mul_(options_.q_step / 2).mul_(first.mul(second).gt_(0));
   const at::Tensor size = step.square().mean(1, /*keepdim=*/true).sqrt_();
   step.div_(size.div_(options_.q_radius).clamp_min_(1));
-  return {inputs, mean.add(step).clamp_(-kNoiseBound, kNoiseBound), at::ones_like(mean)};
+  return step.add_(noise).clamp_(-kNoiseBound, kNoiseBound);
 }
 
 // The targets are the critics' running average, and a restart resumes both from it.

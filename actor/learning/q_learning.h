@@ -32,9 +32,9 @@ class Critics {
   void Fit(const ScaledReplay& replay, Network& actor, int updates, at::Generator& random,
            const std::stop_token& stop);
 
-  // For states drawn from the replay: the actor's mean, moved up the critics' slope within the
-  // trust region. Where the two disagree about a direction it does not move.
-  ExampleSet Improve(const ScaledReplay& replay, Network& actor, at::Generator& random);
+  // The noise, moved up the critics' slope within the trust region. Where the two disagree about a
+  // direction it does not move.
+  at::Tensor Improve(const at::Tensor& inputs, const at::Tensor& noise, at::Generator& random);
 
   void Save(TensorFile& file) const;
   absl::Status Restore(const TensorFile& file);

@@ -1,9 +1,7 @@
-// The one way in which the actor is updated. SFT regresses to corrections; Q-learning adds
-// examples of its own.
+// The one way in which the actor is updated: regression to noise that is wanted at some inputs.
 #pragma once
 
 #include <stop_token>
-#include <vector>
 
 #include "actor/learning/experience.h"
 #include "actor/learning/network.h"
@@ -15,26 +13,27 @@ struct InputScaling {
   // From all the features in `experience`. A feature that never varied gets a gain of zero.
   static InputScaling Fit(const Experience& experience);
 
-  // Gives [rows, features] on the device.
-  at::Tensor Apply(std::span<const float> features, std::int64_t rows, at::Device device) const;
+  // From features [rows, features] on the CPU.
+  at::Tensor Apply(const at::Tensor& features) const;
 
   at::Tensor mean;
   at::Tensor gain;
+  at::Tensor deviation;
 };
 
-// Scaled inputs, the noise wanted for them, and a weight for each of its elements.
-struct ExampleSet {
-  at::Tensor inputs;
-  at::Tensor noise;
-  at::Tensor weight;
+// `count` rows of `all`, drawn with replacement.
+at::Tensor DrawRows(const at::Tensor& all, std::int64_t count, at::Generator& random);
+
+// Updates `first` to `last` of a round of `updates`. The rate falls to zero over the round, so that
+// its result is not a noisy last step.
+struct Stretch {
+  int first;
+  int last;
+  int updates;
 };
 
-// `count` row numbers below `rows`, on the device of `like`.
-at::Tensor DrawRows(const at::Tensor& like, std::int64_t count, at::Generator& random);
-
-// Minimises the weighted Huber loss. Each set has an equal share of every batch, however
-// large it is, and the rate falls to zero so that the result is not a noisy last step.
-void Regress(Network& actor, const std::vector<ExampleSet>& sets, int updates,
-             const LearnerOptions& options, at::Generator& random, const std::stop_token& stop);
+// Minimises the Huber loss on rows that are in random order.
+void Regress(Network& actor, const at::Tensor& inputs, const at::Tensor& noise, Stretch stretch,
+             const LearnerOptions& options, const std::stop_token& stop);
 
 }  // namespace nudge

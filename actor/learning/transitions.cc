@@ -40,10 +40,14 @@ int DelayOf(std::span<const Tick> ticks, int first) {
   return static_cast<int>(delay);
 }
 
+float LastReward(const EpisodeEnd& end) {
+  return end.reward.value_or(end.outcome == Outcome::kSuccess ? 1 : 0);
+}
+
 }  // namespace
 
 std::vector<Transition> MakeTransitions(const Episode& episode, const PolicySpec& policy,
-                                        float discount_per_tick) {
+                                        Discounts discounts) {
   const auto& [ticks, targets, end] = episode;
   const int count = static_cast<int>(ticks.size());
   const auto starts = FindStarts(episode);
@@ -52,6 +56,7 @@ std::vector<Transition> MakeTransitions(const Episode& episode, const PolicySpec
     if (!starts[first]) continue;
     const Tick& tick = ticks[first];
     Transition step = {
+        .tick = tick.index,
         .features = starts[first]->features,
         .noise = starts[first]->noise,
         .discount = 1,
@@ -61,16 +66,16 @@ std::vector<Transition> MakeTransitions(const Episode& episode, const PolicySpec
     int next = first;
     for (; next < count && (next < first + step.rows || !starts[next]); ++next) {
       step.reward += step.discount * ticks[next].reward;
-      step.discount *= discount_per_tick;
+      step.discount *= discounts.tick;
     }
     if ((next < count ? ticks[next].index : end.length) != tick.index + (next - first)) continue;
 
     if (next < count) {
       step.interrupted = tick.control == Control::kPolicy && ticks[next].control == Control::kHuman;
-      if (!step.interrupted) step.next_features = starts[next]->features;
+      if (step.interrupted) step.discount *= discounts.takeover;
+      step.next_features = starts[next]->features;
     } else {
-      const float last_reward = end.reward.value_or(end.outcome == Outcome::kSuccess ? 1 : 0);
-      step.reward += step.discount / discount_per_tick * last_reward;
+      step.reward += step.discount / discounts.tick * LastReward(end);
       if (end.outcome == Outcome::kTimeout || end.outcome == Outcome::kAborted) {
         if (end.features.empty()) continue;
         step.next_features = end.features;
@@ -80,6 +85,21 @@ std::vector<Transition> MakeTransitions(const Episode& episode, const PolicySpec
     transitions.push_back(step);
   }
   return transitions;
+}
+
+std::vector<float> ReturnsOf(const Episode& episode, Discounts discounts) {
+  const std::vector<Tick>& ticks = episode.ticks;
+  std::vector<float> returns(ticks.size());
+  float later = LastReward(episode.end);
+  Control next = Control::kPolicy;  // of the next tick that someone had control of
+  for (std::size_t i = ticks.size(); i-- > 0;) {
+    if (ticks[i].control == Control::kPolicy && next == Control::kHuman)
+      later *= discounts.takeover;
+    if (ticks[i].control != Control::kNeither) next = ticks[i].control;
+    returns[i] = ticks[i].reward + later;
+    later = discounts.tick * returns[i];
+  }
+  return returns;
 }
 
 }  // namespace nudge

@@ -11,6 +11,7 @@ namespace nudge {
 // One executed chunk. Its value is reward + discount · (the value of next_features).
 // The spans point into the episode.
 struct Transition {
+  std::int64_t tick = 0;  // its first
   std::span<const float> features;
   std::span<const float> noise;          // what the actor chose, before any prefix was inverted
   std::span<const float> next_features;  // empty where nothing follows, and the discount is 0
@@ -22,11 +23,18 @@ struct Transition {
   bool interrupted = false;  // a takeover came next
 };
 
-// A reward is discounted by `discount_per_tick` for each tick that really passed. A success or a
-// failure is a true end. So is a takeover, for the chunk before it: the value that is learned is
-// that of finishing unaided. A time-out or an abort bootstraps from the last features. A chunk
-// whose next state is unknown, there or at a gap, is left out.
+// What is left of a later reward after each tick that really passed, and after each takeover.
+struct Discounts {
+  float tick = 1;
+  float takeover = 1;
+};
+
+// A success or a failure is a true end. A time-out or an abort bootstraps from the last features.
+// A chunk whose next state is unknown, there or at a gap, is left out.
 std::vector<Transition> MakeTransitions(const Episode& episode, const PolicySpec& policy,
-                                        float discount_per_tick);
+                                        Discounts discounts);
+
+// For each of the episode's ticks, the discounted rewards from there to its end.
+std::vector<float> ReturnsOf(const Episode& episode, Discounts discounts);
 
 }  // namespace nudge

@@ -20,7 +20,7 @@ Episode Delayed(const std::string& script) {
 
 TEST(UnderDelay, ATransitionHoldsTheDrawAndCountsNoHeldTickAsDelay) {
   const Episode episode = Delayed("RppnnRp");
-  const auto steps = MakeTransitions(episode, LinearPolicy().spec(), 0.5f);
+  const auto steps = MakeTransitions(episode, LinearPolicy().spec(), {.tick = 0.5f});
   ASSERT_EQ(steps.size(), 2);
   EXPECT_EQ(steps[0].delay, 0);
   EXPECT_EQ(steps[1].delay, 2);
@@ -31,11 +31,9 @@ TEST(UnderDelay, AnInterruptedChunkIsTaughtTheCorrectionOnTheRowsThatRun) {
   Episode episode = Delayed("RppRh");
   episode.targets.push_back({4, Control::kHuman, 1, {4, 0}, std::vector<float>(8)});
   std::iota(episode.targets[0].noise.begin(), episode.targets[0].noise.end(), 1.f);
-  Experience experience(LinearPolicy().spec(),
-                        {.chunks_before_takeover = 1, .filled_row_weight = 0.5f});
+  Experience experience(LinearPolicy().spec(), {});
   experience.AddEpisode(episode);
   EXPECT_THAT(std::span(experience.corrections().noise).subspan(4), ElementsAre(1, 2, 3, 4));
-  EXPECT_THAT(experience.corrections().weight, ElementsAre(0, 0, 0, 0, 1, 1, 0.5, 0.5));
 }
 
 }  // namespace

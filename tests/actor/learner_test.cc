@@ -88,6 +88,63 @@ TEST_F(LearnerTest, QLearningDoesNotForgetTheCorrections) {
               testing::Pointwise(testing::FloatNear(0.5f), {-1.f, -3.f}));
 }
 
+TEST_F(LearnerTest, CorrectionsThatLedNowhereGiveWayToThoseThatWorked) {
+  for (int i = 0; i < 40; ++i) {
+    const bool works = i % 2 == 0;
+    Episode episode = {
+        .end = {.length = 2, .outcome = works ? Outcome::kSuccess : Outcome::kFailure}};
+    for (int index = 0; index < 2; ++index) {
+      episode.ticks.push_back({.index = index, .control = Control::kHuman});
+      episode.targets.push_back({.tick = index,
+                                 .rows = 1,
+                                 .features = {0.01f * Uniform(), static_cast<float>(index)},
+                                 .noise = {works ? 2.f : -2.f, 0}});
+      experience_.AddCorrection(episode.targets.back());
+    }
+    experience_.AddEpisode(episode);
+  }
+  const auto mean_over_states = [&] {
+    float sum = 0;
+    for (int i = 0; i < 50; ++i) sum += Current().Mean(std::vector{0.01f * Uniform(), 1.f})->at(0);
+    return sum / 50;
+  };
+  ASSERT_TRUE(learner_->Imitate(experience_).value());
+  EXPECT_NEAR(mean_over_states(), 0, 0.8);
+  ASSERT_TRUE(learner_->Reinforce(experience_).value());
+  EXPECT_GT(mean_over_states(), 1.5);
+}
+
+TEST_F(LearnerTest, NoiseIsKeptAwayFromWhereThePolicyIsWild) {
+  const Decoder wild_past_two = [](std::span<const float>, std::span<const float> noise) {
+    std::vector<float> chunks;
+    for (const float z : noise) chunks.push_back(std::abs(z) > 2 ? INFINITY : z / 10);
+    return chunks;
+  };
+  learner_ = Learner::Create(policy_, options_, "", wild_past_two).value();
+  AddCorrections(100);
+  ASSERT_TRUE(learner_->Imitate(experience_).value());
+  EXPECT_THAT(Current().Mean(std::vector{0.f, 0.f})->at(1),
+              testing::AllOf(testing::Gt(-2), testing::Lt(-0.5)));
+}
+
+TEST_F(LearnerTest, ALongHistoryFitsInMemoryAndItsNewestCorrectionsStillTeach) {
+  experience_ = Experience(policy_, {.most_bytes = 100'000});
+  AddCorrections(20'000);
+  EXPECT_EQ(experience_.corrections().added, 20'000);
+  EXPECT_LE(experience_.corrections().features.size() * sizeof(float), 100'000 / 3);
+  learner_ = Learner::Create(policy_, {.most_examples = 300, .max_updates = 400}).value();
+  for (int i = 0; i < 10; ++i) {
+    experience_.AddCorrection({.rows = 1, .features = {Uniform() / 100, 1}, .noise = {0, 4}});
+  }
+  ASSERT_TRUE(learner_->Imitate(experience_).value());
+  EXPECT_NEAR(Current().Mean(std::vector{0.f, 1.f})->at(1), 4, 0.5);
+
+  // A restart reads less of it than the learner has seen.
+  experience_ = Experience(policy_, options_);
+  AddCorrections(10);
+  EXPECT_TRUE(learner_->Imitate(experience_).value());
+}
+
 TEST_F(LearnerTest, ARestoredLearnerCarriesOn) {
   AddCorrections(100);
   ASSERT_TRUE(learner_->Imitate(experience_).value());

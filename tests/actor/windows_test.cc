@@ -31,7 +31,8 @@ Episode Played(const std::string& script, Outcome outcome) {
 // Each transition as (its tick, reward, discount, the next tick or -1), at a discount of a half.
 std::vector<std::tuple<int, float, float, int>> Steps(const Episode& episode) {
   std::vector<std::tuple<int, float, float, int>> steps;
-  for (const Transition& step : MakeTransitions(episode, kPolicy, 0.5f)) {
+  for (const Transition& step :
+       MakeTransitions(episode, kPolicy, {.tick = 0.5f, .takeover = 0.5f})) {
     steps.emplace_back(step.features[0], step.reward, step.discount,
                        step.next_features.empty() ? -1 : step.next_features[0]);
   }
@@ -75,10 +76,15 @@ TEST(Transitions, BootstrapAtATimeoutButNotAtAFailure) {
   EXPECT_THAT(Steps(episode).back(), FieldsAre(2, 0, 0, -1));
 }
 
-TEST(Transitions, ATakeoverEndsTheChunkBeforeItAndEarnsItsOwnReward) {
+TEST(Transitions, ATakeoverCostsTheChunkBeforeIt) {
   EXPECT_THAT(Steps(Played("Rphhh", Outcome::kSuccess)),
-              ElementsAre(FieldsAre(0, 0, 0, -1), FieldsAre(2, 0, 0.25, 4),
+              ElementsAre(FieldsAre(0, 0, 0.125, 2), FieldsAre(2, 0, 0.25, 4),
                           FieldsAre(3, 0.5, 0, -1), FieldsAre(4, 1, 0, -1)));
+}
+
+TEST(Returns, LoseAShareToEachTickAndEachTakeoverEvenAfterAHold) {
+  EXPECT_THAT(ReturnsOf(Played("Rnhp", Outcome::kSuccess), {.tick = 0.5f, .takeover = 0.25f}),
+              ElementsAre(1. / 32, 0.25, 0.5, 1));
 }
 
 TEST(Transitions, NoneSpansAGap) {

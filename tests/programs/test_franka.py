@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save_file
 
 from bench.torch_policy import TorchMlpPolicy
 from tests.conftest import run
@@ -31,6 +31,29 @@ def test_an_imported_recording_teaches_its_corrections(serve, outside_data, tmp_
     noise = load_file(output)["noise"]
     ours, zero = (np.median(errors(bundle, corrections, z)) for z in (noise, 0 * noise))
     assert ours < zero / 2
+
+
+def test_the_actor_beats_zero_noise_on_recordings_it_has_not_seen(serve, outside_data, tmp_path):
+    bundle = outside_data / "franka-lift-1001"
+    recorded = load_file(bundle / "episodes.safetensors")
+    episode, human = recorded["episode"], recorded["human"]
+    shown = episode < 16
+    part = {name: recorded[name][shown] for name in ("state", "action", "human", "episode")}
+    save_file(part | {"success": recorded["success"][:16]}, tmp_path / "shown")
+    rows = np.flatnonzero(~shown)[:-7, None] + np.arange(8)
+    rows = rows[human[rows].all(1) & (episode[rows[:, 0]] == episode[rows[:, -1]])]
+    unseen, actor = tmp_path / "unseen", tmp_path / "actor"
+    save_file({"state": recorded["state"][rows[:, 0]], "actions": recorded["action"][rows]}, unseen)
+
+    server = serve(bundle)
+    server.nudge("session", "start", "lift", "--policy", bundle.name)
+    server.nudge("import", "lift", tmp_path / "shown")
+    latest = server.nudge("session", "wait", "lift")["latest_version"]
+    server.nudge("actor", "pull", "lift", "--version", latest, "--output", actor)
+    run("nudge", "actor", "apply", actor, "--input", unseen, "--output", tmp_path / "noise")
+    noise = load_file(tmp_path / "noise")["noise"]
+    assert len(noise) > 100
+    assert errors(bundle, unseen, noise).mean() < errors(bundle, unseen, 0 * noise).mean()
 
 
 @pytest.mark.parametrize("name", ["franka-lift-1001", "franka-lift-1002"])

@@ -1,0 +1,17 @@
+// What the teacher learns from, and where it is asked.
+#pragma once
+
+#include "actor/learning/teacher.h"
+
+namespace nudge {
+
+// The corrections, of which there must be one. If `by_return`, they are joined by the robot's own
+// chunks, and both are weighted by the return that followed them.
+Lessons ChooseLessons(const Experience& experience, bool by_return, const LearnerOptions& options,
+                      at::Generator& random);
+
+// Features around those that were seen, in random order.
+at::Tensor DrawProbes(const Experience& experience, const InputScaling& scaling,
+                      const LearnerOptions& options, at::Generator& random);
+
+}  // namespace nudge

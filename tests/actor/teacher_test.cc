@@ -1,0 +1,48 @@
+#include "actor/learning/teacher.h"
+
+#include <cmath>
+
+#include "tests/support/fixtures.h"
+
+namespace nudge::test {
+namespace {
+
+at::Tensor Column(const std::vector<float>& values) {
+  return Borrow(values, std::ssize(values)).clone();
+}
+
+class TeacherTest : public testing::Test {
+ protected:
+  float Taught(const Lessons& lessons, const Decoder& decoder, float feature) const {
+    return Teacher(lessons, 1, scaling_, decoder, options_)
+        .Ask(Column({feature}))
+        .noise.item<float>();
+  }
+
+  const InputScaling scaling_ = {Column({0})[0], Column({1})[0], Column({1})[0]};
+  const LearnerOptions options_;
+};
+
+TEST_F(TeacherTest, OneExampleGivesTheClosedForm) {
+  const Lessons lessons = {Column({1}), Column({2}), Column({0.5})[0]};
+  const float shrunk = 2 / (1 + options_.example_variance / 0.5f);
+  EXPECT_NEAR(Taught(lessons, {}, 1), shrunk, 1e-3);
+  EXPECT_NEAR(Taught(lessons, {}, 7), shrunk * std::exp(-6 / options_.kernel_length), 1e-3);
+}
+
+TEST_F(TeacherTest, ACorrectionCarriesOverToWhereThePolicyDoesTheSame) {
+  const Lessons lessons = {Column({-1, 1}), Column({-2, 2}), Column({1, 1}).squeeze(1)};
+  const auto policy_changes_at = [](float edge) -> Decoder {
+    return [edge](std::span<const float> features, std::span<const float>) {
+      std::vector<float> chunks;
+      for (const float feature : features) chunks.push_back(feature < edge ? 0 : 1);
+      return chunks;
+    };
+  };
+  EXPECT_NEAR(Taught(lessons, {}, 0), 0, 1e-3);
+  EXPECT_GT(Taught(lessons, policy_changes_at(-0.5), 0), 0.5);
+  EXPECT_LT(Taught(lessons, policy_changes_at(0.5), 0), -0.5);
+}
+
+}  // namespace
+}  // namespace nudge::test
