@@ -28,9 +28,10 @@ Lessons ChooseLessons(const Experience& experience, bool by_return, const Learne
           .div_(replay.highest_return - replay.lowest_return)
           .square_();
     };
-    weight =
-        at::cat({worth(corrections).nan_to_num_(1).clamp_min_(options.least_weight).mul_(weight),
-                 worth(replay).nan_to_num_(0).mul_(Column(replay.weight))});
+    const at::Tensor own = worth(replay).nan_to_num_(0).mul_(Column(replay.weight));
+    own.div_(own.sum().div_(options.most_own_weight * corrections.count).clamp_min_(1));
+    weight = at::cat(
+        {worth(corrections).nan_to_num_(1).clamp_min_(options.least_weight).mul_(weight), own});
   }
 
   const at::Tensor rank = weight.div(at::rand(weight.sizes(), random).add_(1e-6));

@@ -52,7 +52,9 @@ struct LearnerOptions {
   float least_weight = 0.01f;
 
   // Of the robot's own chunks, which keep corrections from spreading to where it does well.
+  // Together they weigh at most this much for each correction, so that none is drowned.
   float own_weight = 2;
+  float most_own_weight = 4;
 
   // A round's updates grow with its new data, within bounds that keep it under a few seconds.
   float sft_updates_per_correction = 6;
@@ -75,7 +77,7 @@ struct LearnerOptions {
   // The trust region: a round moves the noise by `q_step` times the critics' slope (with values
   // scaled to a range of 1), and by at most `q_radius` in RMS.
   float q_step = 2;
-  float q_radius = 0.3f;
+  float q_radius = 0.15f;
 
   std::uint64_t seed = 1;
 };
