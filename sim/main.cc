@@ -48,10 +48,11 @@ void Demo(const DemoOptions& options, bool json) {
   row("after Q-learning", result.final, result.human_ticks);
   absl::PrintF(
       "\nThe actor is in %1$s. To carry on from here, in three terminals:\n"
-      "  ./run nudge-server --data %2$s --policy %3$s    # prints its console's address\n"
-      "  ./run nudge-sim robot --task %4$s\n"
-      "  ./run nudge actor list %4$s\n",
-      Quoted(result.actor), Quoted(result.data), Quoted(options.policy), kDemoTask);
+      "  %5$snudge-server --data %2$s --policy %3$s    # prints its console's address\n"
+      "  %5$snudge-sim robot --task %4$s\n"
+      "  %5$snudge actor list %4$s\n",
+      Quoted(result.actor), Quoted(result.data), Quoted(options.policy), kDemoTask,
+      std::getenv("NUDGE_CACHE") ? "./run " : "");  // which ./run sets
 }
 
 struct RobotArguments {

@@ -39,12 +39,14 @@ class Teacher {
  private:
   at::Tensor Decode(const at::Tensor& features, const at::Tensor& noise) const;
   at::Tensor Plain(const at::Tensor& features) const;
+  at::Tensor Departure(const at::Tensor& features, const at::Tensor& noise,
+                       const at::Tensor& plain) const;
   at::Tensor Gist(const at::Tensor& plain) const;
   at::Tensor Embed(const at::Tensor& features, const at::Tensor& plain) const;
   at::Tensor Kernel(const at::Tensor& embedded) const;
 
+  const Lessons lessons_;
   const int horizon_;
-  const std::int64_t noise_size_;
   const InputScaling& scaling_;
   const Decoder& decoder_;
   const LearnerOptions& options_;

@@ -30,6 +30,13 @@ TEST_F(TeacherTest, OneExampleGivesTheClosedForm) {
   EXPECT_NEAR(Taught(lessons, {}, 7), shrunk * std::exp(-6 / options_.kernel_length), 1e-3);
 }
 
+TEST_F(TeacherTest, ARobotThatStoodStillFarOutIsNoTrouble) {
+  std::vector<float> features(1000);
+  for (std::size_t i = 0; i < features.size(); ++i) features[i] = 9 + 1e-6f * i;
+  const at::Tensor ones = Column(std::vector(features.size(), 1.f));
+  EXPECT_NEAR(Taught({Column(features), ones, ones.squeeze(1).mul(100)}, {}, 9), 1, 0.05);
+}
+
 TEST_F(TeacherTest, ACorrectionCarriesOverToWhereThePolicyDoesTheSame) {
   const Lessons lessons = {Column({-1, 1}), Column({-2, 2}), Column({1, 1}).squeeze(1)};
   const auto policy_changes_at = [](float edge) -> Decoder {

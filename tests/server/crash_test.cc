@@ -70,6 +70,7 @@ TEST_F(CrashTest, ARestartCarriesOnWithTheSessionAndTheTrainedActor) {
   // Q-learning makes only small steps, so it ends near the correction only if it started there.
   Desk().StopSession("reach");
   Desk().StartSession({.task = "reach", .schedule = Schedule::kReward});
+  latecomer.Sync();
   Play(latecomer, std::string(80, 'R'));
   latecomer.Sync();
   EXPECT_EQ(Desk().Wait("reach").phase, "q-learning");

@@ -53,11 +53,16 @@ TEST_F(SessionTest, QLearningFollowsSftAndNewCorrectionsBringSftBack) {
   Play(robot, std::string(80, 'R'));
   robot.Sync();
   EXPECT_EQ(Desk().Wait("reach").phase, "q-learning");
-  Teach(robot, 1);
-  std::vector<std::string> origins;
-  for (const auto& version : Desk().ListVersions("reach")) origins.push_back(version.origin);
-  ASSERT_GE(origins.size(), 5);
-  EXPECT_THAT(std::vector(origins.end() - 2, origins.end()), ElementsAre("sft", "q-learning"));
+
+  // The episode goes on, so there is no reward to learn from yet.
+  robot.BeginEpisode();
+  for (const Tick& tick : Ticks("hhhhhhhhpppp")) {
+    robot.Step({{0, 0}}, std::vector(2, 1.f), tick.control, {.capture_ns = tick.capture_ns});
+  }
+  EXPECT_TRUE(Eventually([&] { return Desk().Status("reach").phase == "sft"; }));
+  robot.EndEpisode(Outcome::kSuccess);
+  robot.Sync();
+  EXPECT_EQ(Desk().Wait("reach").phase, "q-learning");
 }
 
 TEST_F(SessionTest, OutsideASessionEpisodesAreStoredAndLearnedLater) {
