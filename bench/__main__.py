@@ -9,6 +9,7 @@ from pathlib import Path
 BENCHMARKS = {
     "async": "async",
     "client": None,
+    "commands": None,
     "faults": None,
     "fleet": None,
     "hesitation": None,
