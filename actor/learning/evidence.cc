@@ -127,7 +127,10 @@ Evidence BestEvidenced(std::span<const VersionSummary> versions) {
   const bool far_less_help = learned.episodes > 0 && fixed.episodes > 0 &&
                              Autonomy(fixed) > Autonomy(learned) + kFarLessHelp +
                                                    kAutonomyNoise / std::sqrt(fixed.episodes);
-  return learned.version == 0 || far_less_help || Matched(learned, versions) ? fixed : learned;
+  const bool never_worked =
+      learned.episodes >= kPoolEpisodes && learned.successes == 0 && learned.autonomy == 0;
+  const bool unproven = learned.version == 0 || never_worked || far_less_help;
+  return unproven || Matched(learned, versions) ? fixed : learned;
 }
 
 std::optional<std::int64_t> NextToRun(std::span<const VersionSummary> versions,

@@ -22,9 +22,9 @@ struct Evidence {
   double autonomy = 0;  // summed over its episodes
 };
 
-// The newest pool, unless an older one is clearly better, or a fixed version succeeds unaided as
-// often or needs far less help: the burden of proof is on learning. Zero noise and tickets bear it
-// too, against the untouched policy.
+// The newest pool, unless an older one is clearly better, it never succeeded even with help, or a
+// fixed version succeeds unaided as often or needs far less help: the burden of proof is on
+// learning. Zero noise and tickets bear it too, against the untouched policy.
 Evidence BestEvidenced(std::span<const VersionSummary> versions);
 
 // What a session runs next: mostly the best-evidenced, but with a few trials of the untouched

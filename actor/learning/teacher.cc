@@ -83,7 +83,7 @@ at::Tensor Teacher::Gist(const at::Tensor& plain) const {
 // Each part has a variance of 1 in all, and then so has the whole.
 at::Tensor Teacher::Embed(const at::Tensor& features, const at::Tensor& plain) const {
   const auto varying = scaling_.gain.gt(0).sum().item<float>();
-  const at::Tensor inputs = scaling_.Apply(features).div_(std::sqrt(std::max(varying, 1.0f)));
+  at::Tensor inputs = scaling_.Apply(features).div_(std::sqrt(std::max(varying, 1.0f)));
   if (gist_gain_ == 0) return inputs;
   return at::cat({inputs, Gist(plain).sub_(gist_mean_).mul_(gist_gain_)}, 1).div_(std::sqrt(2.0f));
 }

@@ -38,9 +38,13 @@ TEST_F(EvidenceTest, IntervalsAreWilsons) {
   EXPECT_NEAR(versions_[1].success_high, 0.905, 1e-3);
 }
 
-TEST_F(EvidenceTest, WithNoSuccessTheNewestIsBest) {
+TEST_F(EvidenceTest, TheNewestIsBestUntilAWholePoolHasFailedEvenWithHelp) {
   EXPECT_EQ(Best(), 0);
-  Learn("nnnnnnnnnnnn");
+  Learn("nnnnnnnnn");
+  EXPECT_EQ(Best(), latest_);
+  Learn("n");
+  EXPECT_EQ(Best(), 0);
+  versions_[latest_].autonomy = 0.3;
   EXPECT_EQ(Best(), latest_);
 }
 
@@ -82,7 +86,7 @@ TEST_F(EvidenceTest, ZeroNoiseMustBeatTheUntouchedPolicyByMoreThanLuck) {
 TEST_F(EvidenceTest, VersionsFromBeforeADiscardAreNoCandidates) {
   Learn("yyyyyyyyyy");
   latest_ = 0;
-  Learn("nnnnnnnnnn");
+  Learn("nnnnynnnnn");
   EXPECT_EQ(Best(), latest_);
 }
 
