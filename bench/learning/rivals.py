@@ -32,7 +32,7 @@ class Rival(Recipe):
     learns = True
     supervised = True
     iterations = 16
-    rate = 1e-4  # of their regression: the best of five for each of them
+    rate = 1e-4  # of their regression: the best that was tried for each of them
 
     def __init__(self, frozen: Frozen, seed: int) -> None:
         super().__init__(frozen, seed)
