@@ -71,7 +71,7 @@ class WorkerRuntime : public Runtime {
 
 }  // namespace
 
-absl::StatusOr<Policy> LoadWorkerPolicy(Bundle bundle, WorkerOptions options) {
+absl::StatusOr<Policy> LoadWorkerPolicy(Bundle bundle, const WorkerOptions& options) {
   const std::string folder = bundle.folder.string();
   if (bundle.runtime != "worker") {
     return Invalid(folder, ": the runtime is '", bundle.runtime, "', not 'worker'");

@@ -39,6 +39,6 @@ struct WorkerOptions {
 // A large policy that runs in `nudge-worker` processes. Loading does not wait for them: a worker
 // is used once it has shown the bundle's fingerprint and decoded its check file, and again after
 // every restart. The policy's calls fail with kUnavailable while no worker can be reached.
-absl::StatusOr<Policy> LoadWorkerPolicy(Bundle bundle, WorkerOptions options);
+absl::StatusOr<Policy> LoadWorkerPolicy(Bundle bundle, const WorkerOptions& options);
 
 }  // namespace nudge

@@ -97,7 +97,7 @@ Policy Load(const Bundle& bundle, std::vector<std::string> addresses,
                              return false;
                            }};
   options.timeout = timeout.value_or(options.timeout);
-  return OrThrow(LoadWorkerPolicy(bundle, std::move(options)));
+  return OrThrow(LoadWorkerPolicy(bundle, options));
 }
 
 nb::tuple MakePlan(const Policy& policy, const PolicySpec& robots, const Observation& observation,
