@@ -11,6 +11,7 @@ import pytest
 
 import nudge
 from tests.conftest import ROOT, run
+from tests.support.credentials import no_credentials  # noqa: F401
 
 POLICY = ROOT / "sim/policy"
 HOSTILE = '<img src=x onerror=alert(1)> "a\\b" \'&#?%2F+/../\u202e}é'
@@ -86,12 +87,6 @@ def write_history(server, results, task="stack"):
             " human_ticks = iif(reward, 0, 10) WHERE task = ? AND ticks = 0",
             [task],
         )
-
-
-@pytest.fixture(autouse=True)
-def no_credentials(tmp_path, monkeypatch):
-    monkeypatch.delenv("NUDGE_CREDENTIALS", raising=False)
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
 
 
 @pytest.fixture

@@ -13,14 +13,9 @@ import pytest
 
 import nudge
 from tests.conftest import ROOT, refusal, run
+from tests.support.credentials import no_credentials  # noqa: F401
 
 POLICY = ROOT / "sim/policy"
-
-
-@pytest.fixture(autouse=True)
-def no_credentials(tmp_path, monkeypatch):
-    monkeypatch.delenv("NUDGE_CREDENTIALS", raising=False)
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
 
 
 @pytest.fixture
