@@ -203,6 +203,12 @@ absl::StatusOr<std::vector<float>> Policy::Features(const Observation& observati
   return RowVector(encoding.features, 0);
 }
 
+absl::StatusOr<std::unique_ptr<VelocityField>> Policy::Field(
+    std::span<const Observation> observations, const std::string& instruction) const {
+  NUDGE_ASSIGN_OR_RETURN(Encoding encoding, runtime_->Encode(observations, instruction));
+  return std::move(encoding.field);
+}
+
 absl::StatusOr<std::vector<Inverted>> Policy::Invert(std::span<const Demonstrated> windows,
                                                      const std::string& instruction,
                                                      const InversionOptions& options) const {

@@ -15,6 +15,7 @@
 namespace nudge {
 
 class Runtime;
+class VelocityField;
 struct Encoding;
 
 // Actions to invert, and what the robot saw before the first of them.
@@ -71,6 +72,10 @@ class Policy {
 
   absl::StatusOr<std::vector<float>> Features(const Observation& observation,
                                               const std::string& instruction) const;
+
+  // With a context for each observation, in the policy's own space. It must not outlive the policy.
+  absl::StatusOr<std::unique_ptr<VelocityField>> Field(std::span<const Observation> observations,
+                                                       const std::string& instruction = {}) const;
 
   // Refuses features that differ by more than rounding and compression would explain.
   absl::Status CompareFeatures(std::span<const float> given, std::span<const float> own) const;

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "server/decoding.h"
 #include "storage/targets.h"
 
 namespace nudge {
@@ -12,6 +11,8 @@ namespace {
 constexpr int kWindows = 128;
 constexpr int kWindowsWithImages = 8;
 
+// A chunk is wild if its MSE in scaled units is over the first, and the second times zero noise's.
+constexpr float kWildError = 4;
 constexpr float kWildRatio = 10;
 constexpr float kWildShare = 0.05f;
 
@@ -32,6 +33,24 @@ absl::StatusOr<HeldOut> ReadHeldOut(storage::Connection& sql, const Task& task, 
     held.windows.push_back(std::move(ticks));
   }
   return held;
+}
+
+// As Policy::Decode, but a chunk that overflows is infinite and fails no other.
+absl::StatusOr<std::vector<float>> DecodeEach(const Policy& policy,
+                                              std::span<const Observation> observations,
+                                              std::span<const float> noise,
+                                              const std::string& instruction) {
+  auto whole = policy.Decode(observations, noise, instruction);
+  if (!absl::IsOutOfRange(whole.status())) return whole;
+  if (observations.size() == 1) return std::vector(policy.spec().chunk_size(), INFINITY);
+  const std::size_t half = observations.size() / 2;
+  const std::size_t values = half * policy.spec().noise_size();
+  NUDGE_ASSIGN_OR_RETURN(
+      auto first, DecodeEach(policy, observations.first(half), noise.first(values), instruction));
+  NUDGE_ASSIGN_OR_RETURN(const auto second, DecodeEach(policy, observations.subspan(half),
+                                                       noise.subspan(values), instruction));
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
 }
 
 // Each window's MSE in scaled units.

@@ -3,12 +3,28 @@
 #include <spdlog/spdlog.h>
 
 #include "actor/actor.h"
-#include "server/decoding.h"
+#include "inversion/velocity_field.h"
 #include "server/guard.h"
 #include "server/publishing.h"
 #include "storage/versions.h"
 
 namespace nudge {
+namespace {
+
+// Only for an `mlp` policy, since a round makes thousands of calls at made-up states.
+Flow FlowOf(const Policy& policy) {
+  const PolicySpec& spec = policy.spec();
+  if (policy.bundle().runtime != "mlp" || spec.noise_width != spec.action_size()) return {};
+  return {policy.bundle().sampler, [&policy, size = spec.state_size()](std::span<const float> all) {
+            std::vector<Observation> states;
+            for (; !all.empty(); all = all.subspan(size)) {
+              states.push_back({.state = {all.begin(), all.begin() + size}});
+            }
+            return policy.Field(states).value();
+          }};
+}
+
+}  // namespace
 
 absl::Status Trainer::CatchUp(storage::Connection& sql) {
   storage::SavedLearner saved{.cursor = cursor_};
@@ -18,9 +34,9 @@ absl::Status Trainer::CatchUp(storage::Connection& sql) {
   // Weights cannot unlearn an episode, so a label on one that they have seen starts them anew.
   NUDGE_ASSIGN_OR_RETURN(restarted_, storage::RelabelledSince(sql, task_.id, saved.cursor));
   if (learner_ == nullptr || restarted_) {
-    NUDGE_ASSIGN_OR_RETURN(learner_,
-                           Learner::Create(policy_.spec(), options_, restarted_ ? "" : saved.state,
-                                           DecoderOf(policy_)));
+    NUDGE_ASSIGN_OR_RETURN(
+        learner_,
+        Learner::Create(policy_.spec(), options_, restarted_ ? "" : saved.state, FlowOf(policy_)));
     experience_.emplace(policy_.spec(), options_);
     cursor_ = {};
   }

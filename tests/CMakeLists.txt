@@ -29,7 +29,7 @@ if(NUDGE_LEARNING)
   list(FILTER learning_tests EXCLUDE REGEX "/actor_test.cc$")
   nudge_test(learning_test
     SOURCES ${learning_tests}
-    LINK nudge::learning rapidcheck torch)
+    LINK nudge::learning nudge_eigen rapidcheck torch)
 endif()
 
 if(NUDGE_TOOLS)

@@ -9,6 +9,11 @@
 namespace nudge {
 namespace {
 
+// A draw from the prior says little about its mean. It shows by how much it varies from one row to
+// the next, which is about 1, where an actor's draw is smooth.
+constexpr float kPriorVariance = 0.5f;
+constexpr float kPriorShare = 0.17f;
+
 void Append(std::span<const float> values, std::vector<float>& to) {
   to.insert(to.end(), values.begin(), values.end());
 }
@@ -57,7 +62,6 @@ float Experience::RecordedShare(int rows) const {
   return std::min(1.0f, static_cast<float>(rows) / static_cast<float>(policy_.execute));
 }
 
-// A draw says less about its mean the more it was spread, which shows from one row to the next.
 float Experience::OwnWeight(std::span<const float> noise) const {
   float variance = 0;
   for (int row = 1; row < policy_.horizon; ++row) {
@@ -67,7 +71,7 @@ float Experience::OwnWeight(std::span<const float> noise) const {
     }
   }
   variance /= static_cast<float>(policy_.chunk_size());
-  return options_.own_weight / std::max(1.0f, variance / (4 * options_.spread * options_.spread));
+  return options_.own_weight * (variance > kPriorVariance ? kPriorShare : 1);
 }
 
 void Experience::AddEpisode(const Episode& episode) {

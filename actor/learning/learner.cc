@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
-#include "actor/learning/lessons.h"
 #include "actor/learning/q_learning.h"
+#include "actor/learning/teacher.h"
 #include "domain/status_macros.h"
 
 namespace nudge {
@@ -30,13 +30,17 @@ std::invoke_result_t<Work> WithTorch(Work work) {
 
 class TorchLearner : public Learner {
  public:
-  TorchLearner(const PolicySpec& policy, const LearnerOptions& options, Decoder decoder)
+  TorchLearner(const PolicySpec& policy, const LearnerOptions& options, Flow flow)
       : policy_(policy),
         options_(options),
-        decoder_(std::move(decoder)),
         random_(at::detail::createCPUGenerator(options.seed)),
         actor_(policy.feature_size, options.width, policy.chunk_size(), compute_, random_),
-        critics_(policy.feature_size, policy.chunk_size(), options, compute_, random_) {}
+        critics_(policy.feature_size, policy.chunk_size(), options, compute_, random_) {
+    if (flow.field) {
+      frozen_ =
+          std::make_unique<StatePolicy>(std::move(flow), policy.horizon, policy.action_size());
+    }
+  }
 
   absl::Status Restore(const std::string& state) {
     NUDGE_ASSIGN_OR_RETURN(TensorFile file, TensorFile::Parse(state));
@@ -131,22 +135,15 @@ class TorchLearner : public Learner {
     const bool rewarded = reinforced_ > 0 && HasRewards(experience.replay());
     std::optional<Teacher> teacher;
     if (imitated_ > 0) {
-      teacher.emplace(ChooseLessons(experience, rewarded, options_, random_), policy_.horizon,
-                      scaling_, decoder_, options_);
+      teacher.emplace(ChooseLessons(experience, rewarded, options_, random_), frozen_.get(),
+                      scaling_, options_, random_);
     }
     const int updates =
         Updates(fresh_corrections * options_.sft_updates_per_correction, options_.min_updates);
     for (int first = 0; first < updates && !stop.stop_requested();) {
       const at::Tensor probes = DrawProbes(experience, scaling_, options_, random_);
       const at::Tensor inputs = Inputs(probes);
-      at::Tensor noise;
-      if (teacher) {
-        Teacher::Answer answer = teacher->Ask(probes);
-        teacher->Tame(probes, answer, random_);
-        noise = answer.noise.to(device_);
-      } else {
-        noise = actor_.Forward(inputs);
-      }
+      at::Tensor noise = teacher ? teacher->Ask(probes).to(device_) : actor_.Forward(inputs);
       if (rewarded) noise = critics_.Improve(inputs, noise, random_);
       const int last = std::min(updates, first + options_.updates_per_probe_set);
       Regress(actor_, inputs, noise, {first, last, updates}, options_, stop);
@@ -176,7 +173,7 @@ class TorchLearner : public Learner {
 
   const PolicySpec policy_;
   const LearnerOptions options_;
-  const Decoder decoder_;
+  std::unique_ptr<const StatePolicy> frozen_;  // null without a flow
   const at::TensorOptions compute_ = ComputeOn(options_.device, options_.mixed_precision);
   const at::Device device_ = compute_.device();
   at::Generator random_;
@@ -196,10 +193,9 @@ void UseOneTorchThread() {
 
 absl::StatusOr<std::unique_ptr<Learner>> Learner::Create(const PolicySpec& policy,
                                                          const LearnerOptions& options,
-                                                         const std::string& state,
-                                                         Decoder decoder) {
+                                                         const std::string& state, Flow flow) {
   return WithTorch([&]() -> absl::StatusOr<std::unique_ptr<Learner>> {
-    auto learner = std::make_unique<TorchLearner>(policy, options, std::move(decoder));
+    auto learner = std::make_unique<TorchLearner>(policy, options, std::move(flow));
     if (!state.empty()) NUDGE_RETURN_IF_ERROR(At("the learner's state", learner->Restore(state)));
     return learner;
   });

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "actor/learning/decoder.h"
 #include "actor/learning/experience.h"
+#include "actor/learning/flow.h"
 #include "domain/tensor_file.h"
 
 namespace nudge {
@@ -22,7 +22,7 @@ class Learner {
   static absl::StatusOr<std::unique_ptr<Learner>> Create(const PolicySpec& policy,
                                                          const LearnerOptions& options,
                                                          const std::string& state = {},
-                                                         Decoder decoder = {});
+                                                         Flow flow = {});
   virtual ~Learner() = default;
 
   // Each runs one round if `experience` has something new for it, and says whether it did. Once

@@ -46,8 +46,10 @@ Lessons ChooseLessons(const Experience& experience, bool by_return, const Learne
     const at::Tensor own = chosen.slice(0, corrected).sub(corrections.count);
     return at::cat({rows, Borrow(replay.*column, replay.count).index_select(0, own)});
   };
-  return {gather(&Experience::Examples::features), gather(&Experience::Examples::noise),
-          weight.index_select(0, chosen)};
+  const at::Tensor noise = gather(&Experience::Examples::noise);
+  const at::Tensor doubt = noise.div(options.doubtful_noise).square_().mean(1).square_().add_(1);
+  return {gather(&Experience::Examples::features), noise,
+          weight.index_select(0, chosen).div_(doubt)};
 }
 
 at::Tensor DrawProbes(const Experience& experience, const InputScaling& scaling,
@@ -69,7 +71,7 @@ at::Tensor DrawProbes(const Experience& experience, const InputScaling& scaling,
       .sub_(seen.roll(2, 0))
       .mul_(options.probe_reach)
       .addcmul_(at::randn(seen.sizes(), random), scaling.deviation, options.probe_jitter)
-      .mul_(at::rand({options.probes, 1}, random).square_())
+      .mul_(at::rand({options.probes, 1}, random))
       .add_(seen);
 }
 

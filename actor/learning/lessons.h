@@ -1,9 +1,16 @@
 // What the teacher learns from, and where it is asked.
 #pragma once
 
-#include "actor/learning/teacher.h"
+#include "actor/learning/regression.h"
 
 namespace nudge {
+
+// Rows on the CPU: unscaled features, their noise, and a positive weight each.
+struct Lessons {
+  at::Tensor features;
+  at::Tensor noise;
+  at::Tensor weight;
+};
 
 // The corrections, of which there must be one. If `by_return`, they are joined by the robot's own
 // chunks, and both are weighted by the return that followed them.

@@ -5,54 +5,33 @@
 //
 //   z(s) = k(s, S) (K + diag(variance / weight))⁻¹ Z,   k(a, b) = exp(−‖e(a) − e(b)‖ / length)
 //
-// e(s) holds the standardised features. With a decoder it also holds what the policy does at s,
-// so that a correction carries over to the same moment of the task in another layout.
+// e(s) is the standardised features. If the policy does better at s + δ (offset.h), the regression
+// is on the noise that it needs there, and the answers are carried back to s.
 #pragma once
 
-#include "actor/learning/decoder.h"
-#include "actor/learning/regression.h"
+#include "actor/learning/lessons.h"
+#include "actor/learning/state_policy.h"
 
 namespace nudge {
 
-// Rows on the CPU: unscaled features, their noise, and a positive weight each.
-struct Lessons {
-  at::Tensor features;
-  at::Tensor noise;
-  at::Tensor weight;
-};
-
 class Teacher {
  public:
-  // `decoder` may be empty. The last three arguments must outlive the teacher.
-  Teacher(const Lessons& lessons, int horizon, const InputScaling& scaling, const Decoder& decoder,
-          const LearnerOptions& options);
+  // `policy` may be null. It, `scaling` and `options` must outlive the teacher.
+  Teacher(const Lessons& lessons, const StatePolicy* policy, const InputScaling& scaling,
+          const LearnerOptions& options, at::Generator& random);
 
-  struct Answer {
-    at::Tensor noise;
-    at::Tensor plain;  // what the policy does with zero noise; undefined without a decoder
-  };
-  Answer Ask(const at::Tensor& features) const;
-
-  // Shrinks the noise in the rows where a little more of it would decode wildly.
-  void Tame(const at::Tensor& features, Answer& answer, at::Generator& random) const;
+  at::Tensor Ask(const at::Tensor& features) const;
 
  private:
-  at::Tensor Decode(const at::Tensor& features, const at::Tensor& noise) const;
-  at::Tensor Plain(const at::Tensor& features) const;
-  at::Tensor Departure(const at::Tensor& features, const at::Tensor& noise,
-                       const at::Tensor& plain) const;
-  at::Tensor Gist(const at::Tensor& plain) const;
-  at::Tensor Embed(const at::Tensor& features, const at::Tensor& plain) const;
+  at::Tensor Embed(const at::Tensor& features) const;
   at::Tensor Kernel(const at::Tensor& embedded) const;
 
-  const Lessons lessons_;
-  const int horizon_;
+  const StatePolicy* policy_;
   const InputScaling& scaling_;
-  const Decoder& decoder_;
   const LearnerOptions& options_;
-  at::Tensor gist_mean_;
-  float gist_gain_ = 0;
+  at::Tensor offset_;  // undefined if there is none
   at::Tensor centres_;
+  at::Tensor centre_norms_;  // squared
   at::Tensor coefficients_;
 };
 

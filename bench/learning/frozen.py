@@ -3,6 +3,7 @@
 import json
 import os
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +11,15 @@ import numpy as np
 import nudge
 from bench.learning.episodes import play
 from bench.learning.training import ACTIONS, HORIZON, demonstrate, train_policy
-from bench.learning.world import Floats, World
+from bench.learning.world import GOAL, HAND, OBJECT, Floats, World
 
 CACHE = Path(os.environ.get("NUDGE_CACHE", "build")) / "bench"
 SHAPE = (HORIZON, ACTIONS)
 
 # The smallest of these shifts, in the first of these directions, at which neither fresh nor zero
-# noise succeeds more than this often is the task's change.
+# noise succeeds more than this often is the task's change. It is of the object, or where the policy
+# does not depend on that, of a later part.
+PARTS = (OBJECT, GOAL, HAND)
 SHIFTS_METRES = (0.03, 0.045, 0.06, 0.09, 0.13)
 DIRECTIONS = ((0.8, 0.6, 0.0), (-0.8, -0.6, 0.0), (0.0, 0.6, 0.8))
 MOST_SUCCESS = 0.25
@@ -48,18 +51,18 @@ class Frozen:
 
     @cached_property
     def shift(self) -> list[float]:
-        file = self.bundle / "shift.json"
+        file = self.bundle / "state_shift.json"
         if not file.exists():
             file.write_text(json.dumps(self._calibrate()))
         return list(json.loads(file.read_text()))
 
     def _calibrate(self) -> list[float]:
-        for metres in SHIFTS_METRES:
-            for direction in DIRECTIONS:
-                self.world.shift[:] = shift = [metres * part for part in direction]
-                if self._fails(spread=0) and self._fails(spread=1):
-                    return shift
-        raise SystemExit(f"no shift of the perceived object makes {self.task} fail")
+        for part, metres, direction in product(PARTS, SHIFTS_METRES, DIRECTIONS):
+            self.world.shift[:] = 0
+            self.world.shift[part] = np.multiply(metres, direction)
+            if self._fails(spread=0) and self._fails(spread=1):
+                return list(self.world.shift.tolist())
+        raise SystemExit(f"no shift of what the policy perceives makes {self.task} fail")
 
     def _fails(self, spread: float) -> bool:
         random = np.random.default_rng(0)

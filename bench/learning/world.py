@@ -1,4 +1,4 @@
-"""A Meta-World task whose object may be perceived off its true place."""
+"""A Meta-World task whose object, goal or hand may be perceived off its true place."""
 
 import warnings
 
@@ -16,7 +16,7 @@ JUDGE_EVERY = (
     4  # ticks; the success flag comes with a dense reward that costs more than the physics
 )
 STATE_SIZE = 21  # hand, gripper, two objects' poses, goal
-OBJECT = slice(4, 7)
+HAND, OBJECT, GOAL = slice(0, 3), slice(4, 7), slice(18, 21)
 
 warnings.filterwarnings("ignore", module="metaworld")  # its experts ask for more than is allowed
 
@@ -27,7 +27,7 @@ class World:
         if name not in ALL_V3_ENVIRONMENTS:
             known = ", ".join(name.removesuffix("-v3") for name in ALL_V3_ENVIRONMENTS)
             raise SystemExit(f"Meta-World has no task {task!r}; it has {known}")
-        self.shift = np.zeros(3, np.float32)  # added to the object's perceived position
+        self.shift = np.zeros(STATE_SIZE, np.float32)  # added to the perceived state
         self._expert = ENV_POLICY_MAP[name]()
         env = self._env = ALL_V3_ENVIRONMENTS[name]()
         env._partially_observable = env._freeze_rand_vec = False
@@ -63,14 +63,13 @@ class World:
 
     @property
     def hand(self) -> Floats:
-        return np.array(self._truth[:3], np.float32)
+        return np.array(self._truth[HAND], np.float32)
 
     @property
     def state(self) -> Floats:
         """As the robot perceives it."""
         state = np.concatenate([self._truth[:18], self._truth[-3:]], dtype=np.float32)
-        state[OBJECT] += self.shift
-        return state
+        return state + self.shift
 
     def expert(self) -> Floats:
         """Meta-World's scripted action, from the true state."""

@@ -114,30 +114,13 @@ TEST_F(LearnerTest, CorrectionsThatLedNowhereGiveWayToThoseThatWorked) {
   EXPECT_GT(mean_over_states(), 1.5);
 }
 
-TEST_F(LearnerTest, NoiseIsKeptAwayFromWhereThePolicyIsWild) {
-  const Decoder wild_past_the_corrections = [](std::span<const float>,
-                                               std::span<const float> noise) {
-    std::vector<float> chunks;
-    for (const float z : noise) chunks.push_back(std::abs(z) > 3.3 ? INFINITY : z / 10);
-    return chunks;
-  };
-  learner_ = Learner::Create(policy_, options_, "", wild_past_the_corrections).value();
-  AddCorrections(100);
+TEST_F(LearnerTest, AFewHugeTargetsDoNotOutweighTheOrdinaryOnesBesideThem) {
+  for (int i = 0; i < 100; ++i) {
+    const float z = i % 4 == 0 ? 8 : 1;
+    experience_.AddCorrection({.rows = 1, .features = {i % 8 < 4 ? 0.f : 1.f, 0}, .noise = {z, z}});
+  }
   ASSERT_TRUE(learner_->Imitate(experience_).value());
-  EXPECT_THAT(Current().Mean(std::vector{0.f, 0.f})->at(1),
-              testing::AllOf(testing::Gt(-2.5), testing::Lt(-1)));
-}
-
-TEST_F(LearnerTest, ALargeCorrectionOfLargeActionsIsNotTakenForWild) {
-  const Decoder in_degrees = [](std::span<const float>, std::span<const float> noise) {
-    std::vector<float> chunks;
-    for (const float z : noise) chunks.push_back(90 + 10 * z);
-    return chunks;
-  };
-  learner_ = Learner::Create(policy_, options_, "", in_degrees).value();
-  AddCorrections(100);
-  ASSERT_TRUE(learner_->Imitate(experience_).value());
-  EXPECT_NEAR(Current().Mean(std::vector{0.f, 0.f})->at(1), -3, 0.15);
+  EXPECT_NEAR(Current().Mean(std::vector{0.f, 0.f})->at(0), 1, 0.15);
 }
 
 TEST_F(LearnerTest, ALongHistoryFitsInMemoryAndItsNewestCorrectionsStillTeach) {

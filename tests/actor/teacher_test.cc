@@ -1,5 +1,7 @@
 #include "actor/learning/teacher.h"
 
+#include <ATen/CPUGeneratorImpl.h>
+
 #include <cmath>
 
 #include "tests/support/fixtures.h"
@@ -13,10 +15,11 @@ at::Tensor Column(const std::vector<float>& values) {
 
 class TeacherTest : public testing::Test {
  protected:
-  float Taught(const Lessons& lessons, const Decoder& decoder, float feature) const {
-    return Teacher(lessons, 1, scaling_, decoder, options_)
+  float Taught(const Lessons& lessons, float feature) const {
+    at::Generator random = at::detail::createCPUGenerator(1);
+    return Teacher(lessons, nullptr, scaling_, options_, random)
         .Ask(Column({feature}))
-        .noise.item<float>();
+        .item<float>();
   }
 
   const InputScaling scaling_ = {Column({0})[0], Column({1})[0], Column({1})[0]};
@@ -26,29 +29,15 @@ class TeacherTest : public testing::Test {
 TEST_F(TeacherTest, OneExampleGivesTheClosedForm) {
   const Lessons lessons = {Column({1}), Column({2}), Column({0.5})[0]};
   const float shrunk = 2 / (1 + options_.example_variance / 0.5f);
-  EXPECT_NEAR(Taught(lessons, {}, 1), shrunk, 1e-3);
-  EXPECT_NEAR(Taught(lessons, {}, 7), shrunk * std::exp(-6 / options_.kernel_length), 1e-3);
+  EXPECT_NEAR(Taught(lessons, 1), shrunk, 1e-3);
+  EXPECT_NEAR(Taught(lessons, 7), shrunk * std::exp(-6 / options_.kernel_length), 1e-3);
 }
 
 TEST_F(TeacherTest, ARobotThatStoodStillFarOutIsNoTrouble) {
   std::vector<float> features(1000);
   for (std::size_t i = 0; i < features.size(); ++i) features[i] = 9 + 1e-6f * i;
   const at::Tensor ones = Column(std::vector(features.size(), 1.f));
-  EXPECT_NEAR(Taught({Column(features), ones, ones.squeeze(1).mul(100)}, {}, 9), 1, 0.05);
-}
-
-TEST_F(TeacherTest, ACorrectionCarriesOverToWhereThePolicyDoesTheSame) {
-  const Lessons lessons = {Column({-1, 1}), Column({-2, 2}), Column({1, 1}).squeeze(1)};
-  const auto policy_changes_at = [](float edge) -> Decoder {
-    return [edge](std::span<const float> features, std::span<const float>) {
-      std::vector<float> chunks;
-      for (const float feature : features) chunks.push_back(feature < edge ? 0 : 1);
-      return chunks;
-    };
-  };
-  EXPECT_NEAR(Taught(lessons, {}, 0), 0, 1e-3);
-  EXPECT_GT(Taught(lessons, policy_changes_at(-0.5), 0), 0.5);
-  EXPECT_LT(Taught(lessons, policy_changes_at(0.5), 0), -0.5);
+  EXPECT_NEAR(Taught({Column(features), ones, ones.squeeze(1).mul(100)}, 9), 1, 0.05);
 }
 
 }  // namespace
