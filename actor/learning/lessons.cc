@@ -55,11 +55,14 @@ Lessons ChooseLessons(const Experience& experience, bool by_return, const Learne
 at::Tensor DrawProbes(const Experience& experience, const InputScaling& scaling,
                       const LearnerOptions& options, at::Generator& random) {
   std::vector<at::Tensor> parts;
+  const auto draw = [&](const at::Tensor& rows, int count) {
+    parts.push_back(rows.index_select(0, DrawIndices(rows, count, random)));
+  };
   const auto add = [&](const Experience::Examples& set) {
     if (set.count == 0) return;
     const at::Tensor all = Borrow(set.features, set.count);
-    parts.push_back(DrawRows(all, options.probes, random));
-    parts.push_back(DrawRows(all.slice(0, -options.newest_examples), options.probes / 8, random));
+    draw(all, options.probes);
+    draw(all.slice(0, -options.newest_examples), options.probes / 8);
   };
   add(experience.corrections());
   add(experience.replay());

@@ -3,7 +3,6 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/minimum.h>
 #include <ATen/ops/ones_like.h>
-#include <ATen/ops/randint.h>
 #include <ATen/ops/randn.h>
 
 #include "domain/status_macros.h"
@@ -34,8 +33,7 @@ at::Tensor Critics::Explore(const at::Tensor& mean, at::Generator& random) const
 void Critics::Fit(const ScaledReplay& replay, Network& actor, int updates, at::Generator& random,
                   const std::stop_token& stop) {
   for (int update = 0; update < updates && !stop.stop_requested(); ++update) {
-    const at::Tensor rows = at::randint(replay.inputs.size(0), {options_.batch}, random, at::kLong)
-                                .to(replay.inputs.device());
+    const at::Tensor rows = DrawIndices(replay.inputs, options_.batch, random);
     const auto batch = [&](const at::Tensor& all) { return all.index_select(0, rows); };
     const at::Tensor next_inputs = batch(replay.next_inputs);
     const at::Tensor next = at::cat({next_inputs, Explore(actor.Forward(next_inputs), random)}, 1);

@@ -36,8 +36,8 @@ at::Tensor InputScaling::Apply(const at::Tensor& features) const {
   return features.sub(mean).mul_(gain).clamp_(-kFeatureBound, kFeatureBound);
 }
 
-at::Tensor DrawRows(const at::Tensor& all, std::int64_t count, at::Generator& random) {
-  return all.index_select(0, at::randint(all.size(0), {count}, random, at::kLong).to(all.device()));
+at::Tensor DrawIndices(const at::Tensor& all, std::int64_t count, at::Generator& random) {
+  return at::randint(all.size(0), {count}, random, at::kLong).to(all.device());
 }
 
 void Regress(Network& actor, const at::Tensor& inputs, const at::Tensor& noise, Stretch stretch,

@@ -21,8 +21,8 @@ struct InputScaling {
   at::Tensor deviation;
 };
 
-// `count` rows of `all`, drawn with replacement.
-at::Tensor DrawRows(const at::Tensor& all, std::int64_t count, at::Generator& random);
+// The numbers of `count` rows of `all`, drawn with replacement.
+at::Tensor DrawIndices(const at::Tensor& all, std::int64_t count, at::Generator& random);
 
 // Updates `first` to `last` of a round of `updates`. The rate falls to zero over the round, so that
 // its result is not a noisy last step.
