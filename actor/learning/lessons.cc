@@ -14,6 +14,16 @@ at::Tensor Column(const std::vector<float>& values) {
   return Borrow(values, std::ssize(values)).squeeze(1);
 }
 
+// Of each row of `noise`, whose first `corrected` rows are corrections. A policy that hardly
+// responds to noise needs much of it for any correction, so the smallest tenth of those set the
+// scale then.
+at::Tensor Doubt(const at::Tensor& noise, std::int64_t corrected, const LearnerOptions& options) {
+  const at::Tensor size = noise.square().mean(1).sqrt_();
+  const at::Tensor doubtful =
+      size.slice(0, 0, corrected).quantile(0.1).clamp_min_(options.doubtful_noise);
+  return size.div_(doubtful).pow_(4).add_(1);
+}
+
 }  // namespace
 
 Lessons ChooseLessons(const Experience& experience, bool by_return, const LearnerOptions& options,
@@ -47,9 +57,8 @@ Lessons ChooseLessons(const Experience& experience, bool by_return, const Learne
     return at::cat({rows, Borrow(replay.*column, replay.count).index_select(0, own)});
   };
   const at::Tensor noise = gather(&Experience::Examples::noise);
-  const at::Tensor doubt = noise.div(options.doubtful_noise).square_().mean(1).square_().add_(1);
   return {gather(&Experience::Examples::features), noise,
-          weight.index_select(0, chosen).div_(doubt)};
+          weight.index_select(0, chosen).div_(Doubt(noise, corrected, options))};
 }
 
 at::Tensor DrawProbes(const Experience& experience, const InputScaling& scaling,

@@ -123,6 +123,14 @@ TEST_F(LearnerTest, AFewHugeTargetsDoNotOutweighTheOrdinaryOnesBesideThem) {
   EXPECT_NEAR(Current().Mean(std::vector{0.f, 0.f})->at(0), 1, 0.15);
 }
 
+TEST_F(LearnerTest, HugeTargetsTeachInFullWhenThereAreNoOthers) {
+  for (int i = 0; i < 10; ++i) {
+    experience_.AddCorrection({.rows = 1, .features = {Uniform(), 0}, .noise = {7, -7}});
+  }
+  ASSERT_TRUE(learner_->Imitate(experience_).value());
+  EXPECT_NEAR(Current().Mean(std::vector{0.f, 0.f})->at(0), 7, 0.4);
+}
+
 TEST_F(LearnerTest, ALongHistoryFitsInMemoryAndItsNewestCorrectionsStillTeach) {
   experience_ = Experience(policy_, {.most_bytes = 100'000});
   AddCorrections(20'000);

@@ -102,7 +102,7 @@ TEST_F(SessionTest, AVersionThatIsWildOnHeldOutCorrectionsIsWithheld) {
   Desk().StopSession("reach");
   Robot robot = Connect();
   robot.BeginEpisode();
-  for (const Tick& tick : Ticks(std::string(15, 'h') + 'n' + std::string(90, 'h'))) {
+  for (const Tick& tick : Ticks(std::string(15, 'h') + 'n' + std::string(60, 'h'))) {
     const bool held_out = tick.index >= kHeldOutPhase && tick.index < 15;
     robot.Step({{0, 0}}, std::vector(2, held_out ? 0 : 2.7f), tick.control,
                {.capture_ns = tick.capture_ns});
