@@ -11,10 +11,14 @@
 namespace nudge {
 namespace {
 
+// The search for an offset takes memory and time with the square of the state's size.
+constexpr int kMostStateForOffset = 128;
+
 // Only for an `mlp` policy, since a round makes thousands of calls at made-up states.
 Flow FlowOf(const Policy& policy) {
   const PolicySpec& spec = policy.spec();
   if (policy.bundle().runtime != "mlp" || spec.noise_width != spec.action_size()) return {};
+  if (spec.state_size() > kMostStateForOffset) return {};
   return {policy.bundle().sampler, [&policy, size = spec.state_size()](std::span<const float> all) {
             std::vector<Observation> states;
             for (; !all.empty(); all = all.subspan(size)) {

@@ -14,7 +14,7 @@ class VelocityField;
 struct Flow {
   Sampler sampler;
 
-  // With a context for each row of `states`, which are finite. Its velocity must not fail.
+  // With a context for each row of `states`. Its velocity must not fail.
   std::function<std::unique_ptr<VelocityField>(std::span<const float> states)> field;
 };
 
