@@ -73,6 +73,7 @@ def plot(curves: dict[str, dict[str, Curve]], file: Path) -> None:
         axes[0].set(xlabel="human ticks (scripted)", ylabel="success with no operator", ylim=(0, 1))
         axes[0].set_title(f"{operator} operator", loc="left")
         axes[1].set(xlabel="robot episodes")
-    rows[0][1].legend(loc="lower right", ncols=2, frameon=False, fontsize="small")
+    handles, names = rows[0][1].get_legend_handles_labels()
+    figure.legend(handles, names, loc="outside lower center", ncols=7, frameon=False)
     file.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(file, dpi=100)
