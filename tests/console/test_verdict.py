@@ -50,9 +50,11 @@ def test_the_verdict_follows_the_goal_the_pin_and_labels(server):
 
     newest = look(server)["episodes"][0]["id"]
     server.nudge("episode", "relabel", "stack", newest, "failure")
+    server.nudge("session", "wait", "stack")  # a label retrains in the background
     view = look(server)
     assert (view["recent"]["successes"], view["stop"]["state"]) == (28, "evaluate")
     server.nudge("episode", "discard", "stack", newest)
+    server.nudge("session", "wait", "stack")
     listed = server.nudge("actor", "list", "stack")
     assert look(server)["versions"][::-1] == listed
     assert look(server)["recent"]["low"] == listed[1]["success_low"]
