@@ -47,7 +47,7 @@ class Operator {
   SessionStatus Evaluate(const EvaluationRequest& request) const;
 
   // Checks the whole episodes file before it sends any of it. Importing again adds nothing, so an
-  // interrupted import can simply be repeated.
+  // interrupted import can simply be repeated. An outcome that has changed in the file is applied.
   ImportReport Import(const std::string& task, const std::filesystem::path& file,
                       const ImportProgress& progress = {}) const;
 
@@ -65,8 +65,10 @@ class Operator {
   ExportReport VisitEpisodes(const std::string& task, bool images,
                              const std::function<void(const Recording&)>& visit) const;
 
-  // `episode` is an id, or a start of one that no other has.
   std::vector<EpisodeSummary> ListEpisodes(const std::string& task) const;
+
+  // `episode` is its number, its id, or a start of its id that no other has. Fewer than eight
+  // decimal digits are always a number.
   EpisodeSummary Relabel(const std::string& task, const std::string& episode,
                          Outcome outcome) const;
   EpisodeSummary Discard(const std::string& task, const std::string& episode,

@@ -71,6 +71,7 @@ struct Robot::State {
     std::string id;
     std::shared_ptr<const Actor> actor;
     std::int64_t length = 0;
+    std::int64_t human_ticks = 0;
     std::int64_t dropped = 0;    // since the last tick that was kept
     std::int64_t observed = -1;  // the last tick that was planned from
     std::optional<Replan> replan;
@@ -129,6 +130,7 @@ void Robot::BeginEpisode() {
   state_->close_tried = false;
   state_->open = {.id = RandomEpisodeId(), .actor = state_->uplink.actor()};
   state_->version = state_->open->actor->version();
+  state_->uplink.BeginEpisode(state_->open->id);
 }
 
 std::vector<float> Robot::Noise(std::span<const float> features) {
@@ -166,7 +168,7 @@ void Robot::Step(Observation observation, std::span<const float> action_sent, Co
   const PolicySpec& policy = state_->bundle.spec;
   const bool replans = episode.observed == episode.length;
   AddStandIns(details.frames, observation);
-  if (replans) OrThrow(CheckObservation(observation, policy));
+  if (replans && !details.unusable) OrThrow(CheckObservation(observation, policy));
   Record record = Tick{.episode = episode.id,
                        .index = episode.length,
                        .capture_ns = details.capture_ns.value_or(NowNs()),
@@ -175,15 +177,16 @@ void Robot::Step(Observation observation, std::span<const float> action_sent, Co
                        .action = {action_sent.begin(), action_sent.end()},
                        .reward = details.reward,
                        .replan = control == Control::kPolicy ? episode.replan : std::nullopt,
-                       .dropped_before = episode.dropped};
+                       .dropped_before = episode.dropped,
+                       .unusable = details.unusable};
   OrThrow(CheckRecord(record, policy));
   if (const absl::Status rate = state_->rate.Add(std::get<Tick>(record), policy); !rate.ok()) {
-    EndEpisode(Outcome::kAborted, {.discard = true});
-    throw Error(rate);
+    state_->uplink.WarnOfRate(std::string(rate.message()));
   }
   // A hold may be the wait for this very chunk.
   if (control != Control::kNeither) episode.replan.reset();
   ++episode.length;
+  episode.human_ticks += control == Control::kHuman;
   std::vector<Frame> frames;
   if (replans || control == Control::kHuman) {
     if (!details.frames.empty()) frames = Copies(details.frames, state_->uplink.SpareFrames());
@@ -202,7 +205,8 @@ void Robot::EndEpisode(Outcome outcome, EndDetails details) {
                              .reward = details.reward,
                              .features = std::move(details.features),
                              .discard = details.discard,
-                             .dropped_before = episode.dropped};
+                             .dropped_before = episode.dropped,
+                             .human_ticks = episode.human_ticks};
   OrThrow(CheckRecord(record, state_->bundle.spec));
   if (episode.length > 0) state_->uplink.Send(std::move(record));
   state_->open.reset();

@@ -35,8 +35,8 @@ struct RobotOptions {
 
   std::optional<std::uint64_t> seed;  // of the noise; random by default
 
-  // Told, from any thread, when the link is lost or back and when ticks are lost. The default
-  // writes a line to standard error.
+  // Told, from any thread, when the link is lost or back, when ticks are lost and when the tick
+  // rate is wrong. The default writes a line to standard error.
   std::function<void(const std::string&)> notify;
 
   WaitHook while_waiting;
@@ -55,6 +55,10 @@ struct StepDetails {
   float reward = 0;
   std::optional<std::int64_t> capture_ns;  // now by default; a simulator must give its own time
   std::vector<CameraFrame> frames;         // of the cameras that have no JPEG in the observation
+
+  // The observation or the action could not be had, as when a camera fails. Give the last good
+  // state; no images are needed. The tick teaches nothing, but a human one still counts as help.
+  bool unusable = false;
 };
 
 struct EndDetails {
@@ -79,8 +83,15 @@ struct RobotStatus {
   std::int64_t next_version = 0;    // that the next episode will run
   std::int64_t unacknowledged = 0;  // ticks and episode ends
   std::int64_t lost_ticks = 0;      // dropped from a full backlog, refused, or gone from the server
-  std::string problem;              // why nothing is acknowledged, or else the spool's problem
+
+  // The first of: why nothing is acknowledged, the spool's problem, a wrong tick rate in this
+  // episode, and why the task's learning is stuck, withheld or behind.
+  std::string problem;
   SpoolStatus spool;
+
+  // Of this episode or the last, as the CLI and the console show it. It is 0 until the server has
+  // stored one of its ticks.
+  std::int64_t episode_number = 0;
 };
 
 // A robot's link to the server, and its copy of the actor. Threads of its own send, reconnect and
@@ -119,8 +130,8 @@ class Robot {
   // The id of the episode that is open.
   const std::string& episode() const;
 
-  // Reports one tick: what the robot saw, and the action that it then really sent. If the first
-  // ten ticks show a rate far from the policy's, it discards the episode and throws.
+  // Reports one tick: what the robot saw, and the action that it then really sent. Ticks at a
+  // rate far from the policy's are kept, and the status warns of them.
   //
   // A takeover's ticks, and a tick that is planned from, need an image from every camera.
   // Their frames are copied here and compressed on another thread. Other ticks may go without

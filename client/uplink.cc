@@ -47,6 +47,20 @@ Uplink::Uplink(std::string address, const RobotOptions& options, const PolicySpe
                }),
       thread_(&Uplink::KeepConnected, this) {}
 
+void Uplink::BeginEpisode(const std::string& id) {
+  const std::lock_guard lock(mutex_);
+  episode_ = id;
+  status_.episode_number = 0;
+  rate_warning_.clear();
+}
+
+void Uplink::WarnOfRate(const std::string& warning) {
+  std::unique_lock lock(mutex_);
+  const bool first = std::exchange(rate_warning_, warning).empty();
+  lock.unlock();
+  if (first) options_.notify(warning);
+}
+
 void Uplink::KeepConnected() {
   std::minstd_rand random(std::random_device{}());
   std::uniform_real_distribution jitter(0.75, 1.0);  // so that a fleet does not return at once
@@ -164,7 +178,9 @@ RobotStatus Uplink::status() const {
   if (status.problem.empty() && sent_at_ && Clock::now() - *sent_at_ > kOverdue) {
     status.problem = absl::StrCat("the server has not answered for over ", kOverdue.count(), " s");
   }
-  if (status.problem.empty()) status.problem = counts.problem;
+  for (const std::string* problem : {&counts.problem, &rate_warning_, &task_problem_}) {
+    if (status.problem.empty()) status.problem = *problem;
+  }
   return status;
 }
 

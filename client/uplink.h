@@ -30,6 +30,12 @@ class Uplink {
     return backlog_.Add(std::move(record), std::move(frames));
   }
 
+  // The status reports on this episode from now on.
+  void BeginEpisode(const std::string& id);
+
+  // Puts the warning in the status for the rest of the episode, and notifies of its first.
+  void WarnOfRate(const std::string& warning);
+
   // Greet waits for the server's version. Sync also waits for every record, adopted ones too.
   absl::Status Greet(Seconds timeout) { return Await(timeout, false); }
   absl::Status Sync(Seconds timeout) { return Await(timeout, true); }
@@ -79,6 +85,9 @@ class Uplink {
   std::optional<Clock::time_point> sent_at_;  // of the upload in flight
   std::shared_ptr<const Actor> actor_;
   RobotStatus status_;
+  std::string episode_;
+  std::string rate_warning_;
+  std::string task_problem_;
   Ending last_failure_;
   int failures_ = 0;  // in a row
   bool ever_connected_ = false;

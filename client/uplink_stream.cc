@@ -143,6 +143,7 @@ class Uplink::Stream {
       const std::lock_guard lock(link_.mutex_);
       link_.status_.session_running = message.session().running();
       link_.status_.instruction = message.session().instruction();
+      link_.task_problem_ = message.session().problem();
     }
   }
 
@@ -171,6 +172,7 @@ class Uplink::Stream {
     const std::size_t adopted_bytes = orphans_.bytes();
     const std::lock_guard lock(link_.mutex_);
     link_.status_.spool.adopted_bytes = adopted_bytes;
+    if (ack.episode() == link_.episode_) link_.status_.episode_number = ack.episode_number();
     link_.syncs_done_ = syncs_;
     link_.sent_at_.reset();
     link_.changed_.notify_all();

@@ -16,6 +16,11 @@ namespace nudge {
 absl::StatusOr<std::vector<Record>> ReadEpisodes(const TensorFile& file, const std::string& task,
                                                  const PolicySpec& policy);
 
+// Whether the file says how its episodes ended.
+inline bool HasOutcomes(const TensorFile& file) {
+  return file.Has("outcome") || file.Has("success");
+}
+
 // An episode as it leaves nudge: ticks with no gap, and an outcome.
 struct Recording {
   std::vector<Tick> ticks;

@@ -25,6 +25,18 @@ struct SessionRequest {
   Schedule schedule = Schedule::kBoth;
 };
 
+// What became of the ticks under the pedal. The counts add up to a status's `human_ticks`.
+struct PedalCounts {
+  std::int64_t taught = 0;
+  std::int64_t idle = 0;         // pauses and taps that were not meant to teach
+  std::int64_t unreachable = 0;  // the policy cannot produce them, and is taught the nearest it can
+  std::int64_t unusable = 0;     // a camera or a device failed, or the policy failed on the frame
+  std::int64_t wrong_rate = 0;   // too far from the policy's rate to be resampled
+  std::int64_t discarded = 0;    // in discarded episodes
+  std::int64_t lost = 0;         // counted by a robot but never stored
+  std::int64_t waiting = 0;      // not examined yet
+};
+
 struct SessionStatus {
   std::string task;
   std::string policy;
@@ -44,7 +56,8 @@ struct SessionStatus {
   bool pinned = false;
   std::int64_t evaluation_episodes = 0;  // that an evaluation still needs, at most
   std::vector<std::string> robots;       // connected now
-  std::string problem;                   // why background work is stuck, if it is
+  std::string problem;                   // why learning is stuck, withheld or behind, if it is
+  PedalCounts pedal;
 };
 
 // What made a version.
@@ -95,6 +108,7 @@ struct EpisodeSummary {
   std::int64_t ticks = 0;
   std::int64_t human_ticks = 0;
   bool discarded = false;
+  std::int64_t number = 0;  // from 1, in the task's order of arrival
 };
 
 struct PulledActor {
@@ -106,7 +120,8 @@ struct PulledActor {
 struct ImportReport {
   std::int64_t episodes = 0;
   std::int64_t ticks = 0;
-  std::int64_t new_ticks = 0;  // the others were already stored
+  std::int64_t new_ticks = 0;   // the others were already stored
+  std::int64_t relabelled = 0;  // stored episodes that were given another outcome
 };
 
 }  // namespace nudge

@@ -11,12 +11,23 @@ namespace nudge {
 // is the nearest that it can.
 inline constexpr float kReachableError = 1e-2f;
 
+// What became of a tick under the pedal. The numbers are stored: never change them.
+enum class TickUse {
+  kTaught = 0,
+  kUnreachable = 1,
+  kIdle = 2,
+  kResampled = 3,     // taught, after resampling to the policy's rate
+  kUnusable = 4,      // its observation is missing or damaged
+  kPolicyFailed = 5,  // the policy raised an error or gave no finite value for its observation
+  kWrongRate = 6,
+};
+
 // The noise that makes the policy produce a window of recorded actions.
 struct NoiseTarget {
   std::int64_t tick = 0;  // the window's first
   // kHuman for a correction; kPolicy for a chunk whose own noise was not recorded.
   Control control = Control::kHuman;
-  int rows = 0;  // the mask: these rows were recorded and the rest are filled
+  int rows = 0;  // these rows were recorded, and in the rest the policy carries on
   std::vector<float> features;
   std::vector<float> noise;
   float error = 0;  // round-trip MSE over the recorded rows

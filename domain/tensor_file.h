@@ -40,6 +40,12 @@ class TensorFile {
 
   bool Has(const std::string& name) const { return tensors_.contains(name); }
 
+  std::vector<std::string> Names() const {
+    std::vector<std::string> names;
+    for (const auto& [name, tensor] : tensors_) names.push_back(name);
+    return names;
+  }
+
   // Both convert from any stored type, as NumPy saves float64, int64 and bool unless told
   // otherwise. They refuse another shape, and values that are not finite or not whole.
   absl::StatusOr<Array<float>> Floats(const std::string& name, const Shape& expected) const;

@@ -12,7 +12,7 @@ namespace nudge {
 // Who chose a tick's action. The numbers of both enums are stored and sent: never change them.
 enum class Control {
   kPolicy = 0,
-  kHuman = 1,
+  kHuman = 1,    // every tick under the pedal
   kNeither = 2,  // a hold or a blend, which teaches nothing
 };
 
@@ -26,6 +26,12 @@ enum class Outcome {
 
 std::string OutcomeName(Outcome outcome);
 std::optional<Outcome> OutcomeNamed(const std::string& name);
+
+// Any tick under the pedal counts as help, whether or not it could be taught. The database keeps
+// its running totals by the same rule, in the column `succeeded`.
+inline bool IsUnaidedSuccess(Outcome outcome, std::int64_t human_ticks) {
+  return outcome == Outcome::kSuccess && human_ticks == 0;
+}
 
 struct Image {
   std::string camera;
@@ -60,6 +66,7 @@ struct Tick {
   float reward = 0;
   std::optional<Replan> replan;
   std::int64_t dropped_before = 0;  // ticks just before this one that will never be sent
+  bool unusable = false;  // its observation or action could not be had, so it teaches nothing
   bool operator==(const Tick&) const = default;
 };
 
@@ -71,6 +78,7 @@ struct EpisodeEnd {
   std::vector<float> features;  // of the last observation, if known; a time-out bootstraps from it
   bool discard = false;         // keep the ticks but learn nothing from them
   std::int64_t dropped_before = 0;  // last ticks that will never be sent
+  std::int64_t human_ticks = 0;     // dropped ones included; 0 leaves the count to the server
   bool operator==(const EpisodeEnd&) const = default;
 };
 

@@ -12,7 +12,6 @@
 namespace nudge {
 namespace {
 
-constexpr double kRateTolerance = 1.5;
 constexpr std::size_t kRateIntervals = 9;
 constexpr std::size_t kChecksumLength = 64;
 
@@ -60,7 +59,8 @@ absl::Status Check(const Tick& tick, const PolicySpec& policy) {
     return Invalid("control must be policy, human or neither");
   }
   // Every tick of a takeover is inverted, so it needs its images. Other ticks may go without.
-  NUDGE_RETURN_IF_ERROR(tick.control == Control::kHuman || !tick.observation.images.empty()
+  const bool inverted = tick.control == Control::kHuman && !tick.unusable;
+  NUDGE_RETURN_IF_ERROR(inverted || !tick.observation.images.empty()
                             ? CheckObservation(tick.observation, policy)
                             : CheckValues("state", tick.observation.state, policy.state_size()));
   NUDGE_RETURN_IF_ERROR(CheckValues("action", tick.action, policy.action_size()));
@@ -73,6 +73,10 @@ absl::Status Check(const EpisodeEnd& end, const PolicySpec& policy) {
     return Invalid("an episode cannot be ", end.length, " ticks long");
   }
   NUDGE_RETURN_IF_ERROR(CheckDropped(end.dropped_before, end.length));
+  if (end.human_ticks < 0 || end.human_ticks > end.length) {
+    return Invalid("an episode of ", end.length, " ticks cannot have ", end.human_ticks,
+                   " human ticks");
+  }
   if (end.outcome < Outcome::kSuccess || end.outcome > Outcome::kAborted) {
     return Invalid("an episode must end as success, failure, timeout or aborted");
   }
@@ -146,15 +150,16 @@ absl::Status RateCheck::Add(const Tick& tick, const PolicySpec& policy) {
   }
   last_index_ = tick.index;
   last_ns_ = tick.capture_ns;
-  // The index bound keeps a stream that resumes in mid-episode from judging it a second time.
-  if (!follows || tick.index > static_cast<std::int64_t>(kRateIntervals)) return absl::OkStatus();
+  if (!follows) return absl::OkStatus();
   seconds_.push_back(interval);
   if (seconds_.size() != kRateIntervals) return absl::OkStatus();
   std::ranges::sort(seconds_);
   absl::Status rate = CheckRate(1 / seconds_[kRateIntervals / 2], policy);
+  seconds_.clear();
   if (rate.ok()) return rate;
   return Invalid(rate.message(),
-                 "; report one tick per action row, and from a simulator give its own time");
+                 ", so corrections are resampled or skipped; report one tick per action row, and "
+                 "from a simulator give its own time");
 }
 
 }  // namespace nudge

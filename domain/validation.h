@@ -30,11 +30,13 @@ absl::Status CheckObservation(const Observation& observation, const PolicySpec& 
 
 absl::Status CheckRecord(const Record& record, const PolicySpec& policy);
 
-// Refuses a rate more than 1.5 times off the policy's: the same rows would mean another motion.
+// Further than this factor from the policy's rate, the same rows would mean another motion.
+inline constexpr double kRateTolerance = 1.5;
+
 absl::Status CheckRate(double hz, const PolicySpec& policy);
 
-// Judges an episode's rate once, by the median of its first intervals, which a pause for a replan
-// does not move. A later slowdown is let through, since refusing it would lose corrections.
+// Watches a loop's rate, so that its operator can be warned. It judges the median of every few
+// intervals, which a pause for a replan does not move.
 class RateCheck {
  public:
   absl::Status Add(const Tick& tick, const PolicySpec& policy);

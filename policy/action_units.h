@@ -6,6 +6,11 @@
 
 namespace nudge {
 
+// Whether an action had one value throughout training, so that its scale is only a placeholder.
+inline bool NeverMoved(const Bundle& bundle, std::size_t action) {
+  return bundle.coding.scale[action] <= 1e-6f;
+}
+
 // A large move of each action, in the robot's units, by which to judge speeds and stillness: its
 // `scaling.scale`, else half the span of its `limits`, else 1, since the policy then flows in it.
 inline std::vector<float> ActionUnits(const Bundle& bundle) {

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "domain/padding_noise.h"
 #include "domain/status_macros.h"
 #include "domain/validation.h"
 #include "inversion/invert.h"
 #include "inversion/prefix.h"
 #include "inversion/sampler.h"
+#include "policy/inversion_problem.h"
 #include "policy/observation_file.h"
 #include "policy/padded_inversion.h"
 #include "policy/runtime.h"
@@ -39,6 +41,11 @@ absl::StatusOr<std::vector<float>> InRobotUnits(const Bundle& bundle,
     return absl::OutOfRangeError("the policy gave an action that is not finite");
   }
   return actions;
+}
+
+std::vector<float> ZeroNoise(const PolicySpec& spec) {
+  const std::vector<float> zeros(spec.noise_size());
+  return WithPadding(zeros, zeros, spec.action_size(), spec.noise_width);
 }
 
 // Relative actions are anchored again, at the new chunk's state.
@@ -209,6 +216,11 @@ absl::StatusOr<std::unique_ptr<VelocityField>> Policy::Field(
   return std::move(encoding.field);
 }
 
+absl::StatusOr<std::vector<float>> Policy::Continuation(const Observation& observation,
+                                                        const std::string& instruction) const {
+  return Decode({&observation, 1}, ZeroNoise(spec()), instruction);
+}
+
 absl::StatusOr<std::vector<Inverted>> Policy::Invert(std::span<const Demonstrated> windows,
                                                      const std::string& instruction,
                                                      const InversionOptions& options) const {
@@ -228,23 +240,37 @@ absl::StatusOr<std::vector<Inverted>> Policy::InvertBatch(std::span<const Demons
                                                           const InversionOptions& options) const {
   const int count = static_cast<int>(windows.size());
   const int width = spec().action_size();
-  const Matrix zeros = Matrix::Zero(count, spec().chunk_size());
-  InversionProblem problem = {.actions = zeros, .mask = zeros};
   std::vector<Observation> observations;
-  for (int i = 0; i < count; ++i) {
-    const auto& [observation, actions] = windows[i];
+  std::vector<int> unplanned;  // the short windows that came with no continuation
+  for (const auto& [observation, actions, continuation] : windows) {
     const int rows = std::clamp(static_cast<int>(actions.size()) / width, 1, spec().horizon);
     NUDGE_RETURN_IF_ERROR(CheckInputs({&observation, 1}, instruction));
     NUDGE_RETURN_IF_ERROR(CheckValues("actions", actions, rows * width));
-    observations.push_back(observation);
-    for (int row = 0; row < spec().horizon; ++row) {
-      const int first = row * width;
-      bundle_.coding.Encode(observation.state, &actions[std::min(row, rows - 1) * width],
-                            &problem.actions(i, first));
-      problem.mask.row(i).segment(first, width).setConstant(row < rows);
+    if (!continuation.empty()) {
+      NUDGE_RETURN_IF_ERROR(CheckValues("the continuation", continuation, spec().chunk_size()));
+    } else if (rows < spec().horizon) {
+      unplanned.push_back(static_cast<int>(observations.size()));
     }
+    observations.push_back(observation);
   }
   NUDGE_ASSIGN_OR_RETURN(const Encoding encoding, runtime_->Encode(observations, instruction));
+
+  const std::vector<float> zero = ZeroNoise(spec());
+  NUDGE_ASSIGN_OR_RETURN(const Matrix planned,
+                         nudge::Decode(bundle_.sampler, *encoding.field, unplanned,
+                                       Eigen::Map<const Matrix>(zero.data(), 1, spec().noise_size())
+                                           .replicate(std::ssize(unplanned), 1)));
+  InversionProblem problem = {.actions = Matrix(count, spec().chunk_size()),
+                              .mask = Matrix(count, spec().chunk_size())};
+  for (int i = 0, next = 0; i < count; ++i) {
+    std::vector<float> own = windows[i].continuation;
+    if (next < std::ssize(unplanned) && unplanned[next] == i) {
+      NUDGE_ASSIGN_OR_RETURN(own,
+                             InRobotUnits(bundle_, {&observations[i], 1}, planned.row(next++)));
+      own.erase(own.begin(), own.begin() + std::ssize(windows[i].actions) - width);
+    }
+    SetInversionRow(bundle_, windows[i], own, i, problem);
+  }
   NUDGE_ASSIGN_OR_RETURN(const Inversion inversion,
                          spec().noise_width == width
                              ? nudge::Invert(bundle_.sampler, *encoding.field, problem, options)

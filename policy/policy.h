@@ -22,6 +22,9 @@ struct Encoding;
 struct Demonstrated {
   Observation observation;
   std::vector<float> actions;  // from 1 to `horizon` rows, in the robot's units
+
+  // Optional, for fewer than `horizon` rows: Policy::Continuation at the last of them.
+  std::vector<float> continuation;
 };
 
 struct Inverted {
@@ -83,8 +86,12 @@ class Policy {
   // Refuses the description of another policy.
   absl::Status CheckSame(const PolicySpec& other) const;
 
-  // A short window is filled with its last row, and the filled rows are masked in the error.
-  // Padded columns of the noise hold what an actor's do.
+  // The chunk that the policy plans from this observation with zero noise.
+  absl::StatusOr<std::vector<float>> Continuation(const Observation& observation,
+                                                  const std::string& instruction) const;
+
+  // policy/inversion_problem.h says what stands in the rows after a short window, and which
+  // actions are left out. Padded columns of the noise hold what an actor's do.
   absl::StatusOr<std::vector<Inverted>> Invert(std::span<const Demonstrated> windows,
                                                const std::string& instruction = {},
                                                const InversionOptions& options = {}) const;

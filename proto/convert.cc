@@ -15,9 +15,10 @@ namespace {
 // clang-format off
 #define NUDGE_REPLAN(ONE, MANY) ONE(observation_tick) MANY(features) MANY(draw) ONE(version)
 #define NUDGE_TICK(ONE, MANY) \
-  ONE(episode) ONE(index) ONE(capture_ns) MANY(action) ONE(reward) ONE(dropped_before)
+  ONE(episode) ONE(index) ONE(capture_ns) MANY(action) ONE(reward) ONE(dropped_before) \
+  ONE(unusable)
 #define NUDGE_END(ONE, MANY) \
-  ONE(episode) ONE(length) MANY(features) ONE(discard) ONE(dropped_before)
+  ONE(episode) ONE(length) MANY(features) ONE(discard) ONE(dropped_before) ONE(human_ticks)
 #define NUDGE_GAP(ONE, MANY) ONE(episode) ONE(first) ONE(count)
 #define NUDGE_REQUEST(ONE, MANY) ONE(task) ONE(policy) ONE(instruction)
 #define NUDGE_STATUS(ONE, MANY) \
@@ -25,12 +26,16 @@ namespace {
   ONE(missing_ticks) ONE(targets) ONE(unreachable) ONE(recovered) ONE(pending) \
   ONE(latest_version) ONE(running_version) ONE(pinned) MANY(robots) ONE(problem) \
   ONE(evaluation_episodes)
+#define NUDGE_PEDAL(ONE, MANY) \
+  ONE(taught) ONE(idle) ONE(unreachable) ONE(unusable) ONE(wrong_rate) ONE(discarded) ONE(lost) \
+  ONE(waiting)
 #define NUDGE_EVALUATION(ONE, MANY) ONE(task) MANY(versions) ONE(episodes) ONE(tickets)
 #define NUDGE_POLICY(ONE, MANY) \
   ONE(name) ONE(fingerprint) MANY(state_names) MANY(action_names) MANY(cameras) ONE(control_hz) \
   ONE(horizon) ONE(execute) ONE(noise_width) ONE(feature_size)
 #define NUDGE_EPISODE(ONE, MANY) \
-  ONE(id) ONE(robot) ONE(outcome) ONE(version) ONE(ticks) ONE(human_ticks) ONE(discarded)
+  ONE(id) ONE(robot) ONE(outcome) ONE(version) ONE(ticks) ONE(human_ticks) ONE(discarded) \
+  ONE(number)
 #define NUDGE_VERSION_SUMMARY(ONE, MANY) \
   ONE(number) ONE(origin) ONE(checksum) ONE(parent) ONE(targets_seen) ONE(episodes_seen) \
   ONE(episodes) ONE(successes) ONE(success_low) ONE(success_high) ONE(pinned) ONE(running) \
@@ -99,6 +104,8 @@ EpisodeEnd EndFromProto(const v1::EpisodeEnd& message) {
   return value;
 }
 
+NUDGE_CONVERT(PedalCounts, v1::PedalCounts, NUDGE_PEDAL)
+
 }  // namespace
 
 v1::Observation ToProto(const Observation& value) {
@@ -150,8 +157,21 @@ SessionRequest FromProto(const v1::StartSessionRequest& message) {
   return value;
 }
 
+v1::SessionStatus ToProto(const SessionStatus& value) {
+  v1::SessionStatus message;
+  NUDGE_SET(NUDGE_STATUS)
+  *message.mutable_pedal() = ToProto(value.pedal);
+  return message;
+}
+
+SessionStatus FromProto(const v1::SessionStatus& message) {
+  SessionStatus value;
+  NUDGE_GET(NUDGE_STATUS)
+  value.pedal = FromProto(message.pedal());
+  return value;
+}
+
 NUDGE_CONVERT(Gap, v1::Ack::Gap, NUDGE_GAP)
-NUDGE_CONVERT(SessionStatus, v1::SessionStatus, NUDGE_STATUS)
 NUDGE_CONVERT(EvaluationRequest, v1::EvaluationRequest, NUDGE_EVALUATION)
 NUDGE_CONVERT(PolicySpec, v1::PolicySpec, NUDGE_POLICY)
 NUDGE_CONVERT(EpisodeSummary, v1::EpisodeSummary, NUDGE_EPISODE)

@@ -39,20 +39,16 @@ absl::StatusOr<std::vector<Gap>> Lacks(storage::Connection& sql, storage::TaskId
 
 }  // namespace
 
-void Ingest::Store(std::vector<Record> records, const Done& done) {
+void Ingest::Store(std::vector<Record> records, const Done& done, bool relabel) {
   const PolicySpec& policy = (*task_.served)->spec();
   for (const Record& record : records) {
     if (const absl::Status status = CheckRecord(record, policy); !status.ok()) return done(status);
-    const Tick* tick = std::get_if<Tick>(&record);
-    if (const absl::Status status = tick ? rate_.Add(*tick, policy) : absl::OkStatus();
-        !status.ok()) {
-      return RefuseEpisode(tick->episode, status, done);
-    }
   }
   const auto result = std::make_shared<storage::Ingested>();
   database_.Write(
-      [this, result, records = std::move(records)](storage::Connection& sql) -> absl::Status {
-        NUDGE_ASSIGN_OR_RETURN(*result, storage::Ingest(sql, task_.id, source_, records));
+      [this, result, relabel,
+       records = std::move(records)](storage::Connection& sql) -> absl::Status {
+        NUDGE_ASSIGN_OR_RETURN(*result, storage::Ingest(sql, task_.id, source_, records, relabel));
         return absl::OkStatus();
       },
       [this, result, done](const absl::Status& status) {
@@ -68,15 +64,9 @@ void Ingest::Salvage(std::vector<Record> records,
   const auto result = std::make_shared<Salvaged>();
   std::vector<Record> good;
   std::vector<std::size_t> positions;
-  std::vector<std::string> off_rate;
   good.reserve(records.size());
   for (std::size_t i = 0; i < records.size(); ++i) {
-    absl::Status status = CheckRecord(records[i], policy);
-    if (const Tick* tick = std::get_if<Tick>(&records[i]); tick != nullptr && status.ok()) {
-      status = rate_.Add(*tick, policy);
-      if (!status.ok()) off_rate.push_back(tick->episode);
-    }
-    if (status.ok()) {
+    if (const absl::Status status = CheckRecord(records[i], policy); status.ok()) {
       good.push_back(std::move(records[i]));
       positions.push_back(i);
     } else {
@@ -84,15 +74,8 @@ void Ingest::Salvage(std::vector<Record> records,
     }
   }
   database_.Write(
-      [this, result, good = std::move(good), positions = std::move(positions),
-       off_rate = std::move(off_rate)](storage::Connection& sql) -> absl::Status {
-        NUDGE_RETURN_IF_ERROR(StoreGood(sql, good, positions, *result));
-        for (const std::string& episode : off_rate) {
-          NUDGE_RETURN_IF_ERROR(storage::AddLabel(sql, task_.id, episode, {.discarded = true}));
-          result->stored.eventful = true;
-        }
-        return absl::OkStatus();
-      },
+      [this, result, good = std::move(good), positions = std::move(positions)](
+          storage::Connection& sql) { return StoreGood(sql, good, positions, *result); },
       [this, result, done](const absl::Status& status) {
         if (!status.ok()) return done(status);
         if (result->stored.eventful) pipeline_.Wake(task_);
@@ -109,6 +92,8 @@ absl::Status Ingest::StoreGood(storage::Connection& sql, std::span<const Record>
   if (stored.ok()) {
     result.stored.new_ticks += stored->new_ticks;
     result.stored.eventful |= stored->eventful;
+    result.stored.last_episode = stored->last_episode;
+    result.stored.last_episode_number = stored->last_episode_number;
     result.stored.gaps.insert(result.stored.gaps.end(), stored->gaps.begin(), stored->gaps.end());
     return sql.Run("RELEASE part");
   }
@@ -135,18 +120,6 @@ void Ingest::Inquire(std::vector<Receipt> receipts,
         return absl::OkStatus();
       },
       [result, done](const absl::Status& status) { status.ok() ? done(*result) : done(status); });
-}
-
-// A rate shows only after several ticks. Those that are already stored must teach nothing.
-void Ingest::RefuseEpisode(const std::string& episode, const absl::Status& why, const Done& done) {
-  database_.Write(
-      [this, episode](storage::Connection& sql) {
-        return storage::AddLabel(sql, task_.id, episode, {.discarded = true});
-      },
-      [this, why, done](const absl::Status& status) {
-        pipeline_.Wake(task_);
-        done(status.ok() ? why : status);
-      });
 }
 
 }  // namespace nudge

@@ -44,8 +44,8 @@ class Ingest {
       : database_(database), pipeline_(pipeline), task_(task), source_(std::move(source)) {}
 
   // Stores all of the records or none, and does not block. `done` runs after the commit, or at
-  // once for a bad record. Call it again only after that.
-  void Store(std::vector<Record> records, const Done& done);
+  // once for a bad record. Call it again only after that. storage::Ingest explains `relabel`.
+  void Store(std::vector<Record> records, const Done& done, bool relabel = false);
 
   // Like Store, but a bad record costs no other. It fails only if the database does.
   void Salvage(std::vector<Record> records,
@@ -58,13 +58,11 @@ class Ingest {
  private:
   absl::Status StoreGood(storage::Connection& sql, std::span<const Record> records,
                          std::span<const std::size_t> positions, Salvaged& result) const;
-  void RefuseEpisode(const std::string& episode, const absl::Status& why, const Done& done);
 
   storage::Database& database_;
   Pipeline& pipeline_;
   const Task& task_;
   const std::string source_;
-  RateCheck rate_;
 };
 
 }  // namespace nudge

@@ -74,6 +74,13 @@ class RobotStream final : public Reactor, public Subscriber {
     WriteNext(lock);
   }
 
+  void Warn(const std::string& problem) override {
+    std::unique_lock lock(mutex_);
+    session_.set_problem(problem);
+    session_changed_ = true;
+    WriteNext(lock);
+  }
+
  private:
   absl::Status Admit(const v1::RobotMessage& message) {
     if (!message.has_hello()) return Invalid("a robot's first message must be a hello");
@@ -119,7 +126,7 @@ class RobotStream final : public Reactor, public Subscriber {
   void Store(const v1::Upload& upload) {
     if (!upload.skip_refused()) {
       return ingest_->Store(FromProto(upload.records()), [this](const auto& stored) {
-        stored.ok() ? Acknowledge({}, stored->gaps) : Withhold(stored.status());
+        stored.ok() ? Acknowledge({}, *stored) : Withhold(stored.status());
       });
     }
     ingest_->Salvage(FromProto(upload.records()), [this](const auto& result) {
@@ -134,13 +141,15 @@ class RobotStream final : public Reactor, public Subscriber {
         spdlog::warn("refused {} records of robot '{}': {}", ack.refusals_size(), name_,
                      ack.refusals(0).reason());
       }
-      Acknowledge(std::move(ack), result->stored.gaps);
+      Acknowledge(std::move(ack), result->stored);
     });
   }
 
   // It replaces one that the robot has not read yet, and takes over its gaps and its standing.
-  void Acknowledge(v1::Ack ack, const std::vector<Gap>& gaps) {
+  void Acknowledge(v1::Ack ack, const storage::Ingested& stored) {
     ack.set_sequence(incoming_.upload().sequence());
+    ack.set_episode(stored.last_episode);
+    ack.set_episode_number(stored.last_episode_number);
     std::unique_lock lock(mutex_);
     if (unsent_ack_) {
       ack.mutable_gaps()->Swap(unsent_ack_->mutable_gaps());
@@ -148,7 +157,7 @@ class RobotStream final : public Reactor, public Subscriber {
         ack.mutable_standing()->Swap(unsent_ack_->mutable_standing());
       }
     }
-    if (ack.gaps_size() < kMaxUnreadGaps) AppendProtos(gaps, ack.mutable_gaps());
+    if (ack.gaps_size() < kMaxUnreadGaps) AppendProtos(stored.gaps, ack.mutable_gaps());
     unsent_ack_ = std::move(ack);
     WriteNext(lock);
     StartRead(&incoming_);
@@ -173,10 +182,12 @@ class RobotStream final : public Reactor, public Subscriber {
         outgoing_.emplace_back().mutable_weights()->set_actor_file(directive->actor_file);
         outgoing_.emplace_back().mutable_run()->set_checksum(directive->checksum);
       }
-      v1::SessionState* session = outgoing_.emplace_back().mutable_session();
-      session->set_running(directive->session_running);
-      session->set_instruction(task_->instruction);
+      session_.set_running(directive->session_running);
+      session_.set_instruction(task_->instruction);
+      session_changed_ = true;
     }
+    if (std::exchange(session_changed_, false))
+      *outgoing_.emplace_back().mutable_session() = session_;
     if (unsent_ack_) *outgoing_.emplace_back().mutable_ack() = *std::exchange(unsent_ack_, {});
   }
 
@@ -209,6 +220,8 @@ class RobotStream final : public Reactor, public Subscriber {
   std::shared_ptr<const Directive> unsent_directive_;
   std::optional<v1::Ack> unsent_ack_;
   std::string sent_checksum_;
+  v1::SessionState session_;
+  bool session_changed_ = false;
   std::deque<v1::ServerMessage> outgoing_;
   std::optional<absl::Status> ending_;
   bool writing_ = false;  // Finish counts as a write that never completes

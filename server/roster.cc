@@ -139,6 +139,13 @@ bool Roster::TellSome(const Task& task, const std::shared_ptr<const Directive>& 
   return true;
 }
 
+void Roster::AnnounceProblem(const Task& task, const std::string& problem) {
+  const std::lock_guard lock(mutex_);
+  Entry& entry = entries_.at(task.id);
+  if (std::exchange(entry.problem, problem) == problem) return;
+  for (const auto& [robot, member] : entry.robots) robot->Warn(problem);
+}
+
 absl::StatusOr<const Task*> Roster::Find(const std::string& name) const {
   NUDGE_RETURN_IF_ERROR(CheckName("the task's name", name));
   const std::lock_guard lock(mutex_);
@@ -162,6 +169,7 @@ void Roster::Join(const Task& task, const std::string& name, Subscriber& robot) 
   Entry& entry = entries_.at(task.id);
   entry.robots[&robot] = {name, entry.directive};
   robot.Follow(entry.directive);
+  if (!entry.problem.empty()) robot.Warn(entry.problem);
 }
 
 void Roster::Leave(const Task& task, Subscriber& robot) {

@@ -33,8 +33,9 @@ class Subscriber {
  public:
   virtual ~Subscriber() = default;
 
-  // Called under the roster's lock, so it must neither block nor call back.
+  // Both are called under the roster's lock, so they must neither block nor call back.
   virtual void Follow(std::shared_ptr<const Directive> directive) = 0;
+  virtual void Warn(const std::string& problem) = 0;
 };
 
 // Every task, its directive and its robots, in memory, so that a robot joins without a query.
@@ -53,6 +54,9 @@ class Roster {
 
   // Derives the directive anew from the database, and tells the robots if it has changed.
   absl::Status Refresh(const Task& task);
+
+  // Tells the task's robots what its status names as a problem, if that has changed.
+  void AnnounceProblem(const Task& task, const std::string& problem);
 
   absl::StatusOr<const Task*> Find(const std::string& name) const;
   std::vector<const Task*> Tasks() const;
@@ -74,6 +78,7 @@ class Roster {
     Task task;
     std::shared_ptr<const Directive> directive;
     std::map<Subscriber*, Member> robots;
+    std::string problem;
   };
 
   absl::StatusOr<std::shared_ptr<const Directive>> Derive(

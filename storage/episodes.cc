@@ -12,12 +12,23 @@ Tick ReadTick(Row& row) {
                .observation = {.state = row.Floats()},
                .action = row.Floats(),
                .reward = row.Real(),
-               .dropped_before = row.Integer()};
+               .dropped_before = row.Integer(),
+               .unusable = row.Integer() != 0};
   if (const auto observed = row.MaybeInteger()) {
     tick.replan = {*observed, row.Floats(), row.Floats(), row.Floats(), row.Bytes()};
     if (tick.replan->noise.empty()) tick.replan->noise = tick.replan->draw;
   }
   return tick;
+}
+
+#define NUDGE_EPISODE_SUMMARIES                                                                 \
+  "SELECT uid, robot, verdict, coalesce(v.number, -1), ticks, human_ticks, discarded, e.number" \
+  " FROM episodes AS e LEFT JOIN versions AS v ON v.task = ?1 AND checksum = version"
+
+EpisodeSummary ReadSummary(Row& row) {
+  return {row.Bytes(),        row.Bytes(),   OutcomeName(Outcome(row.Integer())),
+          row.Integer(),      row.Integer(), row.Integer(),
+          row.Integer() != 0, row.Integer()};
 }
 
 // Judges one episode's rows, and reports those that are damaged.
@@ -54,8 +65,10 @@ absl::StatusOr<std::vector<Tick>> ReadTicks(Connection& sql, EpisodeId episode, 
   for (bool short_of_count = true; short_of_count;) {
     short_of_count = false;
     const absl::Status read = sql.ForEach(
-        "SELECT tick, capture_ns, control, state, action, reward, dropped_before, observation_tick,"
-        " features, draw, noise, version FROM ticks LEFT JOIN replans USING (episode, tick)"
+        "SELECT tick, capture_ns, control, state, action, reward, dropped_before,"
+        " unusable_ticks.tick IS NOT NULL, observation_tick, features, draw, noise, version"
+        " FROM ticks LEFT JOIN replans USING (episode, tick)"
+        " LEFT JOIN unusable_ticks USING (episode, tick)"
         " WHERE episode = ? AND tick >= ? ORDER BY tick LIMIT ?",
         {episode, first, count - std::ssize(ticks)}, [&](Row& row) {
           Tick tick = ReadTick(row);
@@ -125,21 +138,19 @@ absl::StatusOr<std::vector<Record>> ReadPage(Connection& sql, TaskId task, const
 
 absl::StatusOr<std::vector<EpisodeSummary>> ListEpisodes(Connection& sql, TaskId task,
                                                          const std::string& prefix) {
-#define NUDGE_EPISODE_SUMMARIES                                                     \
-  "SELECT uid, robot, verdict, coalesce(number, -1), ticks, human_ticks, discarded" \
-  " FROM episodes AS e LEFT JOIN versions AS v ON v.task = ?1 AND checksum = version"
-  const auto read = [](Row& row) {
-    return EpisodeSummary{row.Bytes(),       row.Bytes(),   OutcomeName(Outcome(row.Integer())),
-                          row.Integer(),     row.Integer(), row.Integer(),
-                          row.Integer() != 0};
-  };
-  if (prefix.empty()) {
-    return sql.List(NUDGE_EPISODE_SUMMARIES " WHERE e.task = ?1 ORDER BY id", {task}, read);
-  }
+  if (prefix.empty()) return ListEpisodesByNumber(sql, task, 1, INT64_MAX);
   // 'g' sorts after every digit of an id.
   return sql.List(NUDGE_EPISODE_SUMMARIES
                   " WHERE +e.task = ?1 AND uid >= ?2 AND uid < ?2 || 'g' ORDER BY +id",
-                  {task, prefix}, read);
+                  {task, prefix}, ReadSummary);
+}
+
+absl::StatusOr<std::vector<EpisodeSummary>> ListEpisodesByNumber(Connection& sql, TaskId task,
+                                                                 std::int64_t first,
+                                                                 std::int64_t last) {
+  return sql.List(NUDGE_EPISODE_SUMMARIES
+                  " WHERE e.task = ?1 AND e.number BETWEEN ?2 AND ?3 ORDER BY e.number",
+                  {task, first, last}, ReadSummary);
 }
 
 absl::Status AddLabel(Connection& sql, TaskId task, const std::string& uid, const Label& label) {

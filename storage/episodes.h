@@ -31,6 +31,11 @@ absl::StatusOr<std::vector<Record>> ReadPage(Connection& sql, TaskId task, const
 absl::StatusOr<std::vector<EpisodeSummary>> ListEpisodes(Connection& sql, TaskId task,
                                                          const std::string& prefix = {});
 
+// Those numbered from `first` to `last`, in order.
+absl::StatusOr<std::vector<EpisodeSummary>> ListEpisodesByNumber(Connection& sql, TaskId task,
+                                                                 std::int64_t first,
+                                                                 std::int64_t last);
+
 // Exactly one of the two is set.
 struct Label {
   std::optional<Outcome> outcome;

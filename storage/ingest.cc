@@ -2,16 +2,20 @@
 
 #include <algorithm>
 
+#include "storage/episodes.h"
+
 namespace nudge::storage {
 namespace {
 
 // Adds to one episode. Its counters are kept here and written once, by Finish.
 class EpisodeWriter {
  public:
-  EpisodeWriter(Connection& sql, Ingested& result) : sql_(sql), result_(result) {}
+  EpisodeWriter(Connection& sql, bool relabel, Ingested& result)
+      : sql_(sql), relabel_(relabel), result_(result) {}
 
   absl::Status Open(TaskId task, const std::string& robot, const std::string& uid) {
-    TaskId owner = task;
+    TaskId owner = task_ = task;
+    result_.last_episode = uid;
     NUDGE_RETURN_IF_ERROR(
         sql_.ForEach("SELECT id, task, outcome, abandoned, length, last_human, cut_to"
                      " FROM episodes WHERE uid = ?",
@@ -42,12 +46,18 @@ class EpisodeWriter {
                                    {id_, tick.index, tick.capture_ns, tick.control, tick.reward,
                                     tick.dropped_before, tick.observation.state, tick.action}));
     if (sql_.changes() == 0) return absl::OkStatus();
+    if (tick.unusable) {
+      NUDGE_RETURN_IF_ERROR(
+          sql_.Run("INSERT INTO unusable_ticks VALUES (?, ?)", {id_, tick.index}));
+    }
     NoteGapBefore(tick.episode, tick.index - tick.dropped_before);
+    filled_a_gap_ |= tick.control == Control::kHuman && tick.index < length_;
     length_ = std::max(length_, tick.index + 1);
     ++ticks_;
     result_.eventful |= tick.index == 0;
     if (tick.control == Control::kHuman) {
       ++human_ticks_;
+      late_human_ticks_ += ended_;
       last_human_ = std::max(last_human_, tick.index);
     }
     for (const Image& image : tick.observation.images) {
@@ -63,7 +73,7 @@ class EpisodeWriter {
   }
 
   absl::Status Add(const EpisodeEnd& end) {
-    if (ended_) return absl::OkStatus();
+    if (ended_) return relabel_ ? Relabel(end.outcome) : absl::OkStatus();
     if (end.length < length_) {
       return Invalid("episode ", end.episode, " cannot end after ", end.length, " ticks: it has ",
                      length_);
@@ -75,8 +85,12 @@ class EpisodeWriter {
       NUDGE_RETURN_IF_ERROR(
           sql_.Run("INSERT INTO labels (episode, discarded) VALUES (?, 1)", {id_}));
     }
-    return sql_.Run("UPDATE episodes SET outcome = ?, reward = ?, last_features = ? WHERE id = ?",
-                    {end.outcome, end.reward, end.features, id_});
+    // A press whose ticks were dropped still counts as help.
+    return sql_.Run(
+        "UPDATE episodes SET outcome = ?, reward = ?, last_features = ?,"
+        " lost_human_ticks = max(0, ?4 - human_ticks), human_ticks = max(?4, human_ticks)"
+        " WHERE id = ?",
+        {end.outcome, end.reward, end.features, end.human_ticks - human_ticks_, id_});
   }
 
   absl::Status Finish() {
@@ -90,19 +104,37 @@ class EpisodeWriter {
                    " cut_to = iif(pass = 0, cut_to, 0) WHERE id = ?",
                    {id_}));
     }
-    return sql_.Run(
-        "UPDATE episodes SET length = ?, ticks = ticks + ?, human_ticks = human_ticks + ?,"
-        " last_human = ?, version = coalesce(version, ?), heard = unixepoch() WHERE id = ?",
-        {length_, ticks_, human_ticks_, last_human_, version_, id_});
+    NUDGE_ASSIGN_OR_RETURN(
+        result_.last_episode_number,
+        sql_.Integer("UPDATE episodes SET length = ?, ticks = ticks + ?,"
+                     " human_ticks = human_ticks + ? - min(?4, lost_human_ticks),"
+                     " lost_human_ticks = max(0, lost_human_ticks - ?4), last_human = ?,"
+                     " version = coalesce(version, ?), invert_again = invert_again OR ?,"
+                     " heard = unixepoch() WHERE id = ? RETURNING number",
+                     {length_, ticks_, human_ticks_, late_human_ticks_, last_human_, version_,
+                      filled_a_gap_, id_}));
+    return absl::OkStatus();
   }
 
  private:
+  absl::Status Relabel(Outcome outcome) {
+    NUDGE_RETURN_IF_ERROR(
+        sql_.Run("UPDATE episodes SET outcome = ?1, reward = NULL WHERE id = ? AND outcome != ?1",
+                 {outcome, id_}));
+    if (sql_.changes() == 0) return absl::OkStatus();
+    ++result_.relabelled;
+    result_.eventful = true;
+    return AddLabel(sql_, task_, result_.last_episode, {.outcome = outcome});
+  }
+
   void NoteGapBefore(const std::string& uid, std::int64_t index) {
     if (index > length_) result_.gaps.push_back({uid, length_, index - length_});
   }
 
   Connection& sql_;
+  const bool relabel_;
   Ingested& result_;
+  TaskId task_ = 0;
   std::int64_t id_ = 0;
   bool ended_ = false;
   bool abandoned_ = false;
@@ -111,18 +143,20 @@ class EpisodeWriter {
   std::int64_t cut_to_ = 0;
   std::int64_t ticks_ = 0;
   std::int64_t human_ticks_ = 0;
+  std::int64_t late_human_ticks_ = 0;  // after the end, which may have counted them as lost
+  bool filled_a_gap_ = false;
   std::optional<std::string> version_;
 };
 
 }  // namespace
 
 absl::StatusOr<Ingested> Ingest(Connection& sql, TaskId task, const std::string& robot,
-                                std::span<const Record> records) {
+                                std::span<const Record> records, bool relabel) {
   NUDGE_RETURN_IF_ERROR(CheckExists(sql, task));
   Ingested result;
   for (auto record = records.begin(); record != records.end();) {
     const std::string& uid = EpisodeOf(*record);
-    EpisodeWriter episode(sql, result);
+    EpisodeWriter episode(sql, relabel, result);
     NUDGE_RETURN_IF_ERROR(episode.Open(task, robot, uid));
     for (; record != records.end() && EpisodeOf(*record) == uid; ++record) {
       NUDGE_RETURN_IF_ERROR(

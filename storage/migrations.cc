@@ -257,6 +257,78 @@ CREATE TRIGGER update_evidence AFTER UPDATE ON episodes WHEN old.judged OR new.j
   ON CONFLICT DO UPDATE SET episodes = episodes + 1, successes = successes + excluded.successes,
     autonomy = autonomy + excluded.autonomy;
 END;
+)sql",
+                                    R"sql(
+ALTER TABLE tasks ADD withheld TEXT NOT NULL DEFAULT '';  -- why the last round published nothing
+
+-- The number by which people know an episode: from 1, in its task's order of arrival.
+ALTER TABLE episodes ADD number INTEGER NOT NULL DEFAULT 0;
+UPDATE episodes SET number = ranked.number
+FROM (SELECT id, row_number() OVER (PARTITION BY task ORDER BY id) AS number FROM episodes) AS ranked
+WHERE ranked.id = episodes.id;
+CREATE INDEX episodes_by_number ON episodes (task, number);
+CREATE TRIGGER number_episode AFTER INSERT ON episodes BEGIN
+  UPDATE episodes SET number = (SELECT max(number) + 1 FROM episodes WHERE task = new.task)
+  WHERE id = new.id;
+END;
+
+-- Those of its human_ticks that the robot counted but that were never stored.
+ALTER TABLE episodes ADD lost_human_ticks INTEGER NOT NULL DEFAULT 0;
+
+-- Whether it is inverted again when a session starts. In the targets of schema 2, the rows after a
+-- takeover's end repeat its last action.
+ALTER TABLE episodes ADD invert_again INTEGER NOT NULL DEFAULT 0;
+UPDATE episodes SET invert_again = 1 WHERE human_ticks > 0 AND (cut_to > 0 OR pass > 0);
+CREATE INDEX episodes_to_invert_again ON episodes (task, number) WHERE invert_again;
+
+-- Ticks that their robot reported as unusable.
+CREATE TABLE unusable_ticks (
+  episode INTEGER NOT NULL REFERENCES episodes ON DELETE CASCADE,
+  tick INTEGER NOT NULL,
+  PRIMARY KEY (episode, tick)
+) STRICT, WITHOUT ROWID;
+
+-- What became of each human tick that inversion has examined. It is rebuilt with the targets.
+CREATE TABLE tick_uses (
+  episode INTEGER NOT NULL REFERENCES episodes ON DELETE CASCADE,
+  tick INTEGER NOT NULL,
+  use INTEGER NOT NULL,
+  PRIMARY KEY (episode, tick)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX troubled_ticks ON tick_uses (episode, use) WHERE use >= 3;
+
+-- Their sums over a task's episodes that are not discarded, with -1 for the human ticks of those
+-- that are, and -2 for lost ones.
+CREATE TABLE use_totals (
+  task INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+  use INTEGER NOT NULL,
+  ticks INTEGER NOT NULL,
+  PRIMARY KEY (task, use)
+) STRICT, WITHOUT ROWID;
+CREATE TRIGGER add_use AFTER INSERT ON tick_uses BEGIN
+  INSERT INTO use_totals SELECT task, new.use, 1 FROM episodes
+  WHERE id = new.episode AND NOT discarded ON CONFLICT DO UPDATE SET ticks = ticks + 1;
+END;
+CREATE TRIGGER remove_use AFTER DELETE ON tick_uses BEGIN
+  UPDATE use_totals SET ticks = ticks - 1
+  WHERE task = (SELECT task FROM episodes WHERE id = old.episode AND NOT discarded) AND use = old.use;
+END;
+CREATE TRIGGER discard_uses AFTER UPDATE OF discarded ON episodes
+WHEN new.discarded != old.discarded BEGIN
+  INSERT INTO use_totals SELECT new.task, use, (old.discarded - new.discarded) * count(*)
+  FROM tick_uses WHERE episode = new.id GROUP BY use
+  ON CONFLICT DO UPDATE SET ticks = ticks + excluded.ticks;
+END;
+CREATE TRIGGER count_unexamined AFTER UPDATE ON episodes
+WHEN old.discarded OR new.discarded OR old.lost_human_ticks != new.lost_human_ticks BEGIN
+  INSERT INTO use_totals VALUES
+    (new.task, -1, new.discarded * new.human_ticks - old.discarded * old.human_ticks),
+    (new.task, -2,
+     (1 - new.discarded) * new.lost_human_ticks - (1 - old.discarded) * old.lost_human_ticks)
+  ON CONFLICT DO UPDATE SET ticks = ticks + excluded.ticks;
+END;
+INSERT INTO use_totals SELECT task, -1, sum(human_ticks) FROM episodes WHERE discarded GROUP BY task;
+INSERT INTO tick_uses SELECT episode, tick, error > 0.01 FROM targets WHERE control = 1;
 )sql"};
 
 }  // namespace

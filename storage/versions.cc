@@ -38,7 +38,7 @@ absl::StatusOr<VersionSummary> LatestLearned(Connection& sql, TaskId task) {
 
 absl::StatusOr<std::vector<std::int64_t>> RunningVersions(Connection& sql, TaskId task) {
   return sql.List(
-      "SELECT number FROM episodes AS e INDEXED BY running_episodes"
+      "SELECT v.number FROM episodes AS e INDEXED BY running_episodes"
       " CROSS JOIN versions AS v ON v.task = e.task AND checksum = version"
       " WHERE e.task = ? AND outcome = 0 AND abandoned = 0",
       {task}, [](Row& row) { return row.Integer(); });

@@ -24,7 +24,7 @@ nb::tuple Import(const Operator& desk, const std::string& task, const nb::bytes&
   };
   const ImportReport report =
       WithoutGil([&] { return desk.ImportTensors(task, file, read_images, report_progress); });
-  return nb::make_tuple(report.episodes, report.ticks, report.new_ticks);
+  return nb::make_tuple(report.episodes, report.ticks, report.new_ticks, report.relabelled);
 }
 
 // Calls `visit(ticks, outcome)`, in which a tick is (state, action, control, reward, JPEGs).

@@ -31,9 +31,9 @@ void Noise(SharedRobot& self, const Floats& features,
 }
 
 void Step(SharedRobot& self, const Floats& state, const nb::dict& images, const Floats& action,
-          Control control, float reward, std::optional<std::int64_t> capture_ns) {
+          Control control, float reward, std::optional<std::int64_t> capture_ns, bool unusable) {
   Observation observation{.state = VectorOf(state)};
-  StepDetails details = {.reward = reward, .capture_ns = capture_ns};
+  StepDetails details = {.reward = reward, .capture_ns = capture_ns, .unusable = unusable};
   std::vector<Pixels> held;
   for (const auto& [camera, image] : images) {
     if (nb::bytes jpeg; nb::try_cast(image, jpeg)) {
@@ -65,6 +65,7 @@ nb::dict Status(const SharedRobot& self) {
   fields["unacknowledged"] = status.unacknowledged;
   fields["lost_ticks"] = status.lost_ticks;
   fields["problem"] = status.problem;
+  fields["episode_number"] = status.episode_number;
   return fields;
 }
 
@@ -101,7 +102,7 @@ void BindRobot(nb::module_& module) {
       .def("begin_episode",
            [](SharedRobot& self) { self.Locked([](Robot& robot) { robot.BeginEpisode(); }); })
       .def("noise", &Noise)
-      .def("step", &Step, given, given, given, given, given, optional)
+      .def("step", &Step, given, given, given, given, given, optional, given)
       .def("end_episode", &EndEpisode, given, optional, optional, given)
       .def("sync", [](SharedRobot& self,
                       Seconds timeout) { WithoutGil([&] { self.robot.Sync(timeout); }); })

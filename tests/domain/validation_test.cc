@@ -54,14 +54,14 @@ TEST(Validation, ANameIsOneLineOfUtf8) {
   EXPECT_THAT(Refusal(CheckName("it", std::string(201, 'a'))), HasSubstr("limit of 200"));
 }
 
-TEST(RateCheck, RefusesAFarRateButNotJitterPausesOrALaterSlowdown) {
+TEST(RateCheck, WarnsOfAFarRateAtAnyTimeButNotOfJitterOrPauses) {
   EXPECT_THAT(RefusalOfIntervals(std::vector(9, 20)), HasSubstr("50 Hz"));
   EXPECT_THAT(RefusalOfIntervals(std::vector(9, 500)), HasSubstr("2 Hz"));
   EXPECT_THAT(RefusalOfIntervals(std::vector(9, 0)), HasSubstr("inf Hz"));
   EXPECT_EQ(RefusalOfIntervals({900, 95, 110, 100, 700, 90, 105, 100, 800}), "");
   std::vector slowing(9, 100);
   slowing.resize(40, 900);
-  EXPECT_EQ(RefusalOfIntervals(slowing), "");
+  EXPECT_THAT(RefusalOfIntervals(slowing), HasSubstr("1.111 Hz"));
 }
 
 }  // namespace

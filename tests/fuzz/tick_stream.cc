@@ -63,8 +63,6 @@ class Stream {
   absl::Status Upload(std::span<const Record> records) {
     for (const Record& record : records) {
       NUDGE_RETURN_IF_ERROR(CheckRecord(record, kPolicy));
-      if (const Tick* tick = std::get_if<Tick>(&record))
-        NUDGE_RETURN_IF_ERROR(rate_.Add(*tick, kPolicy));
     }
     NUDGE_ASSIGN_OR_RETURN(const storage::Ingested stored, Store(records));
     std::int64_t fresh = 0;
@@ -117,7 +115,6 @@ class Stream {
 
   Connection& sql_;
   const storage::TaskId task_;
-  RateCheck rate_;
   std::map<std::string, std::map<std::int64_t, Tick>> sent_;
 };
 

@@ -130,6 +130,7 @@ class Robot:
         control: Control,
         reward: float,
         capture_ns: int | None,
+        unusable: bool,
         /,
     ) -> None: ...
     def end_episode(
@@ -270,7 +271,7 @@ def import_tensors(
     images: Callable[[int], dict[str, bytes]],
     progress: Callable[[int, int], object],
     /,
-) -> tuple[int, int, int]: ...
+) -> tuple[int, int, int, int]: ...
 def visit_episodes(
     desk: Operator, task: str, visit: Callable[[list[_Tick], int], object], /
 ) -> None: ...

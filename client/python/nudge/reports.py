@@ -10,6 +10,20 @@ Report = TypeVar("Report")
 
 
 @dataclass(frozen=True)
+class PedalCounts:
+    """What became of the ticks under the pedal. The counts add up to `human_ticks`."""
+
+    taught: int
+    idle: int
+    unreachable: int
+    unusable: int
+    wrong_rate: int
+    discarded: int
+    lost: int
+    waiting: int
+
+
+@dataclass(frozen=True)
 class SessionStatus:
     task: str
     policy: str
@@ -29,6 +43,7 @@ class SessionStatus:
     evaluation_episodes: int
     robots: list[str]
     problem: str
+    pedal: PedalCounts
 
 
 @dataclass(frozen=True)
@@ -58,6 +73,7 @@ class EpisodeSummary:
     ticks: int
     human_ticks: int
     discarded: bool
+    number: int
 
 
 @dataclass(frozen=True)
@@ -65,6 +81,7 @@ class ImportReport:
     episodes: int
     ticks: int
     new_ticks: int
+    relabelled: int = 0
 
 
 @dataclass(frozen=True)
@@ -89,7 +106,8 @@ class RobotStatus:
     next_version: int  # that the next episode will run
     unacknowledged: int
     lost_ticks: int
-    problem: str  # why it is not connected
+    problem: str  # with the link, else the spool, else the loop's rate, else the task's learning
+    episode_number: int = 0  # of this episode or the last; 0 until the server has given it one
 
 
 def parse(kind: type[Report], text: str) -> Report:

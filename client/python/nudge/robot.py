@@ -104,12 +104,16 @@ class Robot:
         control: Control | None = None,
         reward: SupportsFloat = 0.0,
         capture_ns: SupportsIndex | None = None,
+        unusable: bool = False,
     ) -> None:
         """Reports one tick: what the robot saw, and the action that it then really sent.
 
         `human` is a shorthand for `control`, which is "policy" by default. A simulator must give
         its own time as `capture_ns`. A takeover's ticks, and a tick on which `noise` was called,
         need an image from every camera; no other tick's images are sent.
+
+        `unusable` says that the observation or the action could not be had, as when a camera
+        fails. Give the last good state then, and no images.
         """
         state, images = split(observation, self._state_shape)
         self._native.step(
@@ -119,6 +123,7 @@ class Robot:
             as_control(human, control),
             float(reward),
             None if capture_ns is None else operator.index(capture_ns),
+            bool(unusable),
         )
 
     def end_episode(
