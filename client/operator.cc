@@ -37,7 +37,7 @@ v1::VersionRequest AboutVersion(const std::string& task, std::optional<std::int6
 }
 
 v1::LabelEpisodeRequest AboutEpisode(const std::string& task, const std::string& episode) {
-  OrThrow(CheckName("the episode's id", episode));
+  OrThrow(CheckName("the episode", episode));
   auto request = About<v1::LabelEpisodeRequest>(task);
   request.set_episode(episode);
   return request;
@@ -69,7 +69,7 @@ class Operator::Calls {
   }
 
   ImportReport Upload(const std::string& task, const PolicySpec& policy,
-                      std::vector<Record> records, const ImageSource& images,
+                      std::vector<Record> records, bool relabel, const ImageSource& images,
                       const ImportProgress& progress) {
     const auto total = std::ranges::count_if(
         records, [](const Record& record) { return std::holds_alternative<Tick>(record); });
@@ -77,6 +77,7 @@ class Operator::Calls {
     std::int64_t policy_rows = 0;  // in a row; a window starts at every `execute`
     for (auto next = records.begin(); next != records.end();) {
       auto request = About<v1::ImportRequest>(task);
+      request.set_relabel(relabel);
       for (std::size_t bytes = 0; next != records.end() && bytes < kUploadBytes;) {
         Record record = std::move(*next++);
         Tick* tick = std::get_if<Tick>(&record);
@@ -91,7 +92,9 @@ class Operator::Calls {
         bytes += SizeOf(record);
         ++(tick ? report.ticks : report.episodes);
       }
-      report.new_ticks += Call(&Service::Import, request).new_ticks();
+      const v1::ImportReply reply = Call(&Service::Import, request);
+      report.new_ticks += reply.new_ticks();
+      report.relabelled += reply.relabelled();
       if (progress) progress(report.ticks, total);
     }
     return report;
@@ -212,10 +215,10 @@ ImportReport Operator::Import(const std::string& task, const std::filesystem::pa
     throw Error(Invalid(file.string(), " is a LeRobot dataset; use `nudge-lerobot import`"));
   }
   const PolicySpec policy = PolicyOf(task);
-  return calls_->Upload(
-      task, policy,
-      OrThrow(At(file.string(), ReadEpisodes(OrThrow(TensorFile::Read(file)), task, policy))), {},
-      progress);
+  const TensorFile episodes = OrThrow(TensorFile::Read(file));
+  return calls_->Upload(task, policy,
+                        OrThrow(At(file.string(), ReadEpisodes(episodes, task, policy))),
+                        HasOutcomes(episodes), {}, progress);
 }
 
 ImportReport Operator::ImportTensors(const std::string& task, const TensorFile& episodes,
@@ -225,7 +228,7 @@ ImportReport Operator::ImportTensors(const std::string& task, const TensorFile& 
   PolicySpec checked = policy;
   if (images) checked.cameras.clear();
   return calls_->Upload(task, policy, OrThrow(ReadEpisodes(episodes, task, checked)),
-                        policy.cameras.empty() ? nullptr : images, progress);
+                        HasOutcomes(episodes), policy.cameras.empty() ? nullptr : images, progress);
 }
 
 ExportReport Operator::Export(const std::string& task, const std::filesystem::path& file) const {

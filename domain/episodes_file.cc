@@ -4,8 +4,10 @@
 #include <map>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 #include "domain/checksum.h"
 #include "domain/status_macros.h"
+#include "domain/suggestion.h"
 #include "domain/validation.h"
 #include "nlohmann/json.hpp"
 
@@ -16,6 +18,29 @@ struct Rows {
   std::int64_t begin;
   std::int64_t end;
 };
+
+// A misspelt tensor would drop its labels, and a misspelt key its check. Libraries add metadata of
+// their own, so there only a near miss is refused.
+absl::Status CheckKeys(const TensorFile& file) {
+  const std::vector<std::string> tensors = {"state",   "action",  "episode", "human",
+                                            "control", "success", "outcome"};
+  for (const std::string& name : file.Names()) {
+    if (std::ranges::count(tensors, name) > 0) continue;
+    return Invalid("unknown tensor ", nlohmann::json(name).dump(), Suggestion(name, tensors),
+                   "; an episodes file has only ", absl::StrJoin(tensors, ", "));
+  }
+  const std::vector<std::string> keys = {"state_names", "action_names", "control_hz"};
+  for (const auto& [key, value] : file.metadata) {
+    if (std::ranges::count(keys, key) > 0) continue;
+    if (std::ranges::count(tensors, key) > 0) {
+      return Invalid("'", key, "' must be a tensor, not metadata");
+    }
+    if (const std::string meant = Suggestion(key, keys); !meant.empty()) {
+      return Invalid("unknown metadata ", nlohmann::json(key).dump(), meant);
+    }
+  }
+  return absl::OkStatus();
+}
 
 absl::Status CheckNames(const TensorFile& file, const std::string& key,
                         const std::vector<std::string>& expected) {
@@ -49,6 +74,29 @@ absl::StatusOr<std::vector<std::int64_t>> ReadCodes(const TensorFile& file, cons
   return std::move(codes.values);
 }
 
+// Reads a label that a file may give as `codes`, as a `flag` that says whether its code is 1, or
+// as both. A flag that is off stands for the code `off`.
+absl::StatusOr<std::vector<std::int64_t>> ReadLabel(const TensorFile& file,
+                                                    const std::string& codes, int low, int high,
+                                                    const std::string& flag, int off,
+                                                    std::int64_t count) {
+  std::vector<std::int64_t> flags;
+  if (file.Has(flag) || !file.Has(codes)) {
+    NUDGE_ASSIGN_OR_RETURN(flags, ReadCodes(file, flag, count, 0, 1));
+  }
+  if (!file.Has(codes)) {
+    std::ranges::replace(flags, 0, off);
+    return flags;
+  }
+  NUDGE_ASSIGN_OR_RETURN(auto values, ReadCodes(file, codes, count, low, high));
+  for (std::size_t row = 0; row < flags.size(); ++row) {
+    if (flags[row] == (values[row] == 1 ? 1 : 0)) continue;
+    return Invalid("tensors '", flag, "' and '", codes, "' disagree in row ", row, ": ", flags[row],
+                   " and ", values[row], "; correct one, or leave it out");
+  }
+  return values;
+}
+
 // By episode number, which is also the order of the per-episode tensors.
 absl::StatusOr<std::map<std::int64_t, Rows>> FindEpisodes(std::span<const std::int64_t> numbers) {
   std::map<std::int64_t, Rows> episodes;
@@ -63,24 +111,11 @@ absl::StatusOr<std::map<std::int64_t, Rows>> FindEpisodes(std::span<const std::i
   return episodes;
 }
 
-absl::StatusOr<std::vector<Outcome>> ReadOutcomes(const TensorFile& file, std::int64_t count) {
-  std::vector<Outcome> outcomes(count, Outcome::kAborted);
-  if (file.Has("outcome")) {
-    NUDGE_ASSIGN_OR_RETURN(const auto codes, ReadCodes(file, "outcome", count, 1, 4));
-    std::ranges::transform(codes, outcomes.begin(),
-                           [](auto code) { return static_cast<Outcome>(code); });
-  } else if (file.Has("success")) {
-    NUDGE_ASSIGN_OR_RETURN(const auto codes, ReadCodes(file, "success", count, 0, 1));
-    std::ranges::transform(codes, outcomes.begin(),
-                           [](auto code) { return code ? Outcome::kSuccess : Outcome::kFailure; });
-  }
-  return outcomes;
-}
-
 }  // namespace
 
 absl::StatusOr<std::vector<Record>> ReadEpisodes(const TensorFile& file, const std::string& task,
                                                  const PolicySpec& policy) {
+  NUDGE_RETURN_IF_ERROR(CheckKeys(file));
   NUDGE_RETURN_IF_ERROR(CheckNames(file, "state_names", policy.state_names));
   NUDGE_RETURN_IF_ERROR(CheckNames(file, "action_names", policy.action_names));
   NUDGE_ASSIGN_OR_RETURN(const double hz, ReadRate(file, policy));
@@ -88,15 +123,19 @@ absl::StatusOr<std::vector<Record>> ReadEpisodes(const TensorFile& file, const s
   const std::int64_t count = state.shape[0];
   if (count == 0) return Invalid("the file holds no ticks");
   NUDGE_ASSIGN_OR_RETURN(const auto action, file.Floats("action", {count, policy.action_size()}));
-  NUDGE_ASSIGN_OR_RETURN(const auto control, file.Has("control")
-                                                 ? ReadCodes(file, "control", count, 0, 2)
-                                                 : ReadCodes(file, "human", count, 0, 1));
+  NUDGE_ASSIGN_OR_RETURN(const auto control, ReadLabel(file, "control", 0, 2, "human", 0, count));
   NUDGE_ASSIGN_OR_RETURN(const auto numbers, file.Integers("episode", {count}));
   NUDGE_ASSIGN_OR_RETURN(const auto episodes, FindEpisodes(numbers.values));
-  NUDGE_ASSIGN_OR_RETURN(const auto outcomes, ReadOutcomes(file, std::ssize(episodes)));
+  std::vector<std::int64_t> outcomes(episodes.size(), static_cast<int>(Outcome::kAborted));
+  if (HasOutcomes(file)) {
+    NUDGE_ASSIGN_OR_RETURN(
+        outcomes, ReadLabel(file, "outcome", 1, 4, "success", static_cast<int>(Outcome::kFailure),
+                            std::ssize(episodes)));
+  }
 
   std::vector<Record> records;
   records.reserve(count + episodes.size());
+  std::map<std::string, std::pair<std::int64_t, std::int64_t>> seen;  // number and outcome, by id
   auto outcome = outcomes.begin();
   for (const auto& [number, rows] : episodes) {
     Checksum content;
@@ -105,6 +144,11 @@ absl::StatusOr<std::vector<Record>> ReadEpisodes(const TensorFile& file, const s
       content.Add(state.Row(row)).Add(action.Row(row)).Add(absl::StrCat(control[row]));
     }
     const std::string id = content.Finish().substr(0, kEpisodeIdLength);
+    const auto& [twin, its_outcome] = seen.try_emplace(id, number, *outcome).first->second;
+    if (its_outcome != *outcome) {
+      return Invalid("episodes ", twin, " and ", number,
+                     " have the same ticks but different outcomes");
+    }
     for (std::int64_t row = rows.begin; row < rows.end; ++row) {
       const std::int64_t index = row - rows.begin;
       records.emplace_back(
@@ -118,8 +162,9 @@ absl::StatusOr<std::vector<Record>> ReadEpisodes(const TensorFile& file, const s
         return At(absl::StrCat("row ", row), status);
       }
     }
-    records.emplace_back(
-        EpisodeEnd{.episode = id, .length = rows.end - rows.begin, .outcome = *outcome++});
+    records.emplace_back(EpisodeEnd{.episode = id,
+                                    .length = rows.end - rows.begin,
+                                    .outcome = static_cast<Outcome>(*outcome++)});
   }
   return records;
 }
@@ -130,6 +175,7 @@ std::vector<Recording> SplitAtGaps(std::vector<Tick> ticks, const EpisodeEnd& en
   for (Tick& tick : ticks) {
     if (tick.index != next) parts.emplace_back();
     next = tick.index + 1;
+    if (tick.unusable) tick.control = Control::kNeither;  // no file has a place for that flag
     parts.back().ticks.push_back(std::move(tick));
   }
   if (next == end.length && end.outcome != Outcome::kOpen) parts.back().outcome = end.outcome;

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "domain/policy_spec.h"
+
 namespace nudge {
 
 // What stands in element `index` of a chunk's flat noise, if that is padding, for every inverted
@@ -27,6 +29,13 @@ inline std::vector<float> WithPadding(std::vector<float> noises, std::span<const
     }
   }
   return noises;
+}
+
+// Zero noise for `count` chunks, with that padding.
+inline std::vector<float> ZeroNoise(const PolicySpec& policy, std::size_t count = 1) {
+  return WithPadding(std::vector<float>(count * policy.noise_size()),
+                     std::vector<float>(policy.noise_size()), policy.action_size(),
+                     policy.noise_width);
 }
 
 }  // namespace nudge

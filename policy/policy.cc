@@ -43,11 +43,6 @@ absl::StatusOr<std::vector<float>> InRobotUnits(const Bundle& bundle,
   return actions;
 }
 
-std::vector<float> ZeroNoise(const PolicySpec& spec) {
-  const std::vector<float> zeros(spec.noise_size());
-  return WithPadding(zeros, zeros, spec.action_size(), spec.noise_width);
-}
-
 // Relative actions are anchored again, at the new chunk's state.
 absl::StatusOr<Matrix> CodedPrefix(const Bundle& bundle, const Observation& observation,
                                    std::span<const float> committed) {

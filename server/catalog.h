@@ -9,6 +9,13 @@
 
 namespace nudge {
 
+// Whether a policy's failure is about what it was given: it refused it, raised an error on it, or
+// gave a value that is not finite. Any other is about reaching the policy, and is worth a retry. A
+// worker that raises must pass its check again first, so a broken one soon fails in that other way.
+inline bool FailsOnThisInput(const absl::Status& status) {
+  return absl::IsInvalidArgument(status) || absl::IsInternal(status) || absl::IsOutOfRange(status);
+}
+
 // Loads a bundle with the runtime that it names.
 absl::StatusOr<Policy> LoadPolicy(const std::filesystem::path& folder, const std::string& device,
                                   const WorkerOptions& workers);

@@ -65,6 +65,9 @@ absl::Status StartEvaluation(storage::Connection& sql, const storage::Task& task
     return Invalid("an evaluation takes up to ", kMaxCandidates, " versions or ", kMaxTickets,
                    " tickets, and up to ", kMaxEpisodes, " episodes for each");
   }
+  if (request.tickets > 0 && !request.versions.empty()) {
+    return Invalid("an evaluation takes either versions or tickets, not both");
+  }
   if (request.episodes == 0) return storage::SetTrials(sql, task.id, {});
   NUDGE_ASSIGN_OR_RETURN(const storage::TaskState state, storage::ReadTaskState(sql, task.id));
   if (!state.session || state.pinned) {

@@ -50,7 +50,7 @@ absl::Status FeatureAudit::Check(storage::Database& database, const Task& task,
   }));
   if (!sample) return absl::OkStatus();
   const auto own = policy->Features(sample->observation, task.instruction);
-  if (!own.ok() && !absl::IsInvalidArgument(own.status())) return own.status();
+  if (!own.ok() && !FailsOnThisInput(own.status())) return own.status();
   const absl::Status same =
       own.ok() ? policy->CompareFeatures(sample->features, *own) : own.status();
 
@@ -61,8 +61,8 @@ absl::Status FeatureAudit::Check(storage::Database& database, const Task& task,
   }
   std::string& warning = warnings_[&task][sample->episode.robot];
   warning = absl::StrCat("the features of robot '", sample->episode.robot,
-                         "' are not the server's (episode ", sample->episode.id.substr(0, 8),
-                         ", tick ", sample->tick, ": ", same.message(),
+                         "' are not the server's (episode ", sample->episode.number, ", tick ",
+                         sample->tick, ": ", same.message(),
                          "); it must plan from the observation that it reports, with the task's "
                          "instruction and this policy");
   spdlog::warn("task '{}': {}", task.name, warning);

@@ -1,15 +1,22 @@
 #include "server/guard.h"
 
 #include <cmath>
+#include <set>
 
+#include "absl/strings/str_join.h"
+#include "domain/padding_noise.h"
+#include "inversion/sampler.h"
 #include "storage/targets.h"
 
 namespace nudge {
 namespace {
 
-// A policy with cameras costs a GPU's time for each.
 constexpr int kWindows = 128;
-constexpr int kWindowsWithImages = 8;
+
+// A policy with cameras costs a GPU's time for each window. So it is checked on a few, and on more
+// only if one of those is wild.
+constexpr int kWindowsWithImages = 40;
+constexpr int kFewWindows = 8;
 
 // A chunk is wild if its MSE in scaled units is over the first, and the second times zero noise's.
 constexpr float kWildError = 4;
@@ -17,81 +24,101 @@ constexpr float kWildRatio = 10;
 constexpr float kWildShare = 0.05f;
 
 struct HeldOut {
-  std::vector<Observation> observations;
-  std::vector<float> features;
-  std::vector<std::vector<Tick>> windows;
+  std::int64_t episode = 0;  // its number
+  Observation observation;
+  NoiseTarget target;
 };
 
-absl::StatusOr<HeldOut> ReadHeldOut(storage::Connection& sql, const Task& task, int count) {
-  NUDGE_ASSIGN_OR_RETURN(const auto targets, storage::NewestHeldOut(sql, task.id, count));
-  HeldOut held;
+using StoredTargets = std::span<const std::pair<storage::EpisodeId, NoiseTarget>>;
+
+absl::StatusOr<std::vector<HeldOut>> ReadHeldOut(storage::Connection& sql, StoredTargets targets) {
+  std::vector<HeldOut> held;
   for (const auto& [episode, target] : targets) {
-    NUDGE_ASSIGN_OR_RETURN(auto ticks, storage::ReadTicks(sql, episode, target.tick, target.rows));
+    NUDGE_ASSIGN_OR_RETURN(const auto ticks, storage::ReadTicks(sql, episode, target.tick, 1));
+    if (ticks.empty() || ticks[0].index != target.tick) continue;
     NUDGE_ASSIGN_OR_RETURN(auto images, storage::ReadImages(sql, episode, target.tick));
-    held.observations.push_back({ticks.at(0).observation.state, std::move(images)});
-    held.features.insert(held.features.end(), target.features.begin(), target.features.end());
-    held.windows.push_back(std::move(ticks));
+    NUDGE_ASSIGN_OR_RETURN(const std::int64_t number, storage::NumberOf(sql, episode));
+    held.push_back({number, {ticks[0].observation.state, std::move(images)}, target});
   }
   return held;
 }
 
-// As Policy::Decode, but a chunk that overflows is infinite and fails no other.
-absl::StatusOr<std::vector<float>> DecodeEach(const Policy& policy,
-                                              std::span<const Observation> observations,
-                                              std::span<const float> noise,
-                                              const std::string& instruction) {
-  auto whole = policy.Decode(observations, noise, instruction);
-  if (!absl::IsOutOfRange(whole.status())) return whole;
-  if (observations.size() == 1) return std::vector(policy.spec().chunk_size(), INFINITY);
-  const std::size_t half = observations.size() / 2;
-  const std::size_t values = half * policy.spec().noise_size();
-  NUDGE_ASSIGN_OR_RETURN(
-      auto first, DecodeEach(policy, observations.first(half), noise.first(values), instruction));
-  NUDGE_ASSIGN_OR_RETURN(const auto second, DecodeEach(policy, observations.subspan(half),
-                                                       noise.subspan(values), instruction));
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-// Each window's MSE in scaled units.
-absl::StatusOr<std::vector<float>> Errors(const Policy& policy, const Task& task,
-                                          const HeldOut& held, std::span<const float> noise) {
-  NUDGE_ASSIGN_OR_RETURN(const auto decoded,
-                         DecodeEach(policy, held.observations, noise, task.instruction));
-  const std::vector<float>& scale = policy.bundle().coding.scale;
-  std::vector<float> errors;
-  for (const std::vector<Tick>& window : held.windows) {
-    const float* action = &decoded[errors.size() * policy.spec().chunk_size()];
-    float sum = 0;
-    for (const Tick& tick : window) {
-      for (std::size_t i = 0; i < scale.size(); ++i) {
-        sum += std::pow((*action++ - tick.action[i]) / scale[i], 2.f);
-      }
-    }
-    errors.push_back(sum / static_cast<float>(window.size() * scale.size()));
+// The episode of each window that is wild. A correction is taken as the decode of its target, in
+// which it is already resampled and has no joint that the policy cannot move.
+absl::StatusOr<std::vector<std::int64_t>> FindWild(const Task& task, const Policy& policy,
+                                                   const Actor& actor,
+                                                   std::span<const HeldOut> held) {
+  const PolicySpec& spec = policy.spec();
+  std::vector<Observation> observations;
+  std::vector<float> features, targets;
+  for (const auto& [episode, observation, target] : held) {
+    observations.push_back(observation);
+    features.insert(features.end(), target.features.begin(), target.features.end());
+    targets.insert(targets.end(), target.noise.begin(), target.noise.end());
   }
-  return errors;
+  NUDGE_ASSIGN_OR_RETURN(const auto field, policy.Field(observations, task.instruction));
+  const auto decode = [&](const std::vector<float>& noise) {
+    return Decode(policy.bundle().sampler, *field, AllRows(std::ssize(held)),
+                  Eigen::Map<const Matrix>(noise.data(), std::ssize(held), spec.noise_size()));
+  };
+  NUDGE_ASSIGN_OR_RETURN(const Matrix wanted, decode(targets));
+  const auto errors = [&](const std::vector<float>& noise) -> absl::StatusOr<std::vector<float>> {
+    NUDGE_ASSIGN_OR_RETURN(Matrix misses, decode(noise));
+    misses -= wanted;
+    std::vector<float> each;
+    for (Eigen::Index i = 0; i < misses.rows(); ++i) {
+      const Eigen::Map<const Matrix> rows(misses.row(i).data(), held[i].target.rows,
+                                          spec.noise_width);
+      const float error = rows.leftCols(spec.action_size()).cwiseAbs2().mean();
+      each.push_back(std::isnan(error) ? INFINITY : error);
+    }
+    return each;
+  };
+  NUDGE_ASSIGN_OR_RETURN(const auto mean, actor.Mean(features));
+  NUDGE_ASSIGN_OR_RETURN(const auto own, errors(mean));
+  std::vector<std::int64_t> wild;
+  if (std::ranges::max(own) <= kWildError) return wild;
+  NUDGE_ASSIGN_OR_RETURN(const auto zero, errors(ZeroNoise(spec, held.size())));
+  for (std::size_t i = 0; i < held.size(); ++i) {
+    if (own[i] > std::max(kWildError, kWildRatio * zero[i])) wild.push_back(held[i].episode);
+  }
+  return wild;
 }
 
 }  // namespace
 
-absl::StatusOr<bool> DecodesWildly(storage::Database& database, const Task& task,
-                                   const Policy& policy, const Actor& actor) {
-  const int count = policy.spec().cameras.empty() ? kWindows : kWindowsWithImages;
-  NUDGE_ASSIGN_OR_RETURN(const HeldOut held, database.Read([&](storage::Connection& sql) {
-    return ReadHeldOut(sql, task, count);
+absl::StatusOr<std::string> ReasonToWithhold(storage::Database& database, const Task& task,
+                                             const Policy& policy, const Actor& actor) {
+  const bool images = !policy.spec().cameras.empty();
+  const std::size_t at_once = policy.bundle().runtime == "worker" ? kFewWindows : kWindows;
+  NUDGE_ASSIGN_OR_RETURN(const auto targets, database.Read([&](storage::Connection& sql) {
+    return storage::NewestHeldOut(sql, task.id, images ? kWindowsWithImages : kWindows);
   }));
-  if (held.windows.empty()) return false;
-  NUDGE_ASSIGN_OR_RETURN(const auto noise, actor.Mean(held.features));
-  NUDGE_ASSIGN_OR_RETURN(const auto errors, Errors(policy, task, held, noise));
-  if (std::ranges::max(errors) <= kWildError) return false;
-  NUDGE_ASSIGN_OR_RETURN(const auto zero,
-                         Errors(policy, task, held, std::vector(noise.size(), 0.f)));
-  float wild = 0;
-  for (std::size_t i = 0; i < errors.size(); ++i) {
-    if (errors[i] > std::max(kWildError, kWildRatio * zero[i])) ++wild;
+  std::size_t checked = 0;
+  std::multiset<std::int64_t> wild;
+  for (StoredTargets left = targets; !left.empty() && !(images && checked > 0 && wild.empty());) {
+    const StoredTargets part = left.first(std::min(left.size(), at_once));
+    left = left.subspan(part.size());
+    NUDGE_ASSIGN_OR_RETURN(const auto held, database.Read([&](storage::Connection& sql) {
+      return ReadHeldOut(sql, part);
+    }));
+    if (held.empty()) continue;
+    const auto found = FindWild(task, policy, actor, held);
+    if (FailsOnThisInput(found.status())) continue;  // such as an image that was damaged since
+    NUDGE_RETURN_IF_ERROR(found.status());
+    checked += held.size();
+    wild.insert(found->begin(), found->end());
   }
-  return wild > kWildShare * static_cast<float>(errors.size());
+  const float allowed = std::max<float>(kWildShare * checked, checked >= kFewWindows ? 1 : 0);
+  if (wild.size() <= allowed) return "";
+
+  constexpr std::size_t kNamed = 3;
+  std::set<std::int64_t> episodes(wild.begin(), wild.end());
+  while (episodes.size() > kNamed) episodes.erase(episodes.begin());
+  return absl::StrCat("the newest actor is withheld: it is far off on ", wild.size(), " of ",
+                      checked, " held-out corrections, as in episode ",
+                      absl::StrJoin(episodes, " and episode "),
+                      "; discard an episode whose corrections were wrong, or give more");
 }
 
 }  // namespace nudge

@@ -2,13 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include <cmath>
-
-#include "actor/learning/idle.h"
-#include "actor/learning/passes.h"
-#include "actor/learning/windows.h"
-#include "domain/jpeg.h"
-#include "storage/targets.h"
+#include "server/cutting.h"
 
 namespace nudge {
 namespace {
@@ -19,83 +13,79 @@ constexpr int kBatchTicks = 512;
 // A large policy is slow, and what is not yet committed is done again after a failure.
 constexpr int kWorkerBatchTicks = 32;
 
-struct Batch {
-  bool large_policy = false;
-  int limit() const { return large_policy ? kWorkerBatchTicks : kBatchTicks; }
+// Inversion gives an error above this only if every decode overflowed or was not a number.
+constexpr float kNoFiniteDecode = 1e29f;
 
-  std::vector<storage::CutProgress> episodes;
-  std::vector<Demonstrated> windows;  // in the order of the episodes' targets
-};
-
-// A worker would refuse the whole batch for one damaged image, and would do so at every retry.
-bool Legible(const Tick& tick, const std::vector<Image>& images) {
-  for (const Image& image : images) {
-    if (const auto frame = DecodeJpeg(image.jpeg); !frame.ok()) {
-      spdlog::warn("tick {} is not inverted: camera '{}': {}", tick.index, image.camera,
-                   frame.status().message());
-      return false;
-    }
+absl::StatusOr<std::vector<EpisodePiece>> ReadBatch(storage::Connection& sql, const Task& task,
+                                                    const Bundle& bundle, bool large_policy) {
+  const int limit = large_policy ? kWorkerBatchTicks : kBatchTicks;
+  NUDGE_ASSIGN_OR_RETURN(const auto uncut, storage::ListUncut(sql, task.id, limit));
+  std::vector<EpisodePiece> batch;
+  std::ptrdiff_t filled = 0;
+  for (auto episode = uncut.begin(); episode != uncut.end() && filled < limit; ++episode) {
+    NUDGE_ASSIGN_OR_RETURN(batch.emplace_back(),
+                           CutNextPiece(sql, *episode, bundle, large_policy, limit));
+    filled += 1 + std::ssize(batch.back().windows);
   }
-  return true;
+  return batch;
 }
 
-// The next `limit` ticks to cut, with the idle ones marked. Fewer if no more are certain yet.
-absl::StatusOr<std::vector<Tick>> ReadUncut(storage::Connection& sql,
-                                            const storage::UncutEpisode& episode,
-                                            const IdleRule& idle, int limit) {
-  const int wanted = limit + 2 * idle.reach();
-  NUDGE_ASSIGN_OR_RETURN(
-      auto ticks, storage::ReadTicks(sql, episode.id, episode.cut_to - idle.reach(), wanted));
-  ticks.resize(idle.Apply(ticks, episode.ended && std::ssize(ticks) < wanted));
-  std::erase_if(ticks, [&](const Tick& tick) { return tick.index < episode.cut_to; });
-  if (std::ssize(ticks) > limit) ticks.resize(limit);
-  return ticks;
-}
-
-absl::Status AddEpisode(storage::Connection& sql, const storage::UncutEpisode& episode,
-                        const Bundle& bundle, Batch& batch) {
-  const PolicySpec& policy = bundle.spec;
-  const int limit = batch.limit() + policy.horizon;
-  NUDGE_ASSIGN_OR_RETURN(const auto ticks, ReadUncut(sql, episode, IdleRule(bundle), limit));
-  const bool exhausted = std::ssize(ticks) < limit;
-  const Cut cut = CutWindows(ticks, exhausted && episode.ended, policy);
-  storage::CutProgress progress = {
-      .episode = episode, .exhausted = exhausted, .takeover_ended = cut.takeover_ended};
-  progress.another_pass =
-      batch.large_policy && episode.ended && HasPassAfter(episode.pass, episode.human_ticks);
-  if (cut.consumed > 0) progress.episode.cut_to = ticks[cut.consumed - 1].index + 1;
-  for (const Window& window : cut.windows) {
-    const Tick& first = ticks[window.first];
-    const bool thinned = batch.large_policy && first.control == Control::kHuman;
-    if ((thinned ? PassOf(first.index) : 0) != episode.pass) continue;
-    Demonstrated shown = {.observation = first.observation};
-    if (!policy.cameras.empty()) {
-      NUDGE_ASSIGN_OR_RETURN(shown.observation.images,
-                             storage::ReadImages(sql, episode.id, first.index));
-      // Only a policy tick can lack them, and then its noise cannot be recovered.
-      const std::vector<Image>& images = shown.observation.images;
-      if (images.size() != policy.cameras.size() || !Legible(first, images)) continue;
+// Without a usable observation at a takeover's end, a window is continued from its own.
+absl::Status AddContinuations(const Policy& policy, const Task& task, EpisodePiece& piece) {
+  for (const auto& [tick, observation] : piece.last_observations) {
+    const auto continuation = policy.Continuation(observation, task.instruction);
+    if (FailsOnThisInput(continuation.status())) continue;
+    NUDGE_RETURN_IF_ERROR(continuation.status());
+    for (ReadyWindow& window : piece.windows) {
+      if (window.last_tick == tick) window.shown.continuation = *continuation;
     }
-    for (const Tick& tick : std::span(ticks).subspan(window.first, window.rows)) {
-      shown.actions.insert(shown.actions.end(), tick.action.begin(), tick.action.end());
-    }
-    batch.windows.push_back(std::move(shown));
-    progress.targets.push_back(
-        {.tick = first.index, .control = first.control, .rows = window.rows});
   }
-  batch.episodes.push_back(std::move(progress));
   return absl::OkStatus();
 }
 
-absl::StatusOr<Batch> ReadBatch(storage::Connection& sql, const Task& task, const Bundle& bundle,
-                                bool large_policy) {
-  Batch batch{large_policy};
-  NUDGE_ASSIGN_OR_RETURN(const auto uncut, storage::ListUncut(sql, task.id, batch.limit()));
-  for (const storage::UncutEpisode& episode : uncut) {
-    if (std::ssize(batch.windows) + std::ssize(batch.episodes) >= batch.limit()) break;
-    NUDGE_RETURN_IF_ERROR(AddEpisode(sql, episode, bundle, batch));
+// As Policy::Invert, but a window on which the policy fails costs no other. Halving finds it, and
+// it is tried twice by itself, since a GPU may only have been short of memory for a moment.
+absl::Status InvertEach(const Policy& policy, const Task& task,
+                        std::span<const Demonstrated> windows,
+                        std::vector<absl::StatusOr<Inverted>>& results, bool tried_alone = false) {
+  auto inverted = policy.Invert(windows, task.instruction);
+  if (inverted.ok()) {
+    for (Inverted& result : *inverted) {
+      results.emplace_back(std::move(result));
+      if (!(results.back()->error < kNoFiniteDecode)) {
+        results.back() = absl::OutOfRangeError("the policy gave an action that is not finite");
+      }
+    }
+    return absl::OkStatus();
   }
-  return batch;
+  if (!FailsOnThisInput(inverted.status())) return inverted.status();
+  if (tried_alone) {
+    results.emplace_back(inverted.status());
+    return absl::OkStatus();
+  }
+  if (windows.size() == 1) return InvertEach(policy, task, windows, results, true);
+  NUDGE_RETURN_IF_ERROR(InvertEach(policy, task, windows.first(windows.size() / 2), results));
+  return InvertEach(policy, task, windows.subspan(windows.size() / 2), results);
+}
+
+void AddResult(const Task& task, ReadyWindow& window, absl::StatusOr<Inverted>& result,
+               storage::CutProgress& progress) {
+  NoiseTarget& target = window.target;
+  TickUse use = window.resampled ? TickUse::kResampled : TickUse::kTaught;
+  if (!result.ok()) {
+    use = TickUse::kPolicyFailed;
+    spdlog::warn("task '{}': tick {} of episode {} is not taught: {}", task.name, target.tick,
+                 progress.episode.number, result.status().message());
+  } else if (result->error > kReachableError) {
+    use = TickUse::kUnreachable;
+  }
+  if (target.control == Control::kHuman) progress.uses[target.tick] = use;
+  if (!result.ok()) return;
+  target.features = std::move(result->features);
+  target.noise = std::move(result->noise);
+  target.error = result->error;
+  target.calls = result->calls;
+  progress.targets.push_back(std::move(target));
 }
 
 }  // namespace
@@ -104,30 +94,29 @@ absl::StatusOr<bool> InvertNextBatch(storage::Database& database, const Task& ta
                                      FeatureAudit& audit) {
   NUDGE_ASSIGN_OR_RETURN(const Policy* policy, task.served);
   const bool remote = policy->bundle().runtime == "worker";
-  NUDGE_ASSIGN_OR_RETURN(Batch batch, database.Read([&](storage::Connection& sql) {
+  NUDGE_ASSIGN_OR_RETURN(auto batch, database.Read([&](storage::Connection& sql) {
     return ReadBatch(sql, task, policy->bundle(), remote);
   }));
-  if (batch.episodes.empty()) return false;
+  if (batch.empty()) return false;
 
-  for (const storage::CutProgress& progress : batch.episodes) {
+  std::vector<Demonstrated> windows;
+  for (EpisodePiece& piece : batch) {
+    const storage::CutProgress& progress = piece.progress;
     if (remote && progress.episode.ended && progress.exhausted && !progress.another_pass) {
       NUDGE_RETURN_IF_ERROR(audit.Check(database, task, progress.episode.id));
     }
+    NUDGE_RETURN_IF_ERROR(AddContinuations(*policy, task, piece));
+    for (ReadyWindow& window : piece.windows) windows.push_back(std::move(window.shown));
   }
-  NUDGE_ASSIGN_OR_RETURN(auto results, policy->Invert(batch.windows, task.instruction));
+  std::vector<absl::StatusOr<Inverted>> results;
+  NUDGE_RETURN_IF_ERROR(InvertEach(*policy, task, windows, results));
   auto result = results.begin();
-  for (storage::CutProgress& progress : batch.episodes) {
-    for (NoiseTarget& target : progress.targets) {
-      target.features = std::move(result->features);
-      target.noise = std::move(result->noise);
-      // SQLite cannot store NaN, and would refuse the whole batch at every retry.
-      target.error = std::isnan(result->error) ? INFINITY : result->error;
-      target.calls = result++->calls;
-    }
+  for (EpisodePiece& piece : batch) {
+    for (ReadyWindow& window : piece.windows) AddResult(task, window, *result++, piece.progress);
   }
   NUDGE_RETURN_IF_ERROR(database.Write([&](storage::Connection& sql) {
-    for (const storage::CutProgress& progress : batch.episodes) {
-      NUDGE_RETURN_IF_ERROR(storage::SaveProgress(sql, task.id, progress));
+    for (const EpisodePiece& piece : batch) {
+      NUDGE_RETURN_IF_ERROR(storage::SaveProgress(sql, task.id, piece.progress));
     }
     return absl::OkStatus();
   }));

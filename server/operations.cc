@@ -4,7 +4,6 @@
 
 #include <future>
 
-#include "absl/strings/str_join.h"
 #include "actor/actor.h"
 #include "actor/learning/evidence.h"
 #include "server/background.h"
@@ -39,13 +38,23 @@ absl::Status CheckUnchanged(const Task& task, const char* what, const std::strin
                                                     "'; start a task of another name for that"));
 }
 
+// Fewer decimal digits than this are an episode's number, and never the start of an id.
+constexpr std::size_t kShortestDecimalId = 8;
+
 absl::StatusOr<EpisodeSummary> FindEpisode(Connection& sql, const Task& task,
-                                           const std::string& prefix) {
-  NUDGE_ASSIGN_OR_RETURN(const auto matches, storage::ListEpisodes(sql, task.id, prefix));
+                                           const std::string& name) {
+  const bool is_number =
+      name.size() < kShortestDecimalId && name.find_first_not_of("0123456789") == std::string::npos;
+  const std::int64_t number = is_number ? std::stoll(name) : 0;
+  NUDGE_ASSIGN_OR_RETURN(const auto matches,
+                         is_number ? storage::ListEpisodesByNumber(sql, task.id, number, number)
+                                   : storage::ListEpisodes(sql, task.id, name));
   if (matches.size() == 1) return matches.front();
-  return absl::NotFoundError(absl::StrCat("task '", task.name, "' has ", matches.size(),
-                                          " episodes whose id starts with '", prefix,
-                                          "'; `nudge episode list` shows the ids"));
+  return absl::NotFoundError(absl::StrCat(
+      "task '", task.name, "' has ",
+      is_number ? "no episode " + name
+                : absl::StrCat(matches.size(), " episodes whose id starts with '", name, "'"),
+      "; `nudge episode list` shows the numbers"));
 }
 
 }  // namespace
@@ -73,8 +82,10 @@ absl::StatusOr<SessionStatus> Operations::StartSession(const SessionRequest& req
   NUDGE_RETURN_IF_ERROR(
       CheckUnchanged(*task, "instruction", task->instruction, request.instruction));
   NUDGE_RETURN_IF_ERROR(task->served.status());
-  auto status = Change(
-      *task, [&](Connection& sql) { return storage::StartSession(sql, *task, request.schedule); });
+  auto status = Change(*task, [&](Connection& sql) {
+    NUDGE_RETURN_IF_ERROR(storage::StartSession(sql, *task, request.schedule));
+    return storage::InvertAgain(sql, task->id);
+  });
   if (status.ok()) spdlog::info("task '{}': session started", task->name);
   return status;
 }
@@ -110,19 +121,6 @@ absl::StatusOr<SessionStatus> Operations::StopSession(const std::string& name) {
   return status;
 }
 
-std::string Operations::ProblemOf(const Task& task) {
-  std::vector<std::string> problems = {std::string(pipeline_.Problem(task).message()),
-                                       pipeline_.audit().Warning(task),
-                                       database_.health().Damage(task.id)};
-  // Whatever else is stuck will be so for the same reason.
-  if (const absl::Status failure = database_.health().write_failure(); !failure.ok()) {
-    problems[0] = absl::StrCat(
-        "nothing is acknowledged until the server's disk takes writes again: ", failure.message());
-  }
-  std::erase(problems, "");
-  return absl::StrJoin(problems, "; ");
-}
-
 absl::StatusOr<SessionStatus> Operations::GetSession(const std::string& name) {
   NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
   return database_.Read([&](Connection& sql) -> absl::StatusOr<SessionStatus> {
@@ -140,8 +138,9 @@ absl::StatusOr<SessionStatus> Operations::GetSession(const std::string& name) {
                             .pinned = state.pinned.has_value(),
                             .evaluation_episodes = evaluation.episodes_left,
                             .robots = roster_.Robots(*task),
-                            .problem = ProblemOf(*task)};
+                            .problem = pipeline_.DescribeProblems(sql, *task)};
     NUDGE_RETURN_IF_ERROR(storage::CountEpisodes(sql, task->id, status));
+    NUDGE_ASSIGN_OR_RETURN(status.pedal, storage::CountUses(sql, task->id, status.human_ticks));
     NUDGE_ASSIGN_OR_RETURN(status.pending, Pipeline::Pending(sql, *task));
     return status;
   });
@@ -165,7 +164,9 @@ absl::StatusOr<std::vector<SessionStatus>> Operations::ListSessions() {
 absl::StatusOr<SessionStatus> Operations::WaitSession(const std::string& name,
                                                       const std::function<bool()>& cancelled) {
   NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
-  NUDGE_RETURN_IF_ERROR(pipeline_.Wait(*task, cancelled));
+  const absl::Status waited = pipeline_.Wait(*task, cancelled);
+  pipeline_.AnnounceProblems(*task);
+  NUDGE_RETURN_IF_ERROR(waited);
   return GetSession(name);
 }
 
@@ -182,15 +183,15 @@ absl::StatusOr<PolicySpec> Operations::GetPolicy(const std::string& name) {
   return policy->spec();
 }
 
-absl::StatusOr<std::int64_t> Operations::Import(const std::string& name,
-                                                std::vector<Record> records) {
+absl::StatusOr<storage::Ingested> Operations::Import(const std::string& name,
+                                                     std::vector<Record> records, bool relabel) {
   NUDGE_ASSIGN_OR_RETURN(const Task* task, roster_.Find(name));
   NUDGE_RETURN_IF_ERROR(task->served.status());
   Ingest ingest(database_, pipeline_, *task, "import");
   const auto stored = std::make_shared<std::promise<absl::StatusOr<storage::Ingested>>>();
-  ingest.Store(std::move(records), [stored](const auto& result) { stored->set_value(result); });
-  NUDGE_ASSIGN_OR_RETURN(const storage::Ingested result, stored->get_future().get());
-  return result.new_ticks;
+  ingest.Store(
+      std::move(records), [stored](const auto& result) { stored->set_value(result); }, relabel);
+  return stored->get_future().get();
 }
 
 absl::StatusOr<std::vector<Record>> Operations::Export(const std::string& name,

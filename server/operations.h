@@ -10,6 +10,7 @@
 #include "domain/reports.h"
 #include "server/pipeline.h"
 #include "storage/episodes.h"
+#include "storage/ingest.h"
 
 namespace nudge {
 
@@ -30,8 +31,8 @@ class Operations {
   absl::StatusOr<SessionStatus> Evaluate(const EvaluationRequest& request);
 
   absl::StatusOr<PolicySpec> GetPolicy(const std::string& name);
-  // Returns how many of the ticks were new.
-  absl::StatusOr<std::int64_t> Import(const std::string& name, std::vector<Record> records);
+  absl::StatusOr<storage::Ingested> Import(const std::string& name, std::vector<Record> records,
+                                           bool relabel);
   absl::StatusOr<std::vector<Record>> Export(const std::string& name, const std::string& episode,
                                              std::int64_t first_tick, bool images);
 
@@ -51,9 +52,6 @@ class Operations {
   absl::StatusOr<std::ifstream> Backup(const std::function<bool()>& cancelled);
 
  private:
-  // All that is wrong with the task, the most pressing first; empty if nothing is.
-  std::string ProblemOf(const Task& task);
-
   absl::StatusOr<SessionStatus> StartNewTask(const SessionRequest& request);
 
   // Commits the change, tells the robots and the pipeline, and gives the status after it.

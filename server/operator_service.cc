@@ -85,9 +85,13 @@ class OperatorService final : public v1::OperatorService::Service {
   }
 
   grpc::Status Import(Context*, const v1::ImportRequest* request, v1::ImportReply* reply) override {
-    const auto new_ticks = operations_.Import(request->task(), FromProto(request->records()));
-    reply->set_new_ticks(new_ticks.value_or(0));
-    return ToGrpc(new_ticks.status());
+    const auto stored =
+        operations_.Import(request->task(), FromProto(request->records()), request->relabel());
+    if (stored.ok()) {
+      reply->set_new_ticks(stored->new_ticks);
+      reply->set_relabelled(stored->relabelled);
+    }
+    return ToGrpc(stored.status());
   }
 
   grpc::Status Export(Context*, const v1::ExportRequest* request, v1::ExportReply* reply) override {

@@ -1,8 +1,10 @@
 #include "server/pipeline.h"
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_join.h"
 #include "server/evaluation.h"
 #include "server/inverter.h"
+#include "server/problems.h"
 #include "storage/versions.h"
 
 namespace nudge {
@@ -34,7 +36,9 @@ Pipeline::Pipeline(storage::Database& database, Roster& roster, const LearnerOpt
       inversion_(
           "inversion", [this](const Task& task, const std::stop_token&) { return Invert(task); },
           [this] { NoteTurn(); }),
-      upkeep_(database, roster, [this](const Task& task) { Wake(task); }) {
+      upkeep_(
+          database, roster, [this](const Task& task) { Wake(task); },
+          std::bind_front(&Pipeline::AnnounceProblems, this)) {
   for (const Task* task : roster.Tasks()) Wake(*task);
 }
 
@@ -115,6 +119,29 @@ absl::Status Pipeline::Problem(const Task& task) const {
   NUDGE_RETURN_IF_ERROR(task.served.status());
   NUDGE_RETURN_IF_ERROR(inversion_.Problem(task));
   return learning_.Problem(task);
+}
+
+std::string Pipeline::DescribeProblems(storage::Connection& sql, const Task& task) const {
+  std::string stuck(Problem(task).message());
+  // Whatever else is stuck will be so for the same reason.
+  if (const absl::Status failure = database_.health().write_failure(); !failure.ok()) {
+    stuck = absl::StrCat("nothing is acknowledged until the server's disk takes writes again: ",
+                         failure.message());
+  }
+  auto listed = ListLearningProblems(sql, task.id, stuck);
+  std::vector<std::string> problems =
+      listed.ok() ? *std::move(listed) : std::vector{stuck, std::string(listed.status().message())};
+  problems.insert(problems.end(), {audit_.Warning(task), database_.health().Damage(task.id)});
+  std::erase(problems, "");
+  return absl::StrJoin(problems, "; ");
+}
+
+void Pipeline::AnnounceProblems(const Task& task) {
+  if (roster_.Robots(task).empty()) return roster_.AnnounceProblem(task, "");
+  const auto problems = database_.Read([&](storage::Connection& sql) {
+    return absl::StatusOr<std::string>(DescribeProblems(sql, task));
+  });
+  roster_.AnnounceProblem(task, problems.value_or(std::string(problems.status().message())));
 }
 
 absl::Status Pipeline::Wait(const Task& task, const std::function<bool()>& cancelled) {

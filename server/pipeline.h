@@ -26,10 +26,11 @@ class Pipeline {
   // Ticks that wait for inversion, plus one if there is something new to learn from.
   static absl::StatusOr<std::int64_t> Pending(storage::Connection& sql, const Task& task);
 
-  // Why the task's work is stuck; OK if it is not.
-  absl::Status Problem(const Task& task) const;
+  // All that is wrong with the task, the most pressing first; empty if nothing is.
+  std::string DescribeProblems(storage::Connection& sql, const Task& task) const;
 
-  const FeatureAudit& audit() const { return audit_; }
+  // Tells that to the task's robots now. They are also told every second.
+  void AnnounceProblems(const Task& task);
 
   // Blocks until nothing is pending. Fails if that cannot come about, or once `cancelled`.
   absl::Status Wait(const Task& task, const std::function<bool()>& cancelled);
@@ -41,6 +42,9 @@ class Pipeline {
   void Stop();
 
  private:
+  // Why the task's work is stuck; OK if it is not.
+  absl::Status Problem(const Task& task) const;
+
   absl::StatusOr<storage::TaskState> StateOf(const Task& task);
   absl::StatusOr<bool> Invert(const Task& task);
   absl::StatusOr<bool> Learn(const Task& task, const std::stop_token& stop);

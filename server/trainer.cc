@@ -63,12 +63,17 @@ absl::Status Trainer::Round(Schedule schedule, const std::stop_token& stop) {
     if (learned) NUDGE_RETURN_IF_ERROR(Publish(kSftOrigin, learner_->ActorTensors()));
   }
   if (schedule != Schedule::kCorrections) {
-    NUDGE_ASSIGN_OR_RETURN(const bool learned, learner_->Reinforce(*experience_, stop));
+    NUDGE_ASSIGN_OR_RETURN(const bool learned,
+                           learner_->Reinforce(*experience_, stop, schedule == Schedule::kBoth));
     if (learned) NUDGE_RETURN_IF_ERROR(Publish(kQOrigin, learner_->ActorTensors()));
   }
   // Nothing is left to learn from, so robots must stop running what was learned before.
   if (restarted_) NUDGE_RETURN_IF_ERROR(Publish(kPriorOrigin, Actor::PriorTensors(policy_.spec())));
   return database_.Write([this](storage::Connection& sql) {
+    // With every correction discarded, there is no actor left to withhold.
+    if (experience_->corrections().count == 0) {
+      NUDGE_RETURN_IF_ERROR(storage::SetWithheld(sql, task_.id, ""));
+    }
     return storage::MarkLearned(sql, task_.id, cursor_.revision);
   });
 }
@@ -76,11 +81,14 @@ absl::Status Trainer::Round(Schedule schedule, const std::stop_token& stop) {
 absl::Status Trainer::Publish(const std::string& origin, const TensorFile& tensors) {
   NUDGE_ASSIGN_OR_RETURN(const Actor actor,
                          Actor::Parse(Actor::Seal(tensors, task_.name, 0, policy_.spec())));
-  NUDGE_ASSIGN_OR_RETURN(const bool wild, DecodesWildly(database_, task_, policy_, actor));
-  if (wild) {
-    spdlog::warn("task '{}': withheld a version that decodes held-out corrections wildly",
-                 task_.name);
-    return absl::OkStatus();
+  const bool learned = origin != kPriorOrigin;
+  NUDGE_ASSIGN_OR_RETURN(
+      const std::string withheld,
+      learned ? ReasonToWithhold(database_, task_, policy_, actor) : std::string());
+  if (!withheld.empty()) {
+    spdlog::warn("task '{}': withheld a version ({})", task_.name, withheld);
+    return database_.Write(
+        [&](storage::Connection& sql) { return storage::SetWithheld(sql, task_.id, withheld); });
   }
   VersionSummary version = {.origin = origin,
                             .parent = parent_,
@@ -90,6 +98,7 @@ absl::Status Trainer::Publish(const std::string& origin, const TensorFile& tenso
   NUDGE_RETURN_IF_ERROR(database_.Write([&](storage::Connection& sql) -> absl::Status {
     NUDGE_ASSIGN_OR_RETURN(version.number,
                            AddNextVersion(sql, task_, policy_.spec(), tensors, version));
+    if (learned) NUDGE_RETURN_IF_ERROR(storage::SetWithheld(sql, task_.id, ""));
     return storage::SaveLearner(sql, task_.id, saved);
   }));
   parent_ = version.number;

@@ -37,10 +37,12 @@ std::jthread Every(seconds interval, const char* name,
 
 }  // namespace
 
-Upkeep::Upkeep(storage::Database& database, Roster& roster, std::function<void(const Task&)> wake)
+Upkeep::Upkeep(storage::Database& database, Roster& roster, std::function<void(const Task&)> wake,
+               std::function<void(const Task&)> announce)
     : database_(database),
       roster_(roster),
       wake_(std::move(wake)),
+      announce_(std::move(announce)),
       watching_(Every(seconds(1), "upkeep", [this](const std::stop_token&) { return Watch(); })),
       tidying_(Every(std::chrono::hours(1), "pruning", std::bind_front(&Upkeep::Tidy, this))) {}
 
@@ -50,6 +52,7 @@ void Upkeep::Stop() {
 }
 
 absl::Status Upkeep::Watch() {
+  for (const Task* task : roster_.Tasks()) announce_(*task);
   if (!database_.health().write_failure().ok() && !database_.Probe().ok()) return absl::OkStatus();
   return Abandon(nullptr);
 }

@@ -9,11 +9,13 @@
 namespace nudge {
 
 // The work that no upload or call asks for, because only time brings it about: noticing that a
-// robot has died or that a disk has room again, pruning, and finishing an interrupted deletion.
+// robot has died or that a disk has room again, telling robots of problems, pruning, and finishing
+// an interrupted deletion.
 class Upkeep {
  public:
-  // `wake` is told of a task that has new windows to cut.
-  Upkeep(storage::Database& database, Roster& roster, std::function<void(const Task&)> wake);
+  // `wake` is told of a task that has new windows to cut, and `announce` of each task every second.
+  Upkeep(storage::Database& database, Roster& roster, std::function<void(const Task&)> wake,
+         std::function<void(const Task&)> announce);
 
   // Abandons at once the task's open episodes whose robots are not connected.
   absl::Status AbandonOrphans(const Task& task) { return Abandon(&task); }
@@ -28,6 +30,7 @@ class Upkeep {
   storage::Database& database_;
   Roster& roster_;
   const std::function<void(const Task&)> wake_;
+  const std::function<void(const Task&)> announce_;
   const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   std::jthread watching_;
   std::jthread tidying_;

@@ -36,23 +36,23 @@ struct Inspector {
   static absl::StatusOr<Inspector> Of(Connection& sql, EpisodeId episode) {
     NUDGE_ASSIGN_OR_RETURN(
         Inspector inspector,
-        sql.One("SELECT task, uid FROM episodes WHERE id = ?", {episode},
-                [&](Row& row) { return Inspector{&sql, row.Integer(), row.Bytes()}; }));
+        sql.One("SELECT task, number FROM episodes WHERE id = ?", {episode},
+                [&](Row& row) { return Inspector{&sql, row.Integer(), row.Integer()}; }));
     NUDGE_ASSIGN_OR_RETURN(inspector.shapes, ReadShapes(sql, inspector.task));
     return inspector;
   }
 
   bool Passes(const absl::Status& status, const char* part, std::int64_t tick) const {
     if (!status.ok()) {
-      sql->health().NoteDamage(task, absl::StrCat("episode ", uid.substr(0, 12), ", ", part, " ",
-                                                  tick, ": ", status.message()));
+      sql->health().NoteDamage(
+          task, absl::StrCat("episode ", number, ", ", part, " ", tick, ": ", status.message()));
     }
     return status.ok();
   }
 
   Connection* sql;
   TaskId task;
-  std::string uid;
+  std::int64_t number;
   Shapes shapes;
 };
 
@@ -151,6 +151,10 @@ absl::StatusOr<std::vector<EpisodeSummary>> ListEpisodesByNumber(Connection& sql
   return sql.List(NUDGE_EPISODE_SUMMARIES
                   " WHERE e.task = ?1 AND e.number BETWEEN ?2 AND ?3 ORDER BY e.number",
                   {task, first, last}, ReadSummary);
+}
+
+absl::StatusOr<std::int64_t> NumberOf(Connection& sql, EpisodeId episode) {
+  return sql.Integer("SELECT number FROM episodes WHERE id = ?", {episode});
 }
 
 absl::Status AddLabel(Connection& sql, TaskId task, const std::string& uid, const Label& label) {

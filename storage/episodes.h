@@ -31,6 +31,8 @@ absl::StatusOr<std::vector<Record>> ReadPage(Connection& sql, TaskId task, const
 absl::StatusOr<std::vector<EpisodeSummary>> ListEpisodes(Connection& sql, TaskId task,
                                                          const std::string& prefix = {});
 
+absl::StatusOr<std::int64_t> NumberOf(Connection& sql, EpisodeId episode);
+
 // Those numbered from `first` to `last`, in order.
 absl::StatusOr<std::vector<EpisodeSummary>> ListEpisodesByNumber(Connection& sql, TaskId task,
                                                                  std::int64_t first,

@@ -16,6 +16,8 @@ constexpr std::array kPurges = {
     " WHERE episode = " NUDGE_FIRST_EPISODE " LIMIT 256)",
     "DELETE FROM targets WHERE id IN (SELECT id FROM targets"
     " WHERE episode = " NUDGE_FIRST_EPISODE " LIMIT 256)",
+    "DELETE FROM tick_uses WHERE (episode, tick) IN (SELECT episode, tick FROM tick_uses"
+    " WHERE episode = " NUDGE_FIRST_EPISODE " LIMIT 512)",
     "DELETE FROM ticks WHERE (episode, tick) IN (SELECT episode, tick FROM ticks"
     " WHERE episode = " NUDGE_FIRST_EPISODE " LIMIT 1024)",
     "DELETE FROM episodes WHERE id = " NUDGE_FIRST_EPISODE,

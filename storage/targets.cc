@@ -68,11 +68,12 @@ absl::StatusOr<std::vector<UncutEpisode>> ListUncut(Connection& sql, TaskId task
   // Episodes that are still running go first: someone is waiting at the pedal. Finer passes go
   // last.
   return sql.List(
-      "SELECT id, cut_to, length, closed, pass, human_ticks, closed AND outcome = 0 FROM episodes"
-      " INDEXED BY uncut_episodes WHERE task = ? AND waiting > 0 ORDER BY closed, pass, id LIMIT ?",
+      "SELECT id, cut_to, length, closed, pass, human_ticks, closed AND outcome = 0, number"
+      " FROM episodes INDEXED BY uncut_episodes WHERE task = ? AND waiting > 0 ORDER BY closed, "
+      "pass, id LIMIT ?",
       {task, count}, [](Row& row) {
-        return UncutEpisode{row.Integer(), row.Integer(), row.Integer(),     row.Integer() != 0,
-                            row.Integer(), row.Integer(), row.Integer() != 0};
+        return UncutEpisode{row.Integer(), row.Integer(), row.Integer(),      row.Integer() != 0,
+                            row.Integer(), row.Integer(), row.Integer() != 0, row.Integer()};
       });
 }
 
@@ -82,12 +83,14 @@ absl::StatusOr<std::int64_t> CountUncut(Connection& sql, TaskId task) {
 
 absl::Status SaveProgress(Connection& sql, TaskId task, const CutProgress& progress) {
   const UncutEpisode& episode = progress.episode;
-  // While it was being inverted, it may have been deleted, abandoned or taken up again.
+  // While it was being inverted, it may have been deleted, abandoned, taken up or queued again.
   NUDGE_ASSIGN_OR_RETURN(
       const bool unchanged,
-      sql.Integer("SELECT count(*) FROM episodes WHERE id = ? AND task = ?"
-                  " AND (abandoned AND outcome = 0) = ?3 AND (NOT ?3 OR length = ?4)",
-                  {episode.id, task, episode.abandoned, episode.length}));
+      sql.Integer(
+          "SELECT count(*) FROM episodes WHERE id = ? AND task = ?"
+          " AND (abandoned AND outcome = 0) = ?3 AND (NOT ?3 OR length = ?4)"
+          " AND cut_to = ? AND pass = ?",
+          {episode.id, task, episode.abandoned, episode.length, episode.cut_to, episode.pass}));
   if (!unchanged) return absl::OkStatus();
   std::int64_t corrections = 0;
   std::int64_t unreachable = 0;
@@ -102,20 +105,48 @@ absl::Status SaveProgress(Connection& sql, TaskId task, const CutProgress& progr
     corrections += target.control == Control::kHuman;
     unreachable += target.control == Control::kHuman && target.error > kReachableError;
   }
+  NUDGE_RETURN_IF_ERROR(SaveUses(sql, episode.id, progress.uses));
   std::optional<std::int64_t> settled;
   const bool next_pass = progress.exhausted && progress.another_pass;
   if (progress.exhausted && episode.ended && !next_pass) {
     NUDGE_ASSIGN_OR_RETURN(const std::int64_t revision, RaiseRevision(sql, task));
     if (!episode.abandoned) settled = revision;
+    NUDGE_RETURN_IF_ERROR(CountUnreadTicks(sql, episode.id, episode.length));
   } else if (progress.takeover_ended && episode.pass == 0) {
     NUDGE_RETURN_IF_ERROR(RaiseRevision(sql, task).status());
   }
   return sql.Run(
       "UPDATE episodes SET pass = pass + ?, cut_to = ?, examined = ?, targets = targets + ?,"
       " unreachable = unreachable + ?, recovered = recovered + ?, settled = ? WHERE id = ?",
-      {next_pass, next_pass ? 0 : episode.cut_to,
+      {next_pass, next_pass ? 0 : progress.cut_to,
        progress.exhausted && !next_pass ? episode.length : 0, corrections, unreachable, recovered,
        settled, episode.id});
+}
+
+absl::Status InvertAgain(Connection& sql, TaskId task) {
+#define NUDGE_MARKED "(SELECT id FROM episodes WHERE task = ? AND invert_again)"
+  NUDGE_RETURN_IF_ERROR(sql.Run("DELETE FROM targets WHERE episode IN " NUDGE_MARKED, {task}));
+  NUDGE_RETURN_IF_ERROR(sql.Run("DELETE FROM tick_uses WHERE episode IN " NUDGE_MARKED, {task}));
+  return sql.Run(
+      "UPDATE episodes SET invert_again = 0, pass = 0, cut_to = 0, examined = 0, targets = 0,"
+      " unreachable = 0, recovered = 0, settled = NULL WHERE task = ? AND invert_again",
+      {task});
+}
+
+absl::StatusOr<std::optional<WaitingEpisode>> OldestWaiting(Connection& sql, TaskId task) {
+  std::optional<WaitingEpisode> oldest;
+  NUDGE_RETURN_IF_ERROR(sql.ForEach(
+      "SELECT number, unixepoch() - max(heard, started) FROM sessions, ("
+      "  SELECT * FROM (SELECT number, heard FROM episodes INDEXED BY uncut_episodes"
+      "   WHERE task = ?1 AND waiting > 0 AND closed = 1 AND pass = 0 AND human_ticks > 0 LIMIT 1)"
+      "  UNION ALL SELECT number, heard FROM episodes INDEXED BY uncut_episodes"
+      "   WHERE task = ?1 AND waiting > 0 AND closed = 0"
+      "  UNION ALL SELECT * FROM (SELECT number, heard FROM episodes"
+      "   INDEXED BY episodes_by_settling WHERE task = ?1 AND human_ticks > 0"
+      "   AND settled > (SELECT learned_revision FROM tasks WHERE id = ?1) LIMIT 1))"
+      " WHERE task = ?1 AND stopped IS NULL ORDER BY number LIMIT 1",
+      {task}, [&](Row& row) { oldest = {row.Integer(), row.Integer()}; }));
+  return oldest;
 }
 
 absl::StatusOr<std::vector<std::pair<EpisodeId, NoiseTarget>>> NewestHeldOut(Connection& sql,
@@ -130,15 +161,8 @@ absl::StatusOr<std::vector<std::pair<EpisodeId, NoiseTarget>>> NewestHeldOut(Con
           " AND control = ? AND rows > 1 ORDER BY e.id DESC LIMIT ?",
           {task, kHeldOutEvery, kHeldOutPhase, Control::kHuman, count},
           [](Row& row) { return std::pair{row.Integer(), ReadTarget(row)}; }));
-  std::vector<std::pair<EpisodeId, NoiseTarget>> whole;
-  for (auto& [episode, target] : newest) {
-    if (!IsSound(sql, task, target, shapes)) continue;
-    NUDGE_ASSIGN_OR_RETURN(const auto ticks, ReadTicks(sql, episode, target.tick, target.rows));
-    if (std::ssize(ticks) == target.rows && ticks.back().index == target.tick + target.rows - 1) {
-      whole.emplace_back(episode, std::move(target));
-    }
-  }
-  return whole;
+  std::erase_if(newest, [&](const auto& held) { return !IsSound(sql, task, held.second, shapes); });
+  return newest;
 }
 
 absl::StatusOr<DataCursor> ReadNewData(Connection& sql, TaskId task, DataCursor cursor,

@@ -6,6 +6,7 @@
 
 #include "domain/target.h"
 #include "storage/episodes.h"
+#include "storage/tick_uses.h"
 
 namespace nudge::storage {
 
@@ -18,6 +19,7 @@ struct UncutEpisode {
   std::int64_t pass = 0;
   std::int64_t human_ticks = 0;
   bool abandoned = false;
+  std::int64_t number = 0;
 };
 
 // The first `count` in the order in which they should be cut.
@@ -28,8 +30,10 @@ absl::StatusOr<std::int64_t> CountUncut(Connection& sql, TaskId task);
 
 // What one batch of inversion did with one episode.
 struct CutProgress {
-  UncutEpisode episode;  // with its new cut_to
+  UncutEpisode episode;  // as it was listed
+  std::int64_t cut_to = episode.cut_to;
   std::vector<NoiseTarget> targets;
+  TickUses uses;
   bool exhausted = false;       // nothing more can be cut from the ticks that it has
   bool takeover_ended = false;  // the last window of a takeover is among the targets
   bool another_pass = false;    // after this one is exhausted; only for an ended episode
@@ -37,6 +41,19 @@ struct CutProgress {
 
 // Raises the task's revision at the end of a takeover or an episode, which calls for learning.
 absl::Status SaveProgress(Connection& sql, TaskId task, const CutProgress& progress);
+
+// Drops what inversion made of the task's episodes that are marked for another try, and queues
+// them again. They include those on which the policy failed, since it may have been repaired.
+absl::Status InvertAgain(Connection& sql, TaskId task);
+
+// An episode with corrections that have not been learned from yet.
+struct WaitingEpisode {
+  std::int64_t number = 0;
+  std::int64_t seconds = 0;  // that it has waited in this session since its last tick came
+};
+
+// The oldest; empty if there is none or no session is running.
+absl::StatusOr<std::optional<WaitingEpisode>> OldestWaiting(Connection& sql, TaskId task);
 
 absl::StatusOr<std::vector<std::pair<EpisodeId, NoiseTarget>>> NewestHeldOut(Connection& sql,
                                                                              TaskId task,

@@ -27,12 +27,12 @@ absl::StatusOr<std::vector<Task>> ListTasks(Connection& sql) {
 absl::StatusOr<TaskState> ReadTaskState(Connection& sql, TaskId task) {
   return sql.One(
       "SELECT (SELECT schedule FROM sessions WHERE task = ?1 AND stopped IS NULL), pinned,"
-      " revision, learned_revision FROM tasks WHERE id = ?1 AND NOT deleted",
+      " revision, learned_revision, withheld FROM tasks WHERE id = ?1 AND NOT deleted",
       {task},
       [](Row& row) {
         const auto schedule = row.MaybeInteger();
         return TaskState{schedule ? std::optional(static_cast<Schedule>(*schedule)) : std::nullopt,
-                         row.MaybeInteger(), row.Integer(), row.Integer()};
+                         row.MaybeInteger(), row.Integer(), row.Integer(), row.Bytes()};
       },
       Deleted());
 }
@@ -90,6 +90,10 @@ absl::Status StopSession(Connection& sql, const Task& task) {
 
 absl::Status Pin(Connection& sql, TaskId task, std::optional<std::int64_t> version) {
   return sql.Run("UPDATE tasks SET pinned = ? WHERE id = ?", {version, task});
+}
+
+absl::Status SetWithheld(Connection& sql, TaskId task, const std::string& why) {
+  return sql.Run("UPDATE tasks SET withheld = ? WHERE id = ?", {why, task});
 }
 
 absl::StatusOr<std::int64_t> RaiseRevision(Connection& sql, TaskId task) {

@@ -26,6 +26,7 @@ struct TaskState {
   std::optional<std::int64_t> pinned;
   std::int64_t revision = 0;  // rises whenever there is something new to learn
   std::int64_t learned_revision = 0;
+  std::string withheld;  // why the last round published nothing; empty if it published
 };
 
 // How many values the task's policy takes in each kind of array. All are 0 until they are set.
@@ -56,6 +57,8 @@ absl::Status StartSession(Connection& sql, const Task& task, Schedule schedule);
 absl::Status StopSession(Connection& sql, const Task& task);
 
 absl::Status Pin(Connection& sql, TaskId task, std::optional<std::int64_t> version);
+
+absl::Status SetWithheld(Connection& sql, TaskId task, const std::string& why);
 
 // Returns the new revision.
 absl::StatusOr<std::int64_t> RaiseRevision(Connection& sql, TaskId task);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "actor/learning/windows.h"
 #include "policy/action_units.h"
 
 namespace nudge {
@@ -21,12 +22,6 @@ int InTicks(double seconds, const Bundle& bundle) {
   return static_cast<int>(std::ceil(seconds * bundle.spec.control_hz));
 }
 
-// Whether the tick at `at` and the one before it belong to one takeover.
-bool Joined(std::span<const Tick> ticks, int at) {
-  return at > 0 && at < std::ssize(ticks) && ticks[at].control == Control::kHuman &&
-         ticks[at - 1].control == Control::kHuman && ticks[at].index == ticks[at - 1].index + 1;
-}
-
 }  // namespace
 
 IdleRule::IdleRule(const Bundle& bundle)
@@ -37,15 +32,17 @@ IdleRule::IdleRule(const Bundle& bundle)
   for (std::size_t i = 0; i < bundle.action_kinds.size(); ++i) {
     const bool delta = bundle.action_kinds[i] == ActionKind::kDelta;
     deltas_.push_back(delta);
-    tolerances_.push_back(std::abs(units[i]) * (delta ? kDeltaTolerance : kPositionTolerance));
+    const float tolerance = std::abs(units[i]) * (delta ? kDeltaTolerance : kPositionTolerance);
+    // An encoder that flickers on a joint which is not taught must not make a pause a move.
+    tolerances_.push_back(NeverMoved(bundle, i) ? INFINITY : tolerance);
   }
 }
 
 bool IdleRule::Still(std::span<const Tick> ticks, int at) const {
   if (ticks[at].control != Control::kHuman) return false;
   int first = at;
-  while (at - first < look_back_ && Joined(ticks, first)) --first;
-  for (int other = first; other <= at + Joined(ticks, at + 1); ++other) {
+  while (at - first < look_back_ && ContinuesTakeover(ticks, first)) --first;
+  for (int other = first; other <= at + ContinuesTakeover(ticks, at + 1); ++other) {
     for (std::size_t i = 0; i < deltas_.size(); ++i) {
       const float rest = deltas_[i] ? 0 : ticks[other].action[i];
       if (std::abs(ticks[at].action[i] - rest) > tolerances_[i]) return false;
@@ -62,14 +59,15 @@ int IdleRule::Apply(std::span<Tick> ticks, bool complete) const {
   for (int first = 0, end = 0; first < count; first = end) {
     end = first + 1;
     if (!Still(ticks, first)) continue;
-    while (Joined(ticks, end) && Still(ticks, end)) ++end;
+    while (ContinuesTakeover(ticks, end) && Still(ticks, end)) ++end;
     const int length = end - first;
     if (end == count && !complete) {
       // The newest tick may yet turn out to start a move.
       decided = length - 1 > longest_wait_ ? count - 1 : first;
       idle.push_back(ticks.subspan(first, decided - first));
     } else if (length > longest_wait_ ||
-               (!Joined(ticks, first) && (Joined(ticks, end) || length < shortest_stop_))) {
+               (!ContinuesTakeover(ticks, first) &&
+                (ContinuesTakeover(ticks, end) || length < shortest_stop_))) {
       idle.push_back(ticks.subspan(first, length));
     }
   }

@@ -49,6 +49,7 @@ class TorchLearner : public Learner {
       return Invalid("it does not say what it has learned from");
     }
     NUDGE_RETURN_IF_ERROR(actor_.Restore("actor.", file));
+    scaling_ = InputScaling::Restore(file, policy_.feature_size);
     return critics_.Restore(file);
   }
 
@@ -58,6 +59,7 @@ class TorchLearner : public Learner {
                      {"reinforced", absl::StrCat(reinforced_)}};
     actor_.Save("actor.", file);
     critics_.Save(file);
+    scaling_.Save(file);
     return file.Serialize();
   }
 
@@ -71,17 +73,19 @@ class TorchLearner : public Learner {
     });
   }
 
-  absl::StatusOr<bool> Reinforce(const Experience& experience,
-                                 const std::stop_token& stop) override {
+  absl::StatusOr<bool> Reinforce(const Experience& experience, const std::stop_token& stop,
+                                 bool imitate) override {
     if (!HasRewards(experience.replay()) || experience.replay().added == reinforced_) return false;
     return WithTorch([&] {
-      scaling_ = InputScaling::Fit(experience);
+      // With no teacher the actor moves from where it is, which another scaling would change.
+      const bool taught = imitate && imitated_ > 0;
+      if (taught || !scaling_.mean.defined()) scaling_ = InputScaling::Fit(experience);
       const float fresh = TakeFresh(experience.replay(), reinforced_);
       critics_.Fit(Scale(experience.replay()), actor_,
                    Updates(fresh * options_.q_updates_per_transition, options_.min_critic_updates),
                    random_, stop);
-      return Teach(experience, imitated_ > 0 ? TakeFresh(experience.corrections(), imitated_) : 0,
-                   stop);
+      if (!taught) return Teach(experience, std::nullopt, stop);
+      return Teach(experience, TakeFresh(experience.corrections(), imitated_), stop);
     });
   }
 
@@ -93,8 +97,7 @@ class TorchLearner : public Learner {
   TensorFile ActorTensors() const override {
     TensorFile file;
     actor_.Save("", file);
-    PutTensor("input.mean", scaling_.mean, file);
-    PutTensor("input.gain", scaling_.gain, file);
+    scaling_.Save(file);
     std::vector<float> spread(policy_.noise_size());
     for (std::size_t i = 0; i < spread.size(); ++i) {
       if (static_cast<int>(i) % policy_.noise_width < policy_.action_size()) {
@@ -128,18 +131,18 @@ class TorchLearner : public Learner {
     return scaling_.Apply(features).to(device_);
   }
 
-  // Regresses the actor to the teacher's noise, moved up the critics' slope. A session on reward
-  // alone has no teacher, and moves the actor's own noise.
-  absl::StatusOr<bool> Teach(const Experience& experience, float fresh_corrections,
+  // Regresses the actor to the teacher's noise, moved up the critics' slope. Without
+  // `fresh_corrections` there is no teacher, and it is the actor's own noise that moves.
+  absl::StatusOr<bool> Teach(const Experience& experience, std::optional<float> fresh_corrections,
                              const std::stop_token& stop) {
     const bool rewarded = reinforced_ > 0 && HasRewards(experience.replay());
     std::optional<Teacher> teacher;
-    if (imitated_ > 0) {
+    if (fresh_corrections) {
       teacher.emplace(ChooseLessons(experience, rewarded, options_, random_), frozen_.get(),
                       scaling_, options_, random_);
     }
-    const int updates =
-        Updates(fresh_corrections * options_.sft_updates_per_correction, options_.min_updates);
+    const int updates = Updates(fresh_corrections.value_or(0) * options_.sft_updates_per_correction,
+                                options_.min_updates);
     for (int first = 0; first < updates && !stop.stop_requested();) {
       const at::Tensor probes = DrawProbes(experience, scaling_, options_, random_);
       const at::Tensor inputs = Inputs(probes);

@@ -26,13 +26,14 @@ class Learner {
   virtual ~Learner() = default;
 
   // Each runs one round if `experience` has something new for it, and says whether it did. Once
-  // there has been SFT, a round of Q-learning takes in new corrections too. After a failure, which
+  // there has been SFT, a round of Q-learning takes in new corrections too, unless it is to learn
+  // from reward alone and not `imitate`. After a failure, which
   // includes divergence and a stop, the learner is of no further use: make another from the last
   // saved state.
   virtual absl::StatusOr<bool> Imitate(const Experience& experience,
                                        const std::stop_token& stop = {}) = 0;
   virtual absl::StatusOr<bool> Reinforce(const Experience& experience,
-                                         const std::stop_token& stop = {}) = 0;
+                                         const std::stop_token& stop = {}, bool imitate = true) = 0;
 
   // Whether Reinforce would run a round that leaves Imitate nothing to do.
   virtual bool ReinforceWouldImitate(const Experience& experience) const = 0;

@@ -1,8 +1,11 @@
 // On a large policy every window costs an encode, on the GPU that robots need too. So windows are
-// taken coarse to fine. The first pass runs during the takeover and takes every eighth tick. After
-// the episode, each further pass halves the spacing, for as long as the episode stays in budget.
+// taken coarse to fine. The first pass runs during the takeover and takes every eighth tick, or
+// more where windows are shorter than that. After the episode, each further pass halves the
+// spacing, for as long as the episode stays in budget.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 
 #include "domain/target.h"
@@ -13,9 +16,10 @@ namespace nudge {
 inline constexpr int kWindowBudget = 64;
 
 // The pass that takes the correction which starts at this tick.
-inline int PassOf(std::int64_t tick) {
+inline int PassOf(std::int64_t tick, int horizon) {
+  const std::int64_t spacing = std::bit_floor<unsigned>(std::min(horizon, 8));
   // A few held-out windows are needed even if only the first pass is made.
-  if (tick % 8 == 0 || tick % (4 * kHeldOutEvery) == kHeldOutPhase) return 0;
+  if (tick % spacing == 0 || tick % (4 * kHeldOutEvery) == kHeldOutPhase) return 0;
   if (tick % 4 == 0) return 1;
   return tick % 2 == 0 ? 2 : 3;
 }

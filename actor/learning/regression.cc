@@ -32,6 +32,20 @@ InputScaling InputScaling::Fit(const Experience& experience) {
   return {mean, deviation.reciprocal().masked_fill_(constant, 0), deviation};
 }
 
+void InputScaling::Save(TensorFile& file) const {
+  if (!mean.defined()) return;
+  PutTensor("input.mean", mean, file);
+  PutTensor("input.gain", gain, file);
+}
+
+InputScaling InputScaling::Restore(const TensorFile& file, int features) {
+  const auto means = file.Floats("input.mean", {features});
+  const auto gains = file.Floats("input.gain", {features});
+  if (!means.ok() || !gains.ok()) return {};
+  const at::Tensor gain = Borrow(gains->values, 1)[0].clone();
+  return {Borrow(means->values, 1)[0].clone(), gain, gain.reciprocal().nan_to_num_(0, 0)};
+}
+
 at::Tensor InputScaling::Apply(const at::Tensor& features) const {
   return features.sub(mean).mul_(gain).clamp_(-kFeatureBound, kFeatureBound);
 }

@@ -13,6 +13,10 @@ struct InputScaling {
   // From all the features in `experience`. A feature that never varied gets a gain of zero.
   static InputScaling Fit(const Experience& experience);
 
+  // As the actor file has it. One that was never fitted saves nothing, and is restored so.
+  void Save(TensorFile& file) const;
+  static InputScaling Restore(const TensorFile& file, int features);
+
   // From features [rows, features] on the CPU.
   at::Tensor Apply(const at::Tensor& features) const;
 

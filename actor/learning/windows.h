@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <span>
 #include <vector>
 
@@ -11,7 +12,8 @@ namespace nudge {
 // A run of ticks to invert, by position in the span that it was cut from.
 struct Window {
   int first = 0;
-  int rows = 0;
+  int ticks = 0;
+  int rows = ticks;  // that they last at the policy's rate
   bool operator==(const Window&) const = default;
 };
 
@@ -27,7 +29,14 @@ struct Cut {
 // Every tick of a takeover starts a window of up to `horizon` rows. Policy ticks that no replan
 // accounts for, as in an import, give windows of `execute` rows laid end to end. No window crosses
 // a gap or a change of control. With `complete`, no more ticks will follow.
-Cut CutWindows(std::span<const Tick> ticks, bool complete, const PolicySpec& policy);
+//
+// `lengths` are from actor/learning/resampling.h, and by default all 1. The cut stops once it has
+// consumed `most` ticks.
+Cut CutWindows(std::span<const Tick> ticks, bool complete, const PolicySpec& policy,
+               std::span<const float> lengths = {}, int most = INT_MAX);
+
+// Whether the tick at `at` and the one before it belong to one takeover.
+bool ContinuesTakeover(std::span<const Tick> ticks, int at);
 
 // How many ticks from `first`, at most `limit`, have one controller and no gap or further replan.
 int RunLength(std::span<const Tick> ticks, int first, int limit);

@@ -30,13 +30,29 @@ const char* Remark(const VersionSummary& version) {
   return version.running ? "running" : "";
 }
 
+bool Helped(const EpisodeSummary& episode) {
+  return OutcomeNamed(episode.outcome) == Outcome::kSuccess &&
+         !IsUnaidedSuccess(Outcome::kSuccess, episode.human_ticks);
+}
+
+std::string PedalLine(const SessionStatus& status) {
+  if (status.human_ticks == 0) return "";
+  const PedalCounts& pedal = status.pedal;
+  return StrCat(status.human_ticks, " ticks: ", pedal.taught, " taught", Also(pedal.idle, "idle"),
+                Also(pedal.unreachable, "unreachable"),
+                Also(pedal.unusable, "with an unusable frame"),
+                Also(pedal.wrong_rate, "at a wrong rate"), Also(pedal.discarded, "discarded"),
+                Also(pedal.lost, "lost"), Also(pedal.waiting, "waiting"));
+}
+
 std::string EpisodeTable(const std::vector<EpisodeSummary>& episodes) {
-  Table rows = {{"EPISODE", "ROBOT", "VERSION", "TICKS", "HUMAN", "OUTCOME"}};
+  Table rows = {{"EPISODE", "ID", "ROBOT", "VERSION", "TICKS", "HUMAN", "OUTCOME"}};
   for (const EpisodeSummary& episode : episodes) {
-    rows.push_back({episode.id.substr(0, 12), episode.robot,
+    rows.push_back({StrCat(episode.number), episode.id.substr(0, 12), episode.robot,
                     episode.version < 0 ? "-" : StrCat(episode.version), StrCat(episode.ticks),
                     StrCat(episode.human_ticks),
-                    StrCat(episode.outcome, episode.discarded ? " (discarded)" : "")});
+                    StrCat(episode.outcome, Helped(episode) ? " with help" : "",
+                           episode.discarded ? " (discarded)" : "")});
   }
   return Align(rows);
 }
@@ -53,6 +69,7 @@ Output Show(const SessionStatus& status) {
       {"episodes", StrCat(status.episodes)},
       {"ticks", StrCat(status.ticks, Also(status.human_ticks, "of them human"),
                        Also(status.missing_ticks, "more never arrived"))},
+      {"pedal", PedalLine(status)},
       {"targets", StrCat(status.targets, Also(status.unreachable, "beyond the policy's reach"))},
       {"pending", StrCat(status.pending)},
       {"version", StrCat(status.running_version, status.pinned ? " (pinned)" : "", " runs, ",
@@ -100,7 +117,8 @@ Output Show(const std::vector<EpisodeSummary>& episodes) {
 
 Output Show(const ImportReport& report) {
   return Both(StrCat("imported ", report.episodes, " episodes with ", report.ticks, " ticks",
-                     Also(report.ticks - report.new_ticks, "of them already stored"), "\n"),
+                     Also(report.ticks - report.new_ticks, "of them already stored"),
+                     Also(report.relabelled, "episodes relabelled"), "\n"),
               report);
 }
 

@@ -69,7 +69,10 @@ class Commands {
 
   CLI::App* OnEpisode(CLI::App& parent, const char* name, const char* help, const Action& action) {
     CLI::App* command = OnTask(parent, name, help, action);
-    command->add_option("EPISODE", episode_, "Its id, or the start of it")->required();
+    command
+        ->add_option("EPISODE", episode_,
+                     "Its number, as `episode list` and the console show it, or its id")
+        ->required();
     return command;
   }
 

@@ -17,7 +17,6 @@ void to_json(Json& json, const Rate& rate) {
 
 void to_json(Json& json, const EpisodeRow& row) {
   json = row.summary;
-  json["number"] = row.number;
   json["arrived"] = row.arrived;
 }
 

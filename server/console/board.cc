@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ranges>
 
 #include "actor/learning/evidence.h"
 #include "server/choice.h"
@@ -18,16 +19,13 @@ constexpr std::size_t kMaxTrialsShown = 3;  // a search may have a hundred
 absl::StatusOr<std::vector<EpisodeRow>> PageOfEpisodes(Connection& sql, storage::TaskId task,
                                                        const std::vector<Entry>& entries,
                                                        std::optional<std::int64_t> newest) {
-  std::vector<EpisodeRow> rows;
   const std::int64_t count = std::ssize(entries);
-  for (std::int64_t number = std::min(count, std::max(kPageRows, newest.value_or(count)));
-       number > 0 && std::ssize(rows) < kPageRows; --number) {
-    const Entry& entry = entries[number - 1];
-    NUDGE_ASSIGN_OR_RETURN(const std::string uid,
-                           sql.One("SELECT uid FROM episodes WHERE id = ?", {entry.id},
-                                   [](storage::Row& row) { return row.Bytes(); }));
-    NUDGE_ASSIGN_OR_RETURN(const auto found, storage::ListEpisodes(sql, task, uid));
-    if (!found.empty()) rows.push_back({number, entry.arrived, found.front()});
+  const std::int64_t last = std::min(count, std::max(kPageRows, newest.value_or(count)));
+  NUDGE_ASSIGN_OR_RETURN(const auto page,
+                         storage::ListEpisodesByNumber(sql, task, last - kPageRows + 1, last));
+  std::vector<EpisodeRow> rows;
+  for (const EpisodeSummary& episode : std::views::reverse(page)) {
+    rows.push_back({entries.at(episode.number - 1).arrived, episode});
   }
   return rows;
 }

@@ -32,7 +32,6 @@ struct ViewRequest {
 };
 
 struct EpisodeRow {
-  std::int64_t number = 0;
   std::int64_t arrived = 0;
   EpisodeSummary summary;
 };

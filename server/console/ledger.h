@@ -28,7 +28,7 @@ class Ledger {
 
   absl::Status Update(storage::Connection& sql);
 
-  // In order of arrival. An episode's number on the page is its index here plus one.
+  // In order of arrival. An episode's number is its index here plus one.
   const std::vector<Entry>& entries() const { return entries_; }
   const std::set<storage::EpisodeId>& open() const { return open_; }
 

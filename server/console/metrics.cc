@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "domain/reports_json.h"
+
 namespace nudge::console {
 namespace {
 
@@ -43,6 +45,11 @@ void AddStatus(Families& families, const SessionStatus& status) {
   add("missing_ticks", "Ticks that a robot made but that have not arrived", status.missing_ticks);
   add("targets", "Inverted corrections", status.targets);
   add("unreachable_targets", "Corrections that the policy cannot produce", status.unreachable);
+  for (const auto& [use, ticks] :
+       nlohmann::json(status.pedal).get<std::map<std::string, double>>()) {
+    families.Add("pedal_ticks", "Ticks under the pedal, by what became of them", ticks,
+                 {{"task", status.task}, {"use", use}});
+  }
   add("pending", "Ticks that wait for inversion, plus one if there is more to learn",
       status.pending);
   add("latest_version", "The newest learned version", status.latest_version);

@@ -63,12 +63,12 @@ class Operator:
     def list_episodes(self, task: str) -> list[EpisodeSummary]:
         return parse(list[EpisodeSummary], self._native.list_episodes(task))
 
-    def relabel(self, task: str, episode: str, outcome: Outcome) -> EpisodeSummary:
-        """`episode` is an id, or a start of one that no other has."""
-        return parse(EpisodeSummary, self._native.relabel(task, episode, as_outcome(outcome)))
+    def relabel(self, task: str, episode: int | str, outcome: Outcome) -> EpisodeSummary:
+        """`episode` is its number, its id, or a start of its id that no other has."""
+        return parse(EpisodeSummary, self._native.relabel(task, str(episode), as_outcome(outcome)))
 
-    def discard(self, task: str, episode: str, discard: bool = True) -> EpisodeSummary:
-        return parse(EpisodeSummary, self._native.discard(task, episode, discard))
+    def discard(self, task: str, episode: int | str, discard: bool = True) -> EpisodeSummary:
+        return parse(EpisodeSummary, self._native.discard(task, str(episode), discard))
 
     def list_versions(self, task: str) -> list[VersionSummary]:
         return parse(list[VersionSummary], self._native.list_versions(task))

@@ -14,6 +14,14 @@ const TONES = {
   worse: "bad",
   evaluating: "accent",
 };
+const UNTAUGHT = [
+  ["idle", "Idle", false],
+  ["unusable", "Unusable frame", true],
+  ["wrong_rate", "Wrong rate", true],
+  ["discarded", "Discarded", false],
+  ["lost", "Lost", true],
+  ["waiting", "Waiting", false],
+];
 const PHASES = { sft: "learning: SFT", "q-learning": "learning: Q-learning" };
 
 export const linkTo = (task) => `#${new URLSearchParams({ task })}`;
@@ -100,18 +108,20 @@ function showPlots({ curve, recent, untouched }, goal) {
   });
 }
 
-function showCounts({ pending, targets, unreachable, human_ticks, ticks, missing_ticks }) {
+function showCounts({ pending, pedal, human_ticks, ticks, missing_ticks }) {
   const item = (term, number, note, wary) => {
     const value = html("dd", {}, html("strong", {}, count(number)), html("small", {}, note));
     return html("div", { class: wary && "wary" }, html("dt", {}, term), value);
   };
-  const share = unreachable / Math.max(1, targets);
+  const share = (term, number, wary) =>
+    item(term, number, `${percent(number / Math.max(1, human_ticks))} of human ticks`, wary);
   show(
     $("#counts"),
     item("Human ticks", human_ticks, `of ${count(ticks)}`),
     item("Backlog", pending, pending > 0 ? "to invert and learn" : "nothing waits"),
-    item("Inverted", targets, "corrections"),
-    item("Unreachable", unreachable, `${percent(share)} of those`, unreachable > 0),
+    share("Taught", pedal.taught),
+    share("Unreachable", pedal.unreachable, pedal.unreachable > 0),
+    UNTAUGHT.map(([key, term, wary]) => pedal[key] > 0 && share(term, pedal[key], wary)),
     missing_ticks > 0 && item("Missing ticks", missing_ticks, "never arrived", true),
   );
 }

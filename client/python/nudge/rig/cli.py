@@ -62,6 +62,10 @@ def _dataset_parser() -> argparse.ArgumentParser:
         "--rename_map", type=json_object, help="JSON: from the dataset's names to the policy's"
     )
     into.add_argument("--successes", action="store_true", help="every episode is a success")
+    driver = into.add_mutually_exclusive_group()
+    for flag, control in (("--demonstrations", "human"), ("--rollouts", "policy")):
+        says = f"every frame is under {control} control; for a dataset with no intervention column"
+        driver.add_argument(flag, dest="control", action="store_const", const=control, help=says)
     out_of.add_argument("--no-video", action="store_true", help="write images, with no more loss")
     return parser
 
@@ -90,11 +94,17 @@ def _move_dataset(flags: argparse.Namespace) -> None:
         what = (flags.server, flags.task, flags.dataset)
         if flags.command == "import":
             stored = import_dataset(
-                *what, rename_map=flags.rename_map, successes=flags.successes, progress=progress
+                *what,
+                rename_map=flags.rename_map,
+                successes=flags.successes,
+                control=flags.control,
+                progress=progress,
             )
             line = f"imported {stored.episodes} episodes with {stored.ticks} ticks"
             if old := stored.ticks - stored.new_ticks:
                 line += f", {old} of them already stored"
+            if stored.relabelled:
+                line += f", {stored.relabelled} episodes relabelled"
         else:
             written = export_dataset(*what, video=not flags.no_video, progress=progress)
             line = (

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
@@ -27,11 +27,13 @@ def import_dataset(
     *,
     rename_map: Mapping[str, str] | None = None,
     successes: bool = False,
+    control: Literal["human", "policy"] | None = None,
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> ImportReport:
     """`dataset` is a folder, or the id of one in LeRobot's cache.
 
-    With no takeover flag it counts as demonstrations. `successes` says that every episode is one.
+    A dataset with no takeover column needs `control`, which says who drove throughout: "human" for
+    demonstrations, or "policy" for rollouts. `successes` says that every episode is one.
     All but the video is checked before anything is sent, and importing again adds nothing.
     """
     desk = _native.Operator(address)
@@ -49,11 +51,7 @@ def import_dataset(
         "action": _joints(source, columns.ACTION, spec.action_names, changes),
         "episode": _column(source, "episode_index")[:, 0],
     }
-    flag = next((key for key in (columns.CONTROL, *columns.TAKEOVER) if key in source.features), "")
-    if flag == columns.CONTROL:
-        tensors["control"] = _column(source, flag)[:, 0]
-    else:
-        tensors["human"] = _column(source, flag)[:, 0] != 0 if flag else np.ones(len(source), bool)
+    tensors |= _control(source, control)
     tensors |= _outcomes(source, tensors["episode"], successes)
     rows = np.argsort(tensors["episode"], kind="stable")
     seen = _column(source, columns.HAS_IMAGES) if columns.HAS_IMAGES in source.features else None
@@ -106,17 +104,51 @@ def _joints(
     return values[:, order]
 
 
+def _agreed(labels: Mapping[str, NDArray[Any]], unit: str) -> NDArray[Any]:
+    """The one label that all of these sources give."""
+    (first, values), *others = labels.items()
+    for name, other in others:
+        if len(differing := np.flatnonzero(values != other)):
+            raise Error(f"{first} and {name} disagree in {unit} {differing[0]}; drop one of them")
+    return values
+
+
+def _control(source: Any, control: str | None) -> dict[str, NDArray[Any]]:
+    if control not in (None, "human", "policy"):
+        raise Error(f"control must be human or policy, not {control!r}")
+    present = [key for key in columns.TAKEOVER if key in source.features]
+    human = {repr(key): _column(source, key)[:, 0] != 0 for key in present}
+    tensors = {}
+    if columns.CONTROL in source.features:
+        tensors["control"] = _column(source, columns.CONTROL)[:, 0]
+        human[repr(columns.CONTROL)] = tensors["control"] == columns.HUMAN_CODE
+    if control:
+        flag = "--demonstrations" if control == "human" else "--rollouts"
+        human[flag] = np.full(len(source), control == "human")
+    if not human:
+        raise Error(
+            f"the dataset has no column {columns.TAKEOVER[0]!r} to say who drove; give "
+            "--demonstrations if a person did throughout, or --rollouts if the policy did"
+        )
+    return tensors | {"human": _agreed(human, "frame")}
+
+
 def _outcomes(source: Any, episode: NDArray[Any], successes: bool) -> dict[str, NDArray[Any]]:
     _, first, inverse = np.unique(episode, return_index=True, return_inverse=True)
     if successes:
         return {"success": np.ones(len(first), bool)}
+    tensors, success = {}, {}
     if columns.OUTCOME in source.features:
-        return {"outcome": _column(source, columns.OUTCOME)[first, 0]}
-    for key in (columns.SUCCESS, columns.REWARD):
-        values = _column(source, key)[:, 0] if key in source.features else None
-        if values is not None and np.isin(values, (0, 1)).all():  # a dense reward does not tell
-            return {"success": np.bincount(inverse, values) > 0}
-    return {}
+        tensors["outcome"] = _column(source, columns.OUTCOME)[first, 0]
+        success[repr(columns.OUTCOME)] = tensors["outcome"] == columns.SUCCESS_CODE
+    if columns.SUCCESS in source.features:
+        marks = _column(source, columns.SUCCESS)[:, 0] != 0
+        success[repr(columns.SUCCESS)] = np.bincount(inverse, marks) > 0
+    if not success and columns.REWARD in source.features:
+        rewards = _column(source, columns.REWARD)[:, 0]
+        if np.isin(rewards, (0, 1)).all():  # a dense reward does not tell
+            success[repr(columns.REWARD)] = np.bincount(inverse, rewards) > 0
+    return tensors | {"success": _agreed(success, "episode")} if success else {}
 
 
 def _jpeg(image: Any) -> bytes:
