@@ -39,6 +39,8 @@ class Section {
 
   bool Has(const std::string& key) const { return object_.contains(key); }
 
+  std::string Path(const std::string& key) const { return path_.empty() ? key : path_ + "." + key; }
+
   template <typename T>
   T Get(const std::string& key, const char* kind) {
     try {
@@ -95,8 +97,6 @@ class Section {
     Require(CheckName(absl::StrCat("'", Path(key), "'"), name));
     return name;
   }
-
-  std::string Path(const std::string& key) const { return path_.empty() ? key : path_ + "." + key; }
 
   const json& Find(const std::string& key) {
     if (!Has(key)) Refuse("'", Path(key), "' is missing");
@@ -173,6 +173,25 @@ ActionCoding ReadCoding(Section& root, const PolicySpec& spec) {
   return coding;
 }
 
+ValueRange ReadRange(Section section, int size) {
+  ValueRange range = {section.Numbers("low", size), section.Numbers("high", size)};
+  if (!std::ranges::equal(range.low, range.high, std::less_equal())) {
+    Refuse("'", section.Path("low"), "' must not exceed '", section.Path("high"), "'");
+  }
+  section.RefuseUnread();
+  return range;
+}
+
+void ReadTrainingRange(Section section, Bundle& bundle) {
+  if (section.Has("state")) {
+    bundle.state_range = ReadRange(section.Child("state"), bundle.spec.state_size());
+  }
+  if (section.Has("action")) {
+    bundle.action_range = ReadRange(section.Child("action"), bundle.spec.action_size());
+  }
+  section.RefuseUnread();
+}
+
 void ReadActionRanges(Section& root, Bundle& bundle) {
   const int size = bundle.spec.action_size();
   if (root.Has("action_kinds")) {
@@ -183,13 +202,9 @@ void ReadActionRanges(Section& root, Bundle& bundle) {
     if (std::ssize(bundle.action_kinds) != size) Refuse("'action_kinds' needs ", size, " entries");
   }
   if (root.Has("limits")) {
-    Section limits = root.Child("limits");
-    bundle.action_low = limits.Numbers("low", size);
-    bundle.action_high = limits.Numbers("high", size);
-    if (!std::ranges::equal(bundle.action_low, bundle.action_high, std::less_equal())) {
-      Refuse("'limits.low' must not exceed 'limits.high'");
-    }
-    limits.RefuseUnread();
+    ValueRange limits = ReadRange(root.Child("limits"), size);
+    bundle.action_low = std::move(limits.low);
+    bundle.action_high = std::move(limits.high);
   }
 }
 
@@ -207,6 +222,7 @@ void ReadDescription(const json& description, Bundle& bundle) {
   bundle.sampler = ReadSampler(root.Child("sampler"));
   bundle.coding = ReadCoding(root, bundle.spec);
   ReadActionRanges(root, bundle);
+  if (root.Has("training_range")) ReadTrainingRange(root.Child("training_range"), bundle);
   if (root.Has("needs_instruction")) {
     bundle.needs_instruction = root.Get<bool>("needs_instruction", "true or false");
   }
@@ -235,6 +251,7 @@ absl::StatusOr<Bundle> Bundle::Read(const std::filesystem::path& folder) {
     return Invalid(path.string(), ": ", error.what());
   }
   NUDGE_ASSIGN_OR_RETURN(bundle.check, TensorFile::Read(folder / "check.safetensors"));
+  description.erase("training_range");  // so that adding it to a bundle strands no task
   // Of the parsed content, so that line endings and the order of keys do not matter.
   bundle.spec.fingerprint =
       Checksum().Add(description.dump()).Add(bundle.check.ContentChecksum()).Finish();

@@ -16,6 +16,12 @@ namespace nudge {
 // What holding an action still means: repeat a position, but send zero for a delta.
 enum class ActionKind { kPosition, kDelta };
 
+// The least and the greatest of each value, in the robot's units. Empty if they are not known.
+struct ValueRange {
+  std::vector<float> low;
+  std::vector<float> high;
+};
+
 // A policy's description: a folder with policy.json and check.safetensors (docs/formats.md).
 // Reading one touches no weights, so a robot can compare fingerprints without them.
 struct Bundle {
@@ -37,6 +43,10 @@ struct Bundle {
   std::vector<float> action_low;
   std::vector<float> action_high;
   bool needs_instruction = false;
+
+  // Of the training data. They change no action, so they are not part of the fingerprint.
+  ValueRange state_range;
+  ValueRange action_range;
 
   // How far two runs of the policy may differ, in its scaled units. In float32, rounding gives
   // about 1e-6, and one step too few 1e-2 or more.

@@ -80,6 +80,9 @@ def test_decodes_as_lerobot_does_and_inverts_a_shifted_chunk(trained, tmp_path, 
     assert (keys["action_names"], keys["control_hz"]) == (small_vla.JOINTS, 30)
     assert list(keys.get("relative", [])) == (small_vla.JOINTS[:6] if kind == "pi0" else [])
     assert ("tolerance" in keys) == half
+    ranges = keys["training_range"]
+    assert list(ranges) == (["state"] if kind == "pi0" else ["state", "action"])
+    assert all(np.less(ends["low"], ends["high"]).all() for ends in ranges.values())
 
     scale, predict = np.array(keys["scaling"]["scale"]), lerobots_own(checkpoint)
     observations = small_vla.observations(4)

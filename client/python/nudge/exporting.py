@@ -45,6 +45,7 @@ def export(
     relative: Mapping[str, str] | None = None,
     limits: Mapping[str, ArrayLike] | None = None,
     action_kinds: Sequence[Literal["position", "delta"]] | None = None,
+    training_range: Mapping[str, Mapping[str, ArrayLike]] | None = None,
     device: str = "cpu",
     overwrite: bool = False,
 ) -> _native.Bundle:
@@ -79,6 +80,7 @@ def export(
         "relative": relative,
         "limits": limits,
         "action_kinds": action_kinds,
+        "training_range": training_range,
     }
     given = {key: value for key, value in description.items() if value is not None}
     text = json.dumps(given, indent=2, default=lambda array: array.tolist()) + "\n"

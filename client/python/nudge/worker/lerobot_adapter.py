@@ -28,6 +28,10 @@ _BFLOAT16_TOLERANCE = 0.05
 # A power of two, large enough that an offset does not swallow the scale's digits.
 _PROBE = 1024.0
 
+# Where a training range comes from, in order of preference. The last resort is around the mean.
+_RANGE_STATISTICS = (("min", "max"), ("q01", "q99"))
+_RANGE_DEVIATIONS = 3
+
 
 class _Encoded(Exception):
     """Leaves LeRobot's sampler at its first step, when the observation is encoded."""
@@ -51,7 +55,7 @@ class LeRobotAdapter(Adapter):
         self._before, self._after = make_pre_post_processors(
             config, checkpoint, preprocessor_overrides={"device_processor": {"device": device}}
         )
-        self._statistics(self._after, "action", "ACTION")
+        self._action_statistics = self._statistics(self._after, "action", "ACTION")
         self._state_statistics = self._statistics(self._before, STATE, "STATE")
         self._policy = _load_weights(checkpoint, config)
 
@@ -92,6 +96,7 @@ class LeRobotAdapter(Adapter):
         offset = self._unscale(zero, 0)
         half = any(p.dtype in (torch.bfloat16, torch.float16) for p in self._policy.parameters())
         steps = getattr(config, _STEPS[config.type])
+        ranges = self._training_range()
         return {
             "name": config.type,
             "cameras": list(self._cameras),
@@ -104,8 +109,16 @@ class LeRobotAdapter(Adapter):
                 "offset": offset,
                 "scale": ((self._unscale(zero, _PROBE) - offset) / _PROBE).clamp(min=1e-8),
             },
+            **({"training_range": ranges} if ranges else {}),
             **({"tolerance": _BFLOAT16_TOLERANCE} if half else {}),
         }
+
+    def _training_range(self) -> dict[str, Any]:
+        """The statistics of relative actions are those of differences, so they are left out."""
+        ranges = {"state": _range(self._state_statistics, self.state_size)}
+        if not self.relative_actions():
+            ranges["action"] = _range(self._action_statistics, self.action_size)
+        return {key: found for key, found in ranges.items() if found}
 
     def relative_actions(self) -> list[int]:
         """LeRobot adds to each of these the state of the same index."""
@@ -165,6 +178,18 @@ class LeRobotAdapter(Adapter):
         times = torch.full((len(x),), t, device=x.device)
         velocity: Tensor = self._policy.model.denoise_step(**stacked, x_t=x, timestep=times)
         return velocity
+
+
+def _range(statistics: dict[str, Any], size: int) -> dict[str, Any]:
+    """The least and greatest values in training, or the nearest to them that the checkpoint has."""
+    ends = [(statistics.get(low, ()), statistics.get(high, ())) for low, high in _RANGE_STATISTICS]
+    if "mean" in statistics and "std" in statistics:
+        spread = _RANGE_DEVIATIONS * statistics["std"]
+        ends.append((statistics["mean"] - spread, statistics["mean"] + spread))
+    for low, high in ends:
+        if np.shape(low) == np.shape(high) == (size,) and np.isfinite([low, high]).all():
+            return {"low": np.minimum(low, high), "high": np.maximum(low, high)}
+    return {}
 
 
 def _stack(parts: list[Any]) -> Any:
