@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/robot.h"
 #include "domain/status_macros.h"
 #include "domain/validation.h"
 
@@ -18,11 +19,17 @@ ChunkExecutor::ChunkExecutor(const PolicySpec& policy, Delay delay)
   }
 }
 
+ChunkExecutor::ChunkExecutor(const Robot& robot, Delay delay)
+    : ChunkExecutor(robot.bundle().spec, delay) {
+  episodes_begun_ = robot.episodes_begun();
+}
+
 int ChunkExecutor::delay() const {
   return delay_.estimate ? std::max(delay_.ticks, std::ranges::max(recent_waits_)) : delay_.ticks;
 }
 
 std::optional<ChunkExecutor::Request> ChunkExecutor::BeginTick(Control control) {
+  DropIfEpisodeChanged();
   if (control != Control::kPolicy) {
     Drop();
     return std::nullopt;
@@ -38,6 +45,7 @@ std::optional<ChunkExecutor::Request> ChunkExecutor::BeginTick(Control control) 
 }
 
 bool ChunkExecutor::Accept(const Request& request, std::span<const float> chunk, bool blend) {
+  DropIfEpisodeChanged();
   if (next_ != Next::kAwaited || request.id != last_request_) return false;
   next_ = Next::kNone;  // if the chunk is refused, the next tick asks again
   OrThrow(CheckValues("the chunk", chunk, horizon_ * width_));
@@ -55,6 +63,7 @@ bool ChunkExecutor::Accept(const Request& request, std::span<const float> chunk,
 }
 
 std::optional<std::span<const float>> ChunkExecutor::NextAction() {
+  DropIfEpisodeChanged();
   SwitchIfDue();
   waited_ = std::min(waited_ + 1, horizon_ / 2);
   started_chunk_ = std::exchange(unstarted_, false);
@@ -69,6 +78,12 @@ void ChunkExecutor::SwitchIfDue() {
   stop_ = std::min(row_ + execute_, horizon_);
   next_ = Next::kNone;
   unstarted_ = true;
+}
+
+void ChunkExecutor::DropIfEpisodeChanged() {
+  if (episodes_begun_ == nullptr) return;
+  const std::int64_t episode = *episodes_begun_;
+  if (std::exchange(episode_, episode) != episode) Drop();
 }
 
 void ChunkExecutor::Drop() {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -11,6 +13,8 @@
 #include "domain/tick.h"
 
 namespace nudge {
+
+class Robot;
 
 // How many ticks ahead a chunk is asked for. It never passes half the horizon, since a chunk must
 // cover both its own delay and the next one's.
@@ -23,7 +27,8 @@ struct Delay {
 
 // Decides when to replan and which row to run. It has no thread or clock, and never blocks:
 //
-//   executor.BeginEpisode();
+//   ChunkExecutor executor(robot);
+//   robot.BeginEpisode();
 //   for (each tick) {
 //     if (auto request = executor.BeginTick(control)) executor.Accept(*request, Plan(observation));
 //     if (auto action = executor.NextAction()) Send(*action);
@@ -41,7 +46,11 @@ class ChunkExecutor {
     std::vector<float> committed;  // rows that will run first, from this tick on
   };
 
-  // Throws Error for a delay that is negative or over half the horizon.
+  // Sees for itself when the robot begins an episode, and may outlive it. Throws Error for a delay
+  // that is negative or over half the horizon.
+  explicit ChunkExecutor(const Robot& robot, Delay delay = {});
+
+  // With no robot, call BeginEpisode at each episode's start, or the last one's rows will run.
   explicit ChunkExecutor(const PolicySpec& policy, Delay delay = {});
 
   void BeginEpisode() { Drop(); }
@@ -67,6 +76,7 @@ class ChunkExecutor {
 
  private:
   void Drop();
+  void DropIfEpisodeChanged();
   void SwitchIfDue();
 
   int width_;
@@ -75,6 +85,8 @@ class ChunkExecutor {
   Delay delay_;
   std::array<int, 8> recent_waits_{};
   std::size_t accepted_ = 0;
+  std::shared_ptr<const std::atomic<std::int64_t>> episodes_begun_;  // null with no robot
+  std::int64_t episode_ = 0;
 
   // Rows [row_, stop_) of the chunk are still to run.
   std::vector<float> chunk_;

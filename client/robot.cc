@@ -93,6 +93,8 @@ struct Robot::State {
   std::mt19937_64 random;
   RateCheck rate;
   std::optional<Open> open;
+  const std::shared_ptr<std::atomic<std::int64_t>> episodes_begun =
+      std::make_shared<std::atomic<std::int64_t>>(0);
   std::atomic<std::int64_t> version = 0;
   std::atomic<bool> closed = false;
   bool close_tried = false;
@@ -130,6 +132,7 @@ void Robot::BeginEpisode() {
   state_->close_tried = false;
   state_->open = {.id = RandomEpisodeId(), .actor = state_->uplink.actor()};
   state_->version = state_->open->actor->version();
+  ++*state_->episodes_begun;
   state_->uplink.BeginEpisode(state_->open->id);
 }
 
@@ -161,6 +164,10 @@ void Robot::StartChunk(Replan replan) {
 }
 
 const std::string& Robot::episode() const { return state_->Episode().id; }
+
+std::shared_ptr<const std::atomic<std::int64_t>> Robot::episodes_begun() const {
+  return state_->episodes_begun;
+}
 
 void Robot::Step(Observation observation, std::span<const float> action_sent, Control control,
                  const StepDetails& details) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -129,6 +130,10 @@ class Robot {
 
   // The id of the episode that is open.
   const std::string& episode() const;
+
+  // Counts the episodes begun, for a ChunkExecutor to watch. Any thread may read it, also after the
+  // robot is gone.
+  std::shared_ptr<const std::atomic<std::int64_t>> episodes_begun() const;
 
   // Reports one tick: what the robot saw, and the action that it then really sent. Ticks at a
   // rate far from the policy's are kept, and the status warns of them.

@@ -20,8 +20,10 @@ struct Runner::State {
   State(const Policy& frozen, const RunnerOptions& options)
       : policy(frozen),
         prefix(options.prefix),
+        background(options.background),
+        max_wait(options.max_wait.value_or(Seconds(0))),
         executor(frozen.spec(), {.ticks = options.delay, .estimate = options.background}),
-        thread(options.background ? std::make_unique<JobThread>() : nullptr) {
+        thread(background || options.max_wait ? std::make_unique<JobThread>() : nullptr) {
     OrThrow(CheckPrefixOptions(prefix));
   }
 
@@ -60,8 +62,8 @@ struct Runner::State {
     }
   }
 
-  void Collect() {
-    if (!coming.valid() || coming.wait_for(Seconds(0)) != std::future_status::ready) return;
+  void Collect(Seconds wait = Seconds(0)) {
+    if (!coming.valid() || coming.wait_for(wait) != std::future_status::ready) return;
     Planned planned = coming.get();
     if (!executor.Accept(planned.request, planned.plan.chunk, planned.plan.fell_back)) return;
     accepted = std::move(planned.replan);
@@ -76,8 +78,8 @@ struct Runner::State {
     if (auto request = executor.BeginTick(Control::kPolicy)) {
       earlier = std::exchange(accepted, std::nullopt);
       Start(*std::move(request), observe());
-      if (!thread) Collect();
     }
+    if (!background) Collect(max_wait);
     const auto action = executor.NextAction();
     if (executor.started_chunk()) {
       if (!earlier) earlier.swap(accepted);
@@ -92,6 +94,8 @@ struct Runner::State {
   std::string instruction;
   const Policy& policy;
   const PrefixOptions prefix;
+  const bool background;
+  const Seconds max_wait;
   ChunkExecutor executor;
   std::string episode;
   std::future<Planned> coming;

@@ -22,6 +22,11 @@ struct RunnerOptions {
   int delay = 0;
 
   PrefixOptions prefix;
+
+  // Bounds how long Act blocks when it is not in the background, for a loop that has a pedal to
+  // read. The chunk is made on a thread, and there is no action until it has come. It is still
+  // asked for only when the last one has run out, and runs from its first row.
+  std::optional<Seconds> max_wait;
 };
 
 struct RunnerStatus {

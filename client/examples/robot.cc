@@ -36,11 +36,10 @@ int main(int argc, char** argv) try {
   if (argc != 4) throw std::invalid_argument("usage: example-robot ADDRESS TASK BUNDLE");
   nudge::Robot robot(argv[1], {.task = argv[2], .policy = argv[3]});
   const nudge::Policy policy = nudge::OrThrow(nudge::LoadMlpPolicy(robot.bundle()));
-  nudge::ChunkExecutor executor(policy.spec());
+  nudge::ChunkExecutor executor(robot);
   Arm arm{policy.spec()};
 
   robot.BeginEpisode();
-  executor.BeginEpisode();
   const auto start = std::chrono::steady_clock::now();
   while (!arm.Done()) {
     const nudge::Observation observation = arm.Observe();

@@ -104,7 +104,7 @@ Row Clipped(std::span<const float> action, const nudge::Bundle& bundle) {
 }
 
 void RunEpisode(nudge::Robot& robot, const nudge::Policy& policy, Servo& servo) {
-  nudge::ChunkExecutor executor(policy.spec());
+  nudge::ChunkExecutor executor(robot);
   const Row leader(policy.spec().action_size(), 0.1f);  // stands in for a leader arm and its pedal
   robot.BeginEpisode();
   const auto start = Clock::now();

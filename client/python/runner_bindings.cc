@@ -17,14 +17,16 @@ std::optional<Numpy<float>> CopyOf(std::optional<std::span<const float>> row) {
 class SharedRunner {
  public:
   SharedRunner(SharedRobot& robot, const Policy& policy, bool background, int delay,
-               const PrefixOptions& prefix)
+               const PrefixOptions& prefix, std::optional<Seconds> max_wait)
       : mutex_(robot.mutex),
-        runner_(std::in_place, robot.robot, policy, RunnerOptions{background, delay, prefix}) {}
+        runner_(std::in_place, robot.robot, policy,
+                RunnerOptions{background, delay, prefix, max_wait}) {}
   SharedRunner(const Actor& actor, const std::string& instruction, const Policy& policy,
-               bool background, int delay, const PrefixOptions& prefix)
+               bool background, int delay, const PrefixOptions& prefix,
+               std::optional<Seconds> max_wait)
       : mutex_(own_mutex_),
         runner_(std::in_place, actor, instruction, policy,
-                RunnerOptions{background, delay, prefix}) {}
+                RunnerOptions{background, delay, prefix, max_wait}) {}
   ~SharedRunner() {
     if (runner_) Close();
   }
@@ -98,6 +100,10 @@ void BindExecutor(nb::module_& module) {
            [](Executor* self, const PolicySpec& spec, int delay, bool estimate) {
              new (self) Executor{ChunkExecutor(spec, {delay, estimate})};
            })
+      .def("__init__",
+           [](Executor* self, const SharedRobot& robot, int delay, bool estimate) {
+             new (self) Executor{ChunkExecutor(robot.robot, {delay, estimate})};
+           })
       .def("begin_episode", [](Executor& self) { self.executor.BeginEpisode(); })
       .def("begin_tick",
            [](Executor& self, Control control) -> std::optional<std::uint64_t> {
@@ -131,12 +137,16 @@ void BindRunner(nb::module_& module) {
   module.def("continue_from", &Continue);
   module.def("probe_locality", &Probe);
 
+  const auto given = nb::arg();
+  const auto optional = nb::arg().none();
   nb::class_<SharedRunner>(module, "Runner")
-      .def(nb::init<SharedRobot&, const Policy&, bool, int, const PrefixOptions&>(),
-           nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
+      .def(nb::init<SharedRobot&, const Policy&, bool, int, const PrefixOptions&,
+                    std::optional<Seconds>>(),
+           given, given, given, given, given, optional, nb::keep_alive<1, 2>(),
+           nb::keep_alive<1, 3>())
       .def(nb::init<const Actor&, const std::string&, const Policy&, bool, int,
-                    const PrefixOptions&>(),
-           nb::keep_alive<1, 4>())
+                    const PrefixOptions&, std::optional<Seconds>>(),
+           given, given, given, given, given, given, optional, nb::keep_alive<1, 4>())
       .def("act", &SharedRunner::Act)
       .def("status", &SharedRunner::Status)
       .def("close", &SharedRunner::Close);

@@ -100,6 +100,31 @@ TEST_F(RunnerTest, ThrowsAFailedReplanOnceAndStartsAfresh) {
   EXPECT_GT(Resume(1, 100), 50);
 }
 
+TEST_F(RunnerTest, WithABoundedWaitItStillPlansOnlyWhenAChunkHasRunOut) {
+  Runner runner(robot_, policy_, {.max_wait = Seconds(0.001)});
+  const auto acts = [&] { return runner.Act(Observation{{0, 0}}, Control::kPolicy).has_value(); };
+  EXPECT_FALSE(acts());
+  EXPECT_FALSE(acts());
+  runtime_->gate.release();
+  ASSERT_TRUE(Eventually(acts));
+  for (int row = 1; row < policy_.spec().execute; ++row) EXPECT_TRUE(acts());
+  EXPECT_EQ(runtime_->entered, 1);
+  EXPECT_EQ(runner.status().delay, 0);
+  runtime_->gate.release();
+}
+
+TEST_F(RunnerTest, AnExecutorThatKnowsItsRobotCarriesNothingAcrossEpisodes) {
+  ChunkExecutor executor(robot_);
+  const std::vector<float> chunk(policy_.spec().chunk_size());
+  const auto request = executor.BeginTick(Control::kPolicy);
+  ASSERT_TRUE(executor.Accept(*request, chunk));
+  robot_.BeginEpisode();
+  EXPECT_FALSE(executor.NextAction());
+  const auto late = executor.BeginTick(Control::kPolicy);
+  robot_.BeginEpisode();
+  EXPECT_FALSE(executor.Accept(*late, chunk));
+}
+
 TEST_F(RunnerTest, RefusesOptionsOutOfRange) {
   EXPECT_THAT(Thrown([&] { Runner(robot_, policy_, {.delay = 3}); }), HasSubstr("from 0 to 2"));
   EXPECT_THAT(Thrown([&] { Runner(robot_, policy_, {.prefix = {.max_gap = 0}}); }),

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from nudge import _native
 from nudge.arguments import BundleLike, Control, Floats, as_bundle, as_control, shaped
+from nudge.robot import Robot, robot_with
 
 
 class ChunkExecutor:
@@ -18,12 +19,20 @@ class ChunkExecutor:
     Anything planned before a takeover, a hold or an episode's start is dropped. With a `delay`, a
     chunk is asked for while that many rows, the `committed` ones, are still to run, and starts
     after as many of its own. `estimate` raises it to what recent chunks took to be accepted.
+
+    Made from a robot, or from its `robot.bundle`, it sees for itself when an episode begins.
+    Otherwise call `begin_episode` at each start, or the last episode's rows will run.
     """
 
-    def __init__(self, policy: BundleLike, *, delay: int = 0, estimate: bool = False) -> None:
-        spec = as_bundle(policy).spec
+    def __init__(
+        self, policy: Robot | BundleLike, *, delay: int = 0, estimate: bool = False
+    ) -> None:
+        bundle = policy.bundle if isinstance(policy, Robot) else as_bundle(policy)
+        spec, robot = bundle.spec, robot_with(bundle)
         self._shape = (spec.horizon, spec.action_size)
-        self._native = _native.ChunkExecutor(spec, operator.index(delay), bool(estimate))
+        self._native = _native.ChunkExecutor(
+            spec if robot is None else robot._native, operator.index(delay), bool(estimate)
+        )
 
     def begin_episode(self) -> None:
         self._native.begin_episode()

@@ -73,6 +73,7 @@ class Robot:
         )
         self._close_at_exit = weakref.finalize(self, _close_forgotten, self._native)
         self.bundle = self._native.bundle()
+        _BY_BUNDLE[id(self.bundle)] = self
         self.spec = self.bundle.spec
         self._state_shape = (self.spec.state_size,)
         self._action_shape = (self.spec.action_size,)
@@ -170,6 +171,15 @@ class Robot:
     @property
     def spool(self) -> SpoolStatus:
         return SpoolStatus(**self._native.spool())
+
+
+# Each robot has a bundle object of its own and keeps it alive, so its id is not reused meanwhile.
+_BY_BUNDLE: weakref.WeakValueDictionary[int, Robot] = weakref.WeakValueDictionary()
+
+
+def robot_with(bundle: _native.Bundle) -> Robot | None:
+    """The robot whose `bundle` is this very object."""
+    return _BY_BUNDLE.get(id(bundle))
 
 
 def _close_forgotten(native: _native.Robot) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from nudge import _native
 from nudge.actor import Actor
-from nudge.arguments import Control, Floats, as_control
+from nudge.arguments import Control, Floats, as_control, as_seconds
 from nudge.observation import ObservationLike, compressed
 from nudge.policy import Policy, PrefixSolver, prefix_options
 from nudge.robot import Robot
@@ -27,6 +27,9 @@ class Runner:
     least `delay` ticks. Without, `act` plans, and `delay` is simulated. Under a delay each chunk is
     made to begin with the actions already committed. A pulled actor may take the robot's
     place, and then takes the `instruction` that a robot gets from its task.
+
+    `max_wait` bounds the seconds for which `act` blocks when it is not in the background. It gives
+    None until the chunk has come, which then runs from its first row.
     """
 
     def __init__(
@@ -39,6 +42,7 @@ class Runner:
         solver: PrefixSolver = "default",
         max_gap: float | None = None,
         instruction: str = "",
+        max_wait: float | None = None,
     ) -> None:
         self.source = source
         self.policy = policy
@@ -48,6 +52,7 @@ class Runner:
             self.background,
             operator.index(delay),
             prefix_options(solver, max_gap),
+            as_seconds("max_wait", max_wait),
         )
         if isinstance(source, Actor):
             self._native = _native.Runner(source._native, instruction, *rest)
