@@ -5,7 +5,8 @@ nudge_library(client INSTALL
   PRIVATE nudge::proto Threads::Threads)
 
 target_sources(nudge_client PRIVATE
-  rig/handover.cc rig/input_devices.cc rig/keys.cc rig/pedal.cc rig/supervision.cc rig/terminal.cc)
+  rig/clutch.cc rig/handover.cc rig/input_devices.cc rig/keys.cc rig/parking.cc rig/pedal.cc
+  rig/range_check.cc rig/supervision.cc rig/terminal.cc)
 
 nudge_library(worker_service
   SOURCES worker_queue.cc worker_service.cc

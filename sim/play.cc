@@ -46,7 +46,7 @@ class Game {
   Game(Robot& robot, std::uint64_t seed)
       : robot_(robot),
         policy_(OrThrow(LoadMlpPolicy(robot.bundle()))),
-        executor_(policy_.spec()),
+        executor_(robot),
         layouts_(seed) {
     scene_.Reset(layouts_());
   }
@@ -54,7 +54,7 @@ class Game {
   void Begin() {
     if (std::exchange(ticks_, 0) > 0) scene_.Reset(layouts_());
     grip_ = -kGrip;
-    executor_.BeginEpisode();
+    helped_ = false;
     robot_.BeginEpisode();
   }
 
@@ -68,7 +68,10 @@ class Game {
 
   void RunKeys(const std::string& keys) {
     executor_.BeginTick(Control::kHuman);
-    for (const Action& action : ActionsOf(keys, grip_)) Run(action, Control::kHuman);
+    std::vector<Action> actions = ActionsOf(keys, grip_);
+    // A takeover is help even if it moves nothing, so the server must see a tick of it.
+    if (!std::exchange(helped_, true) && actions.empty()) actions.push_back({0, 0, 0, grip_});
+    for (const Action& action : actions) Run(action, Control::kHuman);
   }
 
   const Scene& scene() const { return scene_; }
@@ -88,6 +91,7 @@ class Game {
   std::mt19937_64 layouts_;
   std::int64_t ticks_ = 0;
   float grip_ = 0;
+  bool helped_ = false;
 };
 
 }  // namespace
@@ -106,6 +110,7 @@ void PlayAtTerminal(Robot& robot, Terminal& terminal, std::ostream& screen,
     std::erase(keys.marks, KeyRole::kFailure);
     if (step.in_episode && game.scene().Succeeded()) keys.marks.push_back(KeyRole::kSuccess);
     if (step.in_episode && game.scene().Failed()) keys.marks.push_back(KeyRole::kFailure);
+    keys.marked_first |= game.scene().Succeeded() || game.scene().Failed();
     if (keys.control == Control::kNeither) keys.marks.push_back(KeyRole::kQuit);
 
     step = supervision.Next(keys);
@@ -121,7 +126,7 @@ void PlayAtTerminal(Robot& robot, Terminal& terminal, std::ostream& screen,
     const RobotStatus link = robot.status();
     screen << "\x1b[H" << Draw(game.scene().Truth()) << kKeys << "\x1b[K\n"
            << supervision.StatusLine(step.in_episode ? link.version : link.next_version, &link)
-           << "\x1b[K\n"
+           << "\x1b[J\n"
            << (options.console.empty() ? "" : "console at " + options.console + "\x1b[K\r")
            << std::flush;
     const double speed = step.control == Control::kPolicy ? options.speed : 2;

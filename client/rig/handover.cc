@@ -2,21 +2,53 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "domain/status_macros.h"
 #include "domain/validation.h"
 #include "policy/action_units.h"
 
 namespace nudge {
+namespace {
+
+// No position is slower than this share of the median one. The lower median is taken, so that a
+// joint in metres does not borrow its speed from a gripper in percent.
+constexpr float kLeastUnit = 0.25f;
+
+// A robot may round or clip what it is sent. It counts as parked within the larger of these.
+constexpr float kParkedUnits = 0.2f;
+constexpr float kParkedShareOfTheWay = 0.05f;
+
+std::vector<float> BlendUnits(const Bundle& bundle) {
+  std::vector<float> units = ActionUnits(bundle), moving;
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    if (bundle.action_kinds[i] == ActionKind::kPosition && !NeverMoved(bundle, i)) {
+      moving.push_back(units[i]);
+    }
+  }
+  if (moving.empty()) return units;
+  std::ranges::sort(moving);
+  for (float& unit : units) unit = std::max(unit, kLeastUnit * moving[(moving.size() - 1) / 2]);
+  return units;
+}
+
+}  // namespace
 
 Handover::Handover(const Bundle& bundle, std::span<const float> pose, double speed)
     : kinds_(bundle.action_kinds),
-      low_(bundle.action_low),
-      high_(bundle.action_high),
-      max_step_(ActionUnits(bundle)) {
+      joints_(kinds_.size()),
+      ticks_per_unit_(bundle.spec.control_hz / speed) {
   Check(bundle, speed);
-  for (float& step : max_step_) step = std::abs(step) * speed / bundle.spec.control_hz;
+  max_step_ = BlendUnits(bundle);
+  for (float& step : max_step_) step = static_cast<float>(step / ticks_per_unit_);
+  for (std::size_t i = 0; i < bundle.action_low.size(); ++i) {
+    joints_[i] = {.low = bundle.action_low[i], .high = bundle.action_high[i]};
+  }
+  for (std::size_t i = 0; i < bundle.spec.action_names.size(); ++i) {
+    joints_[i].gripper = IsGripper(bundle.spec.action_names[i]);
+  }
   last_ = Checked("the arm's pose", pose);
+  start_ = Still();
 }
 
 void Handover::Check(const Bundle& bundle, double speed) {
@@ -31,7 +63,7 @@ void Handover::Check(const Bundle& bundle, double speed) {
 }
 
 Handover::Command Handover::Hold() {
-  source_ = Control::kNeither;
+  source_ = Source::kNone;
   first_row_.clear();
   return {Still()};
 }
@@ -39,40 +71,102 @@ Handover::Command Handover::Hold() {
 Handover::Command Handover::Follow(std::span<const float> leader) {
   std::vector<float> action = Checked("the leader's action", leader);
   first_row_.clear();
-  leader_offset_.clear();
-  return Blend(Control::kHuman, std::move(action));
+  ForgetLeader();
+  if (std::exchange(source_, Source::kPerson) != Source::kPerson) {
+    clutches_.clear();
+    for (std::size_t i = 0; i < action.size(); ++i) {
+      clutches_.emplace_back(joints_[i], last_[i], action[i]);
+    }
+  }
+  for (std::size_t i = 0; i < action.size(); ++i) {
+    action[i] = kinds_[i] == ActionKind::kPosition
+                    ? clutches_[i].Follow(action[i])
+                    : std::clamp(action[i], joints_[i].low, joints_[i].high);
+  }
+  return {std::move(action), Control::kHuman};
 }
 
 Handover::Command Handover::Drive(std::optional<std::span<const float>> row) {
-  if (needs_row() && !row) return source_ == Control::kPolicy ? Command{Still()} : Hold();
+  if (needs_row() && !row) return source_ == Source::kPolicy ? Command{Still()} : Hold();
   if (needs_row()) first_row_ = Checked("the policy's action", *row);
-  Command command = Blend(Control::kPolicy, first_row_);
-  if (command.control == Control::kPolicy) first_row_.clear();
-  for (std::size_t i = 0; i < kinds_.size() && !needs_row(); ++i) {
-    if (kinds_[i] == ActionKind::kDelta) command.action[i] = 0;  // the row runs once, on arrival
+  std::vector<float> action = first_row_;
+  // Before the offset, so that an arm which starts outside the limits does not jump into them.
+  Clip(action);
+  if (std::exchange(source_, Source::kPolicy) != Source::kPolicy) {
+    glide_ = Plan(last_, action, kMaxBlendSeconds);
   }
-  return command;
+  glide_.Advance(action);
+  if (glide_.left == 0) {
+    first_row_.clear();
+    return {std::move(action), Control::kPolicy};
+  }
+  for (std::size_t i = 0; i < kinds_.size(); ++i) {
+    if (kinds_[i] == ActionKind::kDelta) action[i] = 0;  // the row runs once, on arrival
+  }
+  return {std::move(action)};
 }
 
-void Handover::Sent(std::span<const float> action) { last_ = Checked("the action sent", action); }
+Handover::Command Handover::Park() {
+  first_row_.clear();
+  if (std::exchange(source_, Source::kParking) != Source::kParking) {
+    glide_ = Plan(last_, start_, kMaxParkSeconds);
+  }
+  std::vector<float> action = start_;
+  glide_.Advance(action);
+  return {std::move(action)};
+}
+
+Handover::Progress Handover::parking() const {
+  const bool gliding = source_ == Source::kParking;
+  if (gliding && glide_.left > 0) return Progress::kUnderWay;
+  const std::vector<float> miss = Gap(last_, start_);
+  for (std::size_t i = 0; i < miss.size(); ++i) {
+    const double near =
+        std::max<double>(kParkedUnits * max_step_[i] * ticks_per_unit_,
+                         gliding ? kParkedShareOfTheWay * std::abs(glide_.gap[i]) : 0);
+    if (std::abs(miss[i]) > near) return Progress::kStuck;
+  }
+  return sent_deltas_ ? Progress::kDisplaced : Progress::kArrived;
+}
+
+void Handover::Sent(std::span<const float> action) {
+  last_ = Checked("the action sent", action);
+  for (std::size_t i = 0; i < last_.size(); ++i) {
+    if (kinds_[i] == ActionKind::kDelta) {
+      sent_deltas_ |= last_[i] != 0;
+    } else if (source_ == Source::kPerson) {
+      clutches_[i].Sent(last_[i]);
+    }
+  }
+}
 
 std::vector<float> Handover::LeaderGoal(std::span<const float> leader) {
-  if (leader_offset_.empty()) leader_offset_ = Gap(Checked("the leader's action", leader), last_);
+  if (!leader_glide_) {
+    leader_glide_ = Plan(Checked("the leader's action", leader), last_, kMaxBlendSeconds);
+  }
   std::vector<float> goal = Still();
-  Fade(leader_offset_, goal);
+  leader_glide_->Advance(goal);
   return goal;
 }
 
-Handover::Command Handover::Blend(Control source, std::vector<float> action) {
-  // Before the offset, so that an arm which starts outside the limits does not jump into them.
-  Clip(action);
-  if (source != source_) offset_ = Gap(last_, action);
-  source_ = source;
-  const bool blended = Fade(offset_, action);
-  for (std::size_t i = 0; i < low_.size(); ++i) {
-    action[i] = std::clamp(action[i], std::min(low_[i], last_[i]), std::max(high_[i], last_[i]));
+Handover::Glide Handover::Plan(std::span<const float> from, std::span<const float> to,
+                               double max_seconds) const {
+  Glide glide = {Gap(from, to)};
+  double ticks = 0;
+  for (std::size_t i = 0; i < glide.gap.size(); ++i) {
+    if (glide.gap[i] != 0) ticks = std::max<double>(ticks, std::abs(glide.gap[i]) / max_step_[i]);
   }
-  return {std::move(action), blended ? Control::kNeither : source};
+  ticks = std::min({ticks, max_seconds * kDefaultSpeed * ticks_per_unit_, 1.0 * kMaxEpisodeTicks});
+  glide.ticks = glide.left = static_cast<int>(std::ceil(ticks));
+  return glide;
+}
+
+void Handover::Glide::Advance(std::vector<float>& action) {
+  if (left == 0) return;
+  --left;
+  for (std::size_t i = 0; i < gap.size(); ++i) {
+    action[i] += static_cast<float>(static_cast<double>(gap[i]) * left / ticks);
+  }
 }
 
 std::vector<float> Handover::Checked(const char* what, std::span<const float> action) const {
@@ -91,17 +185,10 @@ std::vector<float> Handover::Gap(std::span<const float> from, std::span<const fl
   return gap;
 }
 
-bool Handover::Fade(std::vector<float>& offset, std::vector<float>& action) const {
-  for (std::size_t i = 0; i < offset.size(); ++i) {
-    offset[i] -= std::clamp(offset[i], -max_step_[i], max_step_[i]);
-    action[i] += offset[i];
-  }
-  return std::ranges::any_of(offset, [](float left) { return left != 0; });
-}
-
 void Handover::Clip(std::vector<float>& action) const {
-  for (std::size_t i = 0; i < low_.size(); ++i)
-    action[i] = std::clamp(action[i], low_[i], high_[i]);
+  for (std::size_t i = 0; i < action.size(); ++i) {
+    action[i] = std::clamp(action[i], joints_[i].low, joints_[i].high);
+  }
 }
 
 }  // namespace nudge

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "client/error.h"
+#include "client/rig/clutch.h"
 #include "domain/tick.h"
 #include "policy/bundle.h"
 
@@ -12,13 +13,12 @@ namespace nudge {
 
 // Passes an arm between the policy and a person with no jump. It has no clock and never blocks.
 //
-// When the source changes, a position is sent as
+// A person moves the arm through a Clutch, so every tick of a takeover is kHuman, wherever the
+// leader stands. The policy's first row waits while the arm blends to it along a straight line, by
+// at most max_step a tick, and those ticks are kNeither. Deltas need neither.
 //
-//   source + offset,   offset = last sent − source at the change, less max_step on every tick
-//
-// so a handover adds at most max_step to the source's own move. A person's moves count from the
-// first tick; the policy's first row waits until the arm has reached it. Ticks with an offset are
-// kNeither. Deltas need no blend. On each tick call one of Hold, Follow and Drive, and then Sent.
+// On each tick call one of Hold, Follow, Drive and Park, and then Sent. If the robot did not take
+// the command, call Hold in place of Sent, so that the next one starts from where the arm is.
 class Handover {
  public:
   struct Command {
@@ -29,6 +29,11 @@ class Handover {
   // In ActionUnits a second, so half of a joint's travel takes a second or more.
   static constexpr double kDefaultSpeed = 1;
 
+  // A joint that hardly moved in training has a tiny unit, so a move that would take longer than
+  // this at the default speed exceeds max_step instead.
+  static constexpr double kMaxBlendSeconds = 3;
+  static constexpr double kMaxParkSeconds = 10;
+
   // `pose` is where the arm stands, as an action. Throws Error if the bundle has no action_kinds;
   // every call throws it for another size or a value that is not finite.
   Handover(const Bundle& bundle, std::span<const float> pose, double speed = kDefaultSpeed);
@@ -36,7 +41,7 @@ class Handover {
   // Throws as the constructor would, before there is an arm to ask for its pose.
   static void Check(const Bundle& bundle, double speed);
 
-  // Stands still, and forgets any row of the policy.
+  // Stands still, and forgets any row of the policy and the leader's offset.
   Command Hold();
 
   // A person has control.
@@ -46,32 +51,60 @@ class Handover {
   Command Drive(std::optional<std::span<const float>> row);
   bool needs_row() const { return first_row_.empty(); }
 
+  // Glides back to the pose that the constructor was given.
+  Command Park();
+
+  enum class Progress {
+    kUnderWay,
+    kStuck,     // the robot does not take the commands, or clips them short of the pose
+    kArrived,   // at the starting pose
+    kDisplaced  // the positions are there, but deltas have moved the robot and cannot be undone
+  };
+  Progress parking() const;
+
   // What the robot says that it really sent.
   void Sent(std::span<const float> action);
 
-  // Where a motorised leader should be while nobody holds it: at the follower, which it approaches
-  // by max_step a tick from `leader`, where it was when the person let go.
+  // Where a motorised leader should be while nobody holds it: at the follower, to which it blends
+  // from `leader`, where it was when the person let go.
   std::vector<float> LeaderGoal(std::span<const float> leader);
+
+  // The leader has missed a goal, so the next one starts from where it is.
+  void ForgetLeader() { leader_glide_.reset(); }
 
   const std::vector<float>& max_step() const { return max_step_; }
 
  private:
+  enum class Source { kNone, kPerson, kPolicy, kParking };
+
+  // An offset that shrinks to nothing in equal steps.
+  struct Glide {
+    // Takes a step, and adds what is left to the action.
+    void Advance(std::vector<float>& action);
+
+    std::vector<float> gap;
+    int ticks = 0;
+    int left = 0;
+  };
+
   std::vector<float> Checked(const char* what, std::span<const float> action) const;
   std::vector<float> Still() const;
   std::vector<float> Gap(std::span<const float> from, std::span<const float> to) const;
-  // Shrinks the offset and adds it. Returns whether any is left.
-  bool Fade(std::vector<float>& offset, std::vector<float>& action) const;
-  Command Blend(Control source, std::vector<float> action);
+  Glide Plan(std::span<const float> from, std::span<const float> to, double max_seconds) const;
   void Clip(std::vector<float>& action) const;
 
   std::vector<ActionKind> kinds_;
-  std::vector<float> low_, high_;
+  std::vector<Clutch::Joint> joints_;
+  double ticks_per_unit_;
   std::vector<float> max_step_;
+  std::vector<float> start_;
   std::vector<float> last_;
-  Control source_ = Control::kNeither;
-  std::vector<float> offset_;
-  std::vector<float> first_row_;      // while the arm is on its way there
-  std::vector<float> leader_offset_;  // empty while a person holds it
+  bool sent_deltas_ = false;
+  Source source_ = Source::kNone;
+  std::vector<Clutch> clutches_;       // of a person
+  Glide glide_;                        // to the policy's first row, or to the starting pose
+  std::vector<float> first_row_;       // while the arm is on its way there
+  std::optional<Glide> leader_glide_;  // none while a person holds it
 };
 
 }  // namespace nudge

@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include "absl/strings/str_join.h"
 #include "domain/status_macros.h"
@@ -145,10 +146,12 @@ PedalReading Pedal::Read(Clock::time_point now) {
         held_, [&](const auto& key) { return key.second && now - key.second->seen >= kDebounce; });
   }
   const bool taken = options_.toggle ? toggled_ : TakeoverHeld();
-  if (taken) problem_.clear();
+  const bool tapped = std::exchange(took_over_, false);
+  if (taken || (tapped && descriptor_ >= 0)) problem_.clear();
   reading.control = taken ? Control::kHuman : Control::kPolicy;
   if (!problem_.empty()) reading.control = Control::kNeither;
-  reading.problem = problem_;
+  if (tapped) reading.control = Control::kHuman;
+  if (!tapped) reading.problem = problem_;
   return reading;
 }
 
@@ -222,9 +225,14 @@ void Pedal::Press(int code, PedalReading& reading) {
   } else if (const auto key = keys_.find(code); key != keys_.end()) {
     if (key->second == KeyRole::kTakeover) {
       toggled_ = !toggled_;
+      if ((toggled_ || !options_.toggle) && !std::exchange(took_over_, true)) {
+        reading.marked_first = !reading.marks.empty();
+      }
     } else {
       reading.marks.push_back(key->second);
     }
+  } else if (code != KEY_LEFTCTRL && code != KEY_RIGHTCTRL) {
+    reading.notice = StrCat("ignored the key '", KeyName(code), "': it has no role");
   }
 }
 

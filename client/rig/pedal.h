@@ -27,14 +27,17 @@ struct PedalReading {
   std::vector<KeyRole> marks;  // pressed since the last reading, in order; never kTakeover
   std::vector<int> presses;    // the code of every key pressed since then, mapped or not
   std::string problem;         // why it is lost
+  std::string notice;          // names a key that was pressed and does nothing
+  bool marked_first = false;   // a takeover began since the last reading, but only after a mark
 };
 
 // A foot switch, keyboard or gamepad, read through evdev and grabbed so that it types nowhere else.
 // It has no thread: call Read once a tick, from one thread at a time.
 //
-// A press counts at once. A release counts once it has lasted kDebounce and the device is still
-// there, because contacts bounce and because the kernel invents a release on unplugging. A lost
-// pedal is looked for again, and stays lost until someone takes over with it.
+// A press counts at once, and for one reading even if it is over by then. A release counts once it
+// has lasted kDebounce and the device is still there, because contacts bounce and because the
+// kernel invents a release on unplugging. A lost pedal is looked for again, and stays lost until
+// someone takes over with it.
 class Pedal {
  public:
   using Clock = std::chrono::steady_clock;
@@ -81,7 +84,8 @@ class Pedal {
   std::map<int, std::optional<Release>> held_;  // with its release, while that may be a bounce
   bool dropping_ = false;                       // from SYN_DROPPED to the next SYN_REPORT
   bool toggled_ = false;
-  std::string problem_;  // empty unless lost
+  bool took_over_ = false;  // since the last reading
+  std::string problem_;     // empty unless lost
   Clock::time_point next_try_;
 };
 

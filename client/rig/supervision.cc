@@ -1,6 +1,8 @@
 #include "client/rig/supervision.h"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "domain/status_macros.h"
 #include "domain/validation.h"
@@ -15,12 +17,21 @@ constexpr std::size_t kRecentEpisodes = 10;
 // The pedal that ends an episode also starts the next, but not by being pressed twice in haste.
 constexpr double kSecondPressSeconds = 1;
 
+// How long a notice stays on the status line.
+constexpr double kNoticeSeconds = 4;
+
+// A shorter wait for a chunk is part of the policy's driving, and would make the line flicker.
+constexpr double kNoticeableWaitSeconds = 0.5;
+
+constexpr const char* kEarlier = "earlier: ";
+
 std::string LinkText(const RobotStatus* link) {
   if (link == nullptr) return "no server";
-  const std::string lost =
-      link->lost_ticks > 0 ? StrCat(", ", link->lost_ticks, " ticks lost") : "";
-  if (link->connected) return StrCat(link->session_running ? "learning" : "no session", lost);
-  return StrCat("SERVER AWAY, ", link->unacknowledged, " to send", lost);
+  std::string text = link->session_running ? "learning" : "no session";
+  if (!link->connected) text = StrCat("SERVER AWAY, ", link->unacknowledged, " to send");
+  if (link->lost_ticks > 0) absl::StrAppend(&text, ", ", link->lost_ticks, " ticks lost");
+  if (!link->problem.empty()) absl::StrAppend(&text, " | ", link->problem);
+  return text;
 }
 
 }  // namespace
@@ -35,65 +46,144 @@ Supervision::Supervision(double control_hz, SupervisionOptions options)
 }
 
 Supervision::Step Supervision::Next(const PedalReading& pedal) {
+  const bool pressed = pedal.control == Control::kHuman && pedal_.control != Control::kHuman;
   pedal_ = pedal;
-  Step step = {.quit = std::ranges::count(pedal.marks, KeyRole::kQuit) > 0};
-  in_episode_ ? InEpisode(pedal, step) : InReset(pedal, step);
-  if (step.begin || step.end) {
-    in_episode_ = step.begin;
-    ticks_ = up_ticks_ = 0;
-    aided_ = false;
+  activity_ = {.control = pedal.control};
+  std::erase_if(notices_, [](Notice& notice) { return --notice.ticks <= 0; });
+  if (!pedal.notice.empty()) Say(pedal.notice);
+
+  Marks marks = std::exchange(postponed_, {});
+  marks.insert(marks.end(), pedal.marks.begin(), pedal.marks.end());
+  // A press that came before the mark belongs to the episode, so it gets its tick first.
+  if (in_episode_ && pressed && !pedal.marked_first && ticks_ < kMaxEpisodeTicks) {
+    marks.swap(postponed_);
   }
+  Step step = {.quit = std::ranges::count(marks, KeyRole::kQuit) > 0};
+  std::erase(marks, KeyRole::kQuit);
+  in_episode_ ? InEpisode(marks, step) : InReset(marks, step);
+  if (step.begin || step.end) Enter(step.begin);
   step.in_episode = in_episode_;
   step.control =
       in_episode_ || pedal.control == Control::kHuman ? pedal.control : Control::kNeither;
   ++ticks_;
   up_ticks_ += pedal.control == Control::kPolicy;
-  aided_ |= pedal.control == Control::kHuman;
+  human_ticks_ += pedal.control == Control::kHuman;
   return step;
 }
 
-void Supervision::InEpisode(const PedalReading& pedal, Step& step) {
+void Supervision::Report(Activity activity) {
+  const bool idle =
+      in_episode_ && pedal_.control == Control::kPolicy && activity.control != Control::kPolicy;
+  up_ticks_ -= idle;
+  waited_ticks_ = idle && !activity.blending ? waited_ticks_ + 1 : 0;
+  // A fault of one tick would be gone before anyone could read it.
+  if (activity.problem.empty() && !last_problem_.empty()) {
+    std::erase_if(notices_, [](const Notice& notice) { return notice.text.starts_with(kEarlier); });
+    Say(StrCat(kEarlier, last_problem_));
+  }
+  last_problem_ = activity.problem;
+  activity_ = std::move(activity);
+}
+
+void Supervision::Quit() { postponed_.push_back(KeyRole::kQuit); }
+
+void Supervision::CancelBegin(const std::string& why) {
+  Enter(false);
+  last_end_.clear();
+  Say(StrCat("no episode was started: ", why));
+}
+
+void Supervision::Say(const std::string& text) {
+  constexpr std::size_t kMostNotices = 3;
+  std::erase_if(notices_, [&](const Notice& notice) { return notice.text == text; });
+  notices_.push_back({text, std::llround(std::ceil(kNoticeSeconds * control_hz_))});
+  if (notices_.size() > kMostNotices) notices_.pop_front();
+}
+
+void Supervision::Enter(bool episode) {
+  in_episode_ = episode;
+  ticks_ = up_ticks_ = human_ticks_ = 0;
+}
+
+void Supervision::Ignore(KeyRole mark, const char* why) {
+  Say(StrCat("ignored ", RoleName(mark), ": ", why));
+}
+
+void Supervision::InEpisode(const Marks& marks, Step& step) {
   if (step.quit || ticks_ >= kMaxEpisodeTicks) step.end = Outcome::kAborted;
-  if (pedal.control == Control::kPolicy && up_ticks_ >= options_.episode_seconds * control_hz_) {
+  if (pedal_.control == Control::kPolicy && up_ticks_ >= options_.episode_seconds * control_hz_) {
     step.end = Outcome::kTimeout;
   }
-  for (const KeyRole mark : pedal.marks) {
-    if (mark == KeyRole::kSuccess) step.end = Outcome::kSuccess;
-    if (mark == KeyRole::kFailure) step.end = Outcome::kFailure;
-    step.discard |= mark == KeyRole::kDiscard;
+  // A discard overrules a label, and otherwise the last label counts.
+  std::optional<KeyRole> verdict;
+  for (const KeyRole mark : marks) {
+    if (mark != KeyRole::kNext && verdict != KeyRole::kDiscard) verdict = mark;
   }
+  for (const KeyRole mark : marks) {
+    if (mark == verdict) continue;
+    Ignore(mark, verdict ? "another key ended the episode at the same time"
+                         : "end this episode first, with success, failure or discard");
+  }
+  if (verdict == KeyRole::kSuccess) step.end = Outcome::kSuccess;
+  if (verdict == KeyRole::kFailure) step.end = Outcome::kFailure;
+  step.discard = verdict == KeyRole::kDiscard;
   if (step.discard) step.end = Outcome::kAborted;
   if (!step.end) return;
   last_end_ = step.discard ? "discarded" : OutcomeName(*step.end);
   if (!step.discard && ++kept_ == options_.episodes) step.quit = true;
   if (step.end == Outcome::kAborted) return;
-  recent_.push_back(step.end == Outcome::kSuccess && !aided_);
+  recent_.push_back(IsUnaidedSuccess(*step.end, human_ticks_));
   if (recent_.size() > kRecentEpisodes) recent_.pop_front();
 }
 
-void Supervision::InReset(const PedalReading& pedal, Step& step) {
-  if (pedal.control != Control::kPolicy) up_ticks_ = 0;
-  if (step.quit || pedal.control == Control::kNeither) return;
-  const bool settled = begun_ == 0 || ticks_ >= kSecondPressSeconds * control_hz_;
-  step.begin = std::ranges::any_of(pedal.marks, [&](KeyRole mark) {
-    return mark == KeyRole::kNext ||
-           (settled && (mark == KeyRole::kSuccess || mark == KeyRole::kFailure));
-  });
-  step.begin |= begun_ > 0 && options_.reset_seconds && pedal.control == Control::kPolicy &&
+void Supervision::InReset(const Marks& marks, Step& step) {
+  if (pedal_.control != Control::kPolicy) up_ticks_ = 0;
+  const bool settled = !begun_ || ticks_ >= kSecondPressSeconds * control_hz_;
+  for (const KeyRole mark : marks) {
+    if (mark == KeyRole::kDiscard) {
+      Ignore(mark, "no episode is running; use `nudge episode discard` for one that has ended");
+    } else if (step.quit) {
+      Ignore(mark, "the session is ending");
+    } else if (pedal_.control == Control::kNeither) {
+      Ignore(mark, "no episode starts without the pedal");
+    } else if (mark != KeyRole::kNext && !settled) {
+      Ignore(mark, "the episode has ended; `nudge episode relabel` changes its outcome");
+    } else if (std::exchange(step.begin, true) && mark != KeyRole::kNext) {
+      Ignore(mark, "another key started an episode at the same time");
+    }
+  }
+  step.begin |= begun_ && !step.quit && options_.reset_seconds &&
+                pedal_.control == Control::kPolicy &&
                 up_ticks_ >= *options_.reset_seconds * control_hz_;
-  begun_ += step.begin;
+  begun_ |= step.begin;
 }
 
-std::string Supervision::StatusLine(std::int64_t version, const RobotStatus* link) const {
-  std::string who =
-      StrCat(pedal_.control == Control::kHuman ? "YOU" : "POLICY", ", episode ", begun_);
+std::string Supervision::Headline(const RobotStatus* link) const {
+  const bool human = pedal_.control == Control::kHuman;
+  const std::string& problem = activity_.problem;
+  const std::string episode =
+      link != nullptr && link->episode_number > 0 ? StrCat(", episode ", link->episode_number) : "";
+  if (pedal_.control == Control::kNeither) return StrCat("HOLDING: ", pedal_.problem);
+  if (!problem.empty() && activity_.control != Control::kHuman) return StrCat("HOLDING: ", problem);
   if (!in_episode_) {
-    who = StrCat("RESET", last_end_.empty() ? "" : " after ", last_end_,
-                 pedal_.control == Control::kHuman ? ", you drive" : ", Enter starts");
+    return StrCat("RESET", last_end_.empty() ? "" : " after ", last_end_,
+                  human ? ", you drive" : ", Enter starts", problem.empty() ? "" : ": ", problem);
   }
-  if (pedal_.control == Control::kNeither) who = StrCat("HOLDING: ", pedal_.problem);
-  return StrCat(who, " | version ", version, " | unaided ", std::ranges::count(recent_, true), "/",
-                recent_.size(), " | ", LinkText(link));
+  if (human) return StrCat("YOU", episode, problem.empty() ? "" : ", not taught: ", problem);
+  if (activity_.blending) return StrCat("BLENDING to the policy", episode);
+  if (waited_ticks_ > kNoticeableWaitSeconds * control_hz_) {
+    return "HOLDING: waiting for the policy's next chunk";
+  }
+  return StrCat("POLICY", episode);
+}
+
+std::string Supervision::StatusLine(std::int64_t version, const RobotStatus* link,
+                                    const std::string& headline) const {
+  std::string line =
+      StrCat(headline.empty() ? Headline(link) : headline, " | version ", version, " | unaided ",
+             std::ranges::count(recent_, true), "/", recent_.size(), " | ", LinkText(link));
+  for (const Notice& notice : notices_) absl::StrAppend(&line, " | ", notice.text);
+  return line;
 }
 
 }  // namespace nudge

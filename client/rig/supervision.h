@@ -4,6 +4,7 @@
 #include <deque>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "client/rig/pedal.h"
 #include "client/robot.h"
@@ -11,8 +12,8 @@
 namespace nudge {
 
 struct SupervisionOptions {
-  // An episode times out after this much of the policy's driving. A takeover or a lost pedal stops
-  // the clock, so a correction is never cut short.
+  // An episode times out after this much of the policy's driving. A takeover, a blend or a hold
+  // stops the clock, so a correction is never cut short.
   double episode_seconds = 60;
 
   // A reset ends by itself after this long with the pedal up. By default, and before the first
@@ -27,7 +28,8 @@ struct SupervisionOptions {
 //   reset ──next, success or failure key, or reset_seconds──▶ episode
 //   episode ──success, failure, discard, quit or time-out──▶ reset
 //
-// In a reset the robot holds still, or follows the person, and nothing is recorded.
+// In a reset the robot holds still, or follows the person, and nothing is recorded. A mark that
+// cannot be acted on is named on the status line.
 class Supervision {
  public:
   // What to do on this tick, in this order.
@@ -40,30 +42,66 @@ class Supervision {
     Control control = Control::kNeither;
   };
 
+  // What came of a step.
+  struct Activity {
+    Control control = Control::kNeither;  // who really moved the arm
+    bool blending = false;
+    std::string problem;  // what failed, if anything did
+  };
+
   // Throws Error for an option out of range.
   Supervision(double control_hz, SupervisionOptions options);
 
   // Call it once a tick.
   Step Next(const PedalReading& pedal);
 
-  // Who has control, the version, recent success and the link. `link` is null with no server.
-  std::string StatusLine(std::int64_t version, const RobotStatus* link) const;
+  // Call it at most once after each Next. Without it the step counts as carried out.
+  void Report(Activity activity);
+
+  // Acts as the quit key does, from the next tick.
+  void Quit();
+
+  // Goes back to the reset, because the episode that this step began could not be started.
+  void CancelBegin(const std::string& why);
+
+  // Puts a notice on the status line for a few seconds.
+  void Say(const std::string& text);
+
+  // Who has control, the version, recent success, the link and any notices. `link` is null with no
+  // server. A `headline` takes the place of the first part.
+  std::string StatusLine(std::int64_t version, const RobotStatus* link,
+                         const std::string& headline = "") const;
 
  private:
-  void InEpisode(const PedalReading& pedal, Step& step);
-  void InReset(const PedalReading& pedal, Step& step);
+  using Marks = std::vector<KeyRole>;
+
+  struct Notice {
+    std::string text;
+    std::int64_t ticks = 0;  // that it has left
+  };
+
+  void InEpisode(const Marks& marks, Step& step);
+  void InReset(const Marks& marks, Step& step);
+  void Enter(bool episode);
+  void Ignore(KeyRole mark, const char* why);
+  std::string Headline(const RobotStatus* link) const;
 
   double control_hz_;
   SupervisionOptions options_;
   bool in_episode_ = false;
-  std::int64_t begun_ = 0;
+  bool begun_ = false;  // whether there has been an episode
   std::int64_t kept_ = 0;
   std::int64_t ticks_ = 0;     // of this episode or reset
-  std::int64_t up_ticks_ = 0;  // with the pedal up: in all of an episode, in a row in a reset
-  bool aided_ = false;
-  std::deque<bool> recent_;  // whether each was an unaided success
+  std::int64_t up_ticks_ = 0;  // that the policy drove, or in a reset since the pedal was down
+  std::int64_t human_ticks_ = 0;
+  std::int64_t waited_ticks_ = 0;  // in a row, for a chunk
+  std::deque<bool> recent_;        // whether each was an unaided success
   std::string last_end_;
   PedalReading pedal_;
+  Marks postponed_;  // to the next tick
+  Activity activity_;
+  std::string last_problem_;
+  std::deque<Notice> notices_;
 };
 
 }  // namespace nudge

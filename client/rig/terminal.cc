@@ -6,6 +6,7 @@
 #include <array>
 #include <cerrno>
 #include <map>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 
@@ -54,19 +55,27 @@ PedalReading Terminal::Read() {
     for (ssize_t i = 0; i < count; ++i) Take(bytes[i]);
   }
   PedalReading reading;
+  bool took_over = false;  // it counts for one reading even if it was handed back since
   for (const char key : typed_) {
     if (key == ' ') taken_ = !taken_;
+    if (key == ' ' && taken_ && !std::exchange(took_over, true)) {
+      reading.marked_first = !reading.marks.empty();
+    }
     if (const auto mark = marks.find(key); mark != marks.end()) {
       reading.marks.push_back(mark->second);
     }
   }
-  reading.control = ended_ ? Control::kNeither : taken_ ? Control::kHuman : Control::kPolicy;
+  reading.control = taken_ || took_over ? Control::kHuman : Control::kPolicy;
+  if (ended_) reading.control = Control::kNeither;
   if (ended_) reading.problem = "the terminal's input has ended";
   return reading;
 }
 
 PedalReading Terminal::ReadBeside(PedalReading pedal) {
   for (const KeyRole mark : Read().marks) pedal.marks.push_back(mark);
+  if (typed_.find(' ') != std::string::npos) {
+    pedal.notice = "ignored the space bar: the pedal takes over";
+  }
   return pedal;
 }
 

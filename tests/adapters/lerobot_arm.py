@@ -13,7 +13,7 @@ made = {}
 @RobotConfig.register_subclass("sim_arm")
 @dataclass
 class SimArmConfig(RobotConfig):
-    pass
+    disable_torque_on_disconnect: bool = True
 
 
 @TeleoperatorConfig.register_subclass("sim_leader")
@@ -46,6 +46,13 @@ class SimArm(Device, Arm, Robot):
     def __init__(self, config):
         Robot.__init__(self, config)
         Arm.__init__(self)
+        self.config = config
+        self.off_at = None  # where it stood when its motors went off
+
+    def disconnect(self):
+        super().disconnect()
+        if self.config.disable_torque_on_disconnect:
+            self.off_at = dict(self.position)
 
 
 class SimLeader(Device, MotorLeader, Teleoperator):

@@ -12,6 +12,7 @@ import nudge
 from nudge.rig.arms import Follower, Leader
 from nudge.rig.cli import main
 from tests.support.sim_arm import JOINTS, MAX_STEP, Foot, write_bundle
+from tests.support.sim_rig import broken
 
 if importlib.util.find_spec("lerobot") is None:
     pytestmark = pytest.mark.skip("LeRobot is absent; use `./run with lerobot`")
@@ -75,10 +76,10 @@ def test_a_whole_session_and_then_its_actor_alone(serve, foot, tmp_path, capsys)
     foot.tap("next")
     flags = [f"--actor={tmp_path / 'actor'}", "--episode_time_s=2", "--num_episodes=1"]
     assert command(bundle, foot, *flags) == 0
-    assert f"POLICY, episode 1 | version {version}" in capsys.readouterr().out
+    assert f"POLICY | version {version}" in capsys.readouterr().out
 
 
-def test_sigterm_lets_go_of_the_arms_and_loses_no_tick(serve, foot, tmp_path):
+def test_sigterm_parks_the_arm_and_loses_no_tick(serve, foot, tmp_path):
     bundle = write_bundle(tmp_path / "arm")
     server = serve(bundle)
 
@@ -90,8 +91,26 @@ def test_sigterm_lets_go_of_the_arms_and_loses_no_tick(serve, foot, tmp_path):
     foot.script = script()
     assert command(bundle, foot, "--task=reach", f"--server={server.address}") == 130
     assert not any(device.is_connected for device in made.values())
+    assert made["sim_arm"].off_at == {"pan.pos": 30, "lift.pos": -20}
     (episode,) = nudge.Operator(server.address).list_episodes("reach")
     assert (episode.outcome, episode.ticks) == ("aborted", 15)
+
+
+def test_an_arm_that_cannot_be_parked_is_disconnected_with_its_motors_on(serve, foot, tmp_path):
+    bundle = write_bundle(tmp_path / "arm")
+    server = serve(bundle)
+
+    def script():
+        foot.tap("next")
+        yield from foot.correct(made["sim_leader"], 20)
+        with broken(made["sim_arm"], "send_action", ConnectionError()):
+            signal.raise_signal(signal.SIGHUP)
+            yield 100
+
+    foot.script = script()
+    assert command(bundle, foot, "--task=reach", f"--server={server.address}") == 130
+    assert not made["sim_arm"].is_connected
+    assert made["sim_arm"].off_at is None
 
 
 def test_lerobots_so101_fits_by_name_and_its_leader_counts_as_motorised(tmp_path):

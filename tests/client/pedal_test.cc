@@ -130,6 +130,21 @@ TEST_F(PedalTest, TogglesOnARemappedKey) {
   EXPECT_EQ(Settled(pedal), Control::kPolicy);
 }
 
+TEST_F(PedalTest, ATakeoverThatIsOverWithinOneReadingStillCounts) {
+  for (const bool toggle : {false, true}) {
+    Pedal pedal({.toggle = toggle}, kernel_);
+    for (const int value : {1, 0, 1, 0}) Key(KEY_B, value, 100);
+    EXPECT_EQ(Read(pedal, 2000).control, Control::kHuman);
+    EXPECT_EQ(Settled(pedal), Control::kPolicy);
+  }
+}
+
+TEST_F(PedalTest, NamesAKeyWithNoRole) {
+  Pedal pedal({}, kernel_);
+  Key(KEY_X, 1);
+  EXPECT_THAT(Read(pedal).notice, HasSubstr("'x'"));
+}
+
 TEST_F(PedalTest, AsksForTheKeysOnOpeningAndAfterDroppedEvents) {
   kernel_->down[KEY_B] = true;
   Pedal pedal({}, kernel_);
@@ -210,6 +225,9 @@ TEST(Terminal, TogglesMarksAndIsLostAtItsEnd) {
   EXPECT_EQ(reading.control, Control::kHuman);
   EXPECT_THAT(reading.marks, ElementsAre(KeyRole::kSuccess));  // the arrow's D discards nothing
   EXPECT_THAT(terminal.typed(), ElementsAre(' ', Terminal::kLeft, 's'));
+  ASSERT_EQ(write(ends[1], "   ", 3), 3);  // hands back, takes over and hands back
+  EXPECT_EQ(terminal.Read().control, Control::kHuman);
+  EXPECT_EQ(terminal.Read().control, Control::kPolicy);
   close(ends[1]);
   EXPECT_EQ(terminal.Read().control, Control::kNeither);
   close(ends[0]);

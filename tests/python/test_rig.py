@@ -1,6 +1,5 @@
 """The loop of `nudge-lerobot` against a real server, and each fault that rigs have had."""
 
-import io
 import sqlite3
 import time
 from types import SimpleNamespace
@@ -12,61 +11,14 @@ import nudge
 import nudge.worker
 from bench.threaded_worker import threaded_worker
 from client.examples.camera_policy import CameraPolicy
-from nudge import _native
-from nudge.rig.arms import Follower, Leader
-from nudge.rig.loop import Loop, StatusLine
-from nudge.rig.planner import Planner
+from nudge.rig.arms import Follower
 from nudge.worker import WorkerPolicy
 from tests.conftest import refusal, run
-from tests.support.sim_arm import HZ, MAX_STEP, Arm, Foot, LimpLeader, MotorLeader, write_bundle
+from tests.support import sim_rig
+from tests.support.sim_arm import HZ, MAX_STEP, Arm, Foot, LimpLeader, MotorLeader
+from tests.support.sim_rig import HUMAN, NEITHER, POLICY, last_line, play, stored
 
-POLICY, HUMAN, NEITHER = range(3)
-
-
-@pytest.fixture
-def rig(serve, tmp_path):
-    bundle = nudge.Bundle.read(write_bundle(tmp_path / "arm"))
-    rig = SimpleNamespace(bundle=bundle, arm=Arm(), foot=Foot(tmp_path / "pedal"))
-    rig.server = serve(bundle.folder)
-    rig.desk = nudge.Operator(rig.server.address)
-    rig.desk.start_session("reach", "arm", schedule="corrections")
-    with nudge.Robot(rig.server.address, task="reach", policy=bundle, seed=1) as rig.robot:
-        yield rig
-
-
-def play(rig, leader, script, source=None, policy=None, names=None, background=False):
-    """Runs the loop until the script ends, and gives the status lines."""
-
-    def whole():
-        rig.foot.tap("next")
-        yield from script
-        rig.foot.tap("quit")
-        yield 1
-
-    rig.foot.script, source, out = whole(), source or rig.robot, io.StringIO()
-    follower = Follower(rig.arm, rig.bundle, names or {})
-    Loop(
-        follower,
-        Leader(leader, rig.bundle, names or {}),
-        _native.Pedal(str(rig.foot.path), "", False).read,
-        _native.Supervision(HZ, 600, None, None),
-        _native.Handover(rig.bundle, follower.pose(), _native.HANDOVER_SPEED),
-        Planner(policy or nudge.Policy(rig.bundle), source, "go to blue", background),
-        source,
-        rig.foot,
-        StatusLine(out),
-    ).run()
-    return out.getvalue()
-
-
-def stored(rig, episode=1):
-    rig.robot.sync()
-    query = "SELECT control, action, state FROM ticks WHERE episode = ? ORDER BY tick"
-    database = sqlite3.connect(rig.server.data / "nudge.db")
-    rows = database.execute(query, [episode]).fetchall()
-    database.close()
-    floats = (np.array([np.frombuffer(row[i], np.float32) for row in rows]) for i in (1, 2))
-    return np.array([row[0] for row in rows]), *floats
+rig = sim_rig.rig
 
 
 def rescue(rig, leader, ticks=30, by=0.5):
@@ -86,16 +38,110 @@ def test_no_handover_jumps_blocks_or_loses_the_flag(rig, leader):
     assert steps[handing].max() <= MAX_STEP + 0.5 + 1e-4  # the operator's own move is 0.5
     assert np.abs(action[control == POLICY][-1] - action[control == HUMAN][-1]).max() < 10
 
-    # Each tick that is taught is the leader's own position, with no offset left.
+    # All of the takeover is taught, and its moves are the leader's own.
     taught = action[control == HUMAN]
+    assert len(taught) == 32
     assert set(np.diff(taught[:-1, 0]).round(3)) == {0.5}
     assert np.ptp(taught[:, 1]) == 0
     if leader.feedback_features:
-        assert len(taught) == 32  # all of the takeover
         assert np.abs(leader.path[:6]).max() <= MAX_STEP + steps.max()
-    else:
-        assert 15 < len(taught) < 32
-        assert taught[-1].tolist() == [39, -12]
+
+
+def test_a_short_rescue_with_a_distant_leader_is_taught_and_is_not_unaided(rig):
+    leader = LimpLeader()
+    leader.position = {"lift.pos": 50.0, "pan.pos": -45.0}
+
+    def script():
+        yield from rescue(rig, leader, ticks=10)
+        rig.foot.tap("success")
+        yield 1
+
+    assert "unaided 0/1" in play(rig, leader, script())
+    rig.robot.sync()
+    status = rig.desk.wait("reach")
+    assert status.human_ticks == 12
+    assert status.targets >= 10
+    assert sum(version.successes for version in rig.desk.list_versions("reach")) == 0
+
+
+def test_a_press_in_the_same_slow_tick_as_the_success_is_help(rig):
+    def script():
+        yield 5
+        rig.foot.tap("takeover")
+        rig.foot.tap("success")
+        rig.foot.late += 2 * HZ
+        yield 3
+
+    assert "unaided 0/1" in play(rig, LimpLeader(), script())
+    rig.robot.sync()
+    assert [(e.outcome, e.human_ticks) for e in rig.desk.list_episodes("reach")] == [("success", 1)]
+
+
+@pytest.mark.parametrize(
+    "rig",
+    [
+        {"relative": {"pan.pos": "pan.pos"}, "scaling": {"offset": [0, 0], "scale": [10, scale]}}
+        for scale in (1e-8, 1e-3)
+    ],
+    indirect=True,
+)
+def test_a_joint_that_never_moved_in_training_blends_for_a_bounded_time_and_says_so(rig):
+    rig.arm.position["lift.pos"] = 9.0
+    lines = play(rig, LimpLeader(), iter([40]))
+    control, action, _ = stored(rig)
+    assert list(control).index(POLICY) < 3 * HZ
+    assert np.abs(np.diff(action[:, 1])).max() < 0.31
+    assert lines.startswith("BLENDING to the policy")
+
+
+def test_a_key_that_does_nothing_is_named(rig):
+    def script():
+        yield 3
+        rig.foot.tap("next")
+        yield 1
+        assert "ignored next: end this episode first" in last_line(rig)
+        for key in ("success", "failure", "discard"):
+            rig.foot.tap(key)
+            yield 1
+        assert "ignored failure: the episode has ended" in last_line(rig)
+        assert "ignored discard: no episode is running" in last_line(rig)
+        yield 5 * HZ
+
+    assert "ignored" not in play(rig, LimpLeader(), script()).splitlines()[-1]
+
+
+def test_the_episodes_number_is_the_servers(rig):
+    def script():
+        yield 3
+        while rig.robot.status.episode_number == 0:
+            rig.robot.sync()
+        yield 1
+        assert last_line(rig).startswith(f"POLICY, episode {rig.robot.status.episode_number} |")
+
+    play(rig, LimpLeader(), script())
+    lines = play(rig, LimpLeader(), script())
+    assert "POLICY, episode 2 |" in lines
+    assert "episode 1" not in lines
+
+
+def test_a_problem_is_shown_while_the_server_is_connected(rig):
+    def script():
+        for _ in range(25):
+            rig.foot.late += 1
+            yield 1
+
+    assert "| learning | the tick rate is 5 Hz" in play(rig, LimpLeader(), script())
+
+
+def test_only_the_policys_driving_runs_the_episodes_clock(rig):
+    def script():
+        yield 5
+        with sim_rig.broken(rig.arm, "get_observation", TimeoutError()):
+            yield 6 * HZ
+        yield 6 * HZ
+
+    assert "RESET after timeout" in play(rig, LimpLeader(), script(), seconds=2)
+    assert (stored(rig)[0] == POLICY).sum() == 2 * HZ
 
 
 @pytest.mark.parametrize("pulled", [False, True])
@@ -152,9 +198,7 @@ def test_no_queued_row_leaks_into_the_next_episode_and_a_discard_is_kept_out(rig
     assert np.abs(action - state).max() < 8
     episodes = [(e.outcome, e.discarded, e.human_ticks) for e in rig.desk.list_episodes("reach")]
     assert episodes == [("aborted", True, 0), ("success", False, 0)]
-    assert lines.endswith(
-        "RESET after success, Enter starts | version 0 | unaided 1/1 | learning\n"
-    )
+    assert "RESET after success, Enter starts | version 0 | unaided 1/1 | learning\n" in lines
 
 
 def test_a_pedal_unplugged_while_held_stops_the_arm_until_it_is_pressed_again(rig):
@@ -184,6 +228,7 @@ def test_the_robot_carries_on_without_the_server_says_so_and_loses_nothing(rig, 
 
     def script():
         yield 12
+        rig.robot.sync()
         rig.server.close()
         while rig.robot.status.connected:
             yield 1
@@ -192,7 +237,7 @@ def test_the_robot_carries_on_without_the_server_says_so_and_loses_nothing(rig, 
     assert "YOU, episode 1 | version 0 | unaided 0/0 | SERVER AWAY" in play(rig, leader, script())
     serve(rig.bundle.folder, "--listen", rig.server.address)
     control, *_ = stored(rig)
-    assert (len(control), (control == HUMAN).sum()) == (rig.foot.tick, 32)
+    assert (len(control), (control == HUMAN).sum()) == (rig.quit_tick, 32)
 
 
 def test_a_robot_that_stands_still_says_why(rig, monkeypatch):
@@ -214,7 +259,7 @@ def test_a_pulled_actor_runs_what_was_taught_with_no_server(rig):
     rig.server.close()
     rig.arm.position["pan.pos"] = 35.0
     assert f"version {version} | unaided 0/0 | no server" in play(rig, leader, iter([40]), actor)
-    assert rig.arm.position["pan.pos"] > 44
+    assert rig.arm.asked[rig.quit_tick][0] > 44
 
 
 def test_a_renamed_camera_reaches_the_worker_and_travels_only_where_it_is_needed(serve, tmp_path):

@@ -8,6 +8,7 @@ import os
 import struct
 
 import numpy as np
+import pytest
 from safetensors.numpy import save_file
 
 JOINTS = ["pan.pos", "lift.pos"]
@@ -17,7 +18,7 @@ KEYS = {"takeover": 48, "success": 46, "failure": 30, "discard": 32, "next": 28,
 
 
 def write_bundle(folder, **changes):
-    """A policy that aims each joint near where it is: action = state + 10 * 0.1 * noise."""
+    """A policy that aims each joint near where it is: action = state + scale * 0.1 * noise."""
     folder.mkdir()
     size = HORIZON * len(JOINTS)
     weights = {
@@ -25,9 +26,6 @@ def write_bundle(folder, **changes):
         "layers.0.bias": np.zeros(size, np.float32),
     }
     save_file(weights, folder / "weights.safetensors")
-    noise = np.linspace(-1, 1, size, dtype=np.float32).reshape(1, HORIZON, 2)
-    check = {"state": np.ones((1, 2), np.float32), "noise": noise, "actions": 1 + noise}
-    save_file(check, folder / "check.safetensors")
     keys = {
         "format": 1,
         "name": "arm",
@@ -43,6 +41,10 @@ def write_bundle(folder, **changes):
         "sampler": {"method": "euler", "steps": 1, "t_noise": 0, "t_action": 1},
         "mlp": {"weights": "weights.safetensors", "activation": "relu"},
     } | changes
+    noise = np.linspace(-1, 1, size, dtype=np.float32).reshape(1, HORIZON, 2)
+    actions = np.float32(keys["scaling"]["offset"] + 0.1 * noise * keys["scaling"]["scale"])
+    check = {"state": np.zeros((1, 2), np.float32), "noise": noise, "actions": actions}
+    save_file(check, folder / "check.safetensors")
     (folder / "policy.json").write_text(json.dumps({k: v for k, v in keys.items() if v}))
     return folder
 
@@ -107,16 +109,18 @@ class MotorLeader(LimpLeader):
 class Foot:
     """Writes real `input_event` records into a FIFO, and is the loop's clock.
 
-    `script` is a generator that acts, and then yields how many ticks are to pass.
+    `script` is a generator that acts, and then yields how many ticks are to pass. Time goes on
+    after its end, while the arm parks. Adding to `late` makes the next tick late by that many.
     """
 
     def __init__(self, path):
         os.mkfifo(path)
         self.path, self.wire = path, os.open(path, os.O_RDWR)
         self.tick, self.resume, self.script = -1, 0, None
+        self.late, self.ended = 0, None
 
     def key(self, role, value):
-        stamp = divmod((self.tick + 1) * 1_000_000 // HZ, 1_000_000)
+        stamp = divmod((self.tick + self.late + 1) * 1_000_000 // HZ, 1_000_000)
         for event in ((1, KEYS[role], value), (0, 0, 0)):
             os.write(self.wire, struct.pack("llHHi", *stamp, *event))
 
@@ -142,5 +146,9 @@ class Foot:
     def wait(self):
         self.tick += 1
         if self.tick >= self.resume:
-            self.resume = self.tick + next(self.script)
-        return self.tick * 1_000_000_000 // HZ
+            ticks = next(self.script, None)
+            self.resume = self.tick + (ticks or 1)
+            self.ended = (self.ended or self.tick) if ticks is None else None
+        if self.ended and self.tick > self.ended + 60 * HZ:
+            pytest.fail("the loop goes on a minute after the script's end")
+        return (self.tick + self.late) * 1_000_000_000 // HZ

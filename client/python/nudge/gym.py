@@ -10,7 +10,8 @@ from typing import Any, Protocol, SupportsFloat
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nudge.arguments import Floats, Outcome, as_floats
+from nudge import _native
+from nudge.arguments import Floats, Outcome, as_floats, as_outcome
 from nudge.error import Error
 from nudge.executor import ChunkExecutor
 from nudge.observation import ObservationLike, split
@@ -38,7 +39,7 @@ class EpisodeResult:
 
     @property
     def unaided_success(self) -> bool:
-        return self.outcome == "success" and self.human_ticks == 0
+        return _native.is_unaided_success(as_outcome(self.outcome), self.human_ticks)
 
 
 def run_episode(
@@ -66,7 +67,7 @@ def run_episode(
     """
     spec = robot.spec
     low, high = _limits(env, robot)
-    executor = ChunkExecutor(robot.bundle)
+    executor = ChunkExecutor(robot)
     if isinstance(plan, Runner) and plan.source is not robot:
         raise Error("the runner was made for another robot")
     if isinstance(plan, Runner) and plan.background:
@@ -128,7 +129,7 @@ def run_episode(
             discard=bool(info.get("rerecord_episode")),
         )
     except BaseException:
-        with contextlib.suppress(Error):  # a wrong rate has ended it already
+        with contextlib.suppress(Error):  # the environment may have closed the robot
             robot.end_episode(outcome="aborted")
         raise
     return EpisodeResult(outcome, ticks, human_ticks, total, robot.status.version)

@@ -8,7 +8,7 @@ import numpy as np
 from nudge import _native
 from nudge.arguments import Floats
 from nudge.error import Error
-from nudge.observation import Observation
+from nudge.observation import Observation, split
 from nudge.worker.lerobot_names import camera_name
 
 
@@ -33,12 +33,15 @@ def match(what: str, wanted: Sequence[str], offered: Mapping[str, str]) -> list[
     return [offered[name] for name in wanted]
 
 
-def _row(values: Mapping[str, Any], keys: Sequence[str]) -> Floats:
-    return np.array([float(values[key]) for key in keys], np.float32)
+def _row(what: str, values: Mapping[str, Any], keys: Sequence[str | None]) -> Floats:
+    """A key of None gives zero. A value that is not finite is refused."""
+    row = np.array([0 if key is None else float(values[key]) for key in keys], np.float32)
+    _native.check_values(what, row)
+    return row
 
 
 class Follower:
-    """A LeRobot `Robot`. Its names are checked before it is connected."""
+    """A LeRobot `Robot`. Its names and its units are checked before it is connected."""
 
     def __init__(self, robot: Any, bundle: _native.Bundle, rename_map: Mapping[str, str]) -> None:
         self.robot = robot
@@ -49,26 +52,39 @@ class Follower:
         cameras = match("the robot's cameras and joints", spec.cameras, observed)
         self._cameras = dict(zip(spec.cameras, cameras, strict=True))
         self._actions = match("the robot's actions", spec.action_names, commanded)
+        use_degrees = getattr(getattr(robot, "config", None), "use_degrees", None)
+        if isinstance(use_degrees, bool):
+            _native.check_use_degrees(bundle, use_degrees)
         positions = _native.position_actions(bundle)
         match("to hold still at the start, the robot's observations", positions, observed)
         self._pose = [observed[name] if name in positions else None for name in spec.action_names]
 
     def pose(self) -> Floats:
         """The action that keeps it where it stands."""
-        raw = self.robot.get_observation()
-        return np.array([0 if key is None else raw[key] for key in self._pose], np.float32)
+        return _row("the robot's pose", self.robot.get_observation(), self._pose)
 
     def observe(self) -> Observation:
         raw = self.robot.get_observation()
         images = {camera: raw[key] for camera, key in self._cameras.items()}
-        return Observation(_row(raw, self._states), images)
+        state = _row("the robot's state", raw, self._states)
+        return Observation(*split(Observation(state, images), (len(state),)))
 
     def send(self, action: Floats) -> Floats:
         """Gives what the robot says that it really sent, after its own clipping."""
         sent = self.robot.send_action(dict(zip(self._actions, action.tolist(), strict=True)))
         if not isinstance(sent, Mapping) or any(key not in sent for key in self._actions):
             raise Error(f"the robot's send_action must return what it sent for {self._actions}")
-        return _row(sent, self._actions)
+        return _row("the action that the robot sent", sent, self._actions)
+
+    @property
+    def can_stay_on(self) -> bool:
+        """Whether it has LeRobot's setting for disconnecting with the motors on."""
+        return hasattr(getattr(self.robot, "config", None), "disable_torque_on_disconnect")
+
+    def disconnect(self, *, motors_off: bool) -> None:
+        if not motors_off and self.can_stay_on:
+            self.robot.config.disable_torque_on_disconnect = False
+        self.robot.disconnect()
 
 
 class Leader:
@@ -89,13 +105,14 @@ class Leader:
             and hasattr(teleop, "enable_torque")
             and hasattr(teleop, "disable_torque")
         )
-        self._stiff = False
+        self._stiff: bool | None = False  # None after a switch that failed, perhaps halfway
 
     def read(self) -> Floats:
-        return _row(self.teleop.get_action(), self._actions)
+        return _row("the leader's action", self.teleop.get_action(), self._actions)
 
     def go_limp(self) -> None:
-        if self._stiff:
+        if self._stiff is not False:
+            self._stiff = None
             self.teleop.disable_torque()
             self._stiff = False
 
@@ -103,5 +120,6 @@ class Leader:
         # The goal goes first: with torque on, a motor would leap to the one that it last had.
         self.teleop.send_feedback(dict(zip(self._actions, goal.tolist(), strict=True)))
         if not self._stiff:
+            self._stiff = None
             self.teleop.enable_torque()
             self._stiff = True

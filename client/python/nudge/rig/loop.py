@@ -1,20 +1,27 @@
-"""The control loop. It carries out what client/rig/'s Supervision and Handover decide."""
+"""The control loop. It carries out what client/rig/'s Supervision, Handover and Parking decide."""
 
 import contextlib
-import shutil
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TextIO, cast
+from dataclasses import dataclass, field
+from typing import cast
 
 from nudge import _native
 from nudge.actor import Actor
-from nudge.arguments import Control, Floats, Outcome
-from nudge.error import Error
+from nudge.arguments import Control, Floats, Outcome, as_floats
 from nudge.observation import Observation
 from nudge.rig.arms import Follower, Leader
+from nudge.rig.faults import Interrupts, explain
+from nudge.rig.motion import Motion
 from nudge.rig.planner import Planner
+from nudge.rig.recorder import Recorder
+from nudge.rig.status_line import StatusLine
 from nudge.robot import Robot
+
+__all__ = ["Loop", "Pace", "StatusLine"]
+
+# How long the last episode's features may still take once the arm is parked.
+_LAST_FEATURES_SECONDS = 2.0
 
 
 class Pace:
@@ -32,27 +39,6 @@ class Pace:
         return time.monotonic_ns()
 
 
-class StatusLine:
-    """One line that a terminal redraws. A log gets a new one at each change."""
-
-    def __init__(self, out: TextIO) -> None:
-        self._out = out
-        self._shown = ""
-
-    def show(self, line: str) -> None:
-        if line != self._shown and self._out.isatty():
-            width = shutil.get_terminal_size().columns - 1
-            # The cursor goes back, so that a message overwrites the line and does not extend it.
-            print(f"\x1b[K{line[:width]}\r", end="", file=self._out, flush=True)
-        elif line != self._shown:
-            print(line, file=self._out, flush=True)
-        self._shown = line
-
-    def close(self) -> None:
-        if self._shown and self._out.isatty():
-            print(file=self._out)
-
-
 @dataclass
 class Loop:
     follower: Follower
@@ -64,56 +50,150 @@ class Loop:
     source: Robot | Actor  # with an actor nothing is recorded
     pace: Pace
     status: StatusLine
+    can_stay_on: bool = True  # whether the follower can be disconnected with its motors on
+
+    # After `run`: the arm is parked, or the operator has said that it is supported.
+    motors_may_go_off: bool = field(default=True, init=False)
+
+    def __post_init__(self) -> None:
+        self._hz = self.planner.bundle.spec.control_hz
+        self._robot = self.source if isinstance(self.source, Robot) else None
+        self._motion = Motion(self.follower, self.leader, self.handover, self._hz)
+        self._recorder = Recorder(self._robot)
+        self._interrupts = Interrupts()
+        self._seen: Observation | None = None  # the last that was good
+        self._taken = False
 
     def run(self) -> None:
-        """Until the quit key or the last episode."""
-        while self._tick(self.pace.wait()):
-            pass
+        """Until the quit key, the last episode or a signal, and then until the arm is parked.
+
+        A signal is then raised as KeyboardInterrupt, and an unexpected exception as itself.
+        """
+        with self._interrupts:
+            fault = ""
+            try:
+                while self._tick(self.pace.wait()):
+                    pass
+            except Exception as error:
+                fault = explain("the loop failed", error)
+                raise
+            finally:
+                self._recorder.end("aborted")
+                if self._motion.started:
+                    self._park(fault)
+                self._recorder.finish(_LAST_FEATURES_SECONDS, force=True)
+        if self._interrupts.received:
+            raise KeyboardInterrupt
 
     def _tick(self, now_ns: int) -> bool:
-        robot = self.source if isinstance(self.source, Robot) else None
+        if self._interrupts.take():
+            self.supervision.quit()
         step = self.supervision.next(self.read_pedal(now_ns))
-        observation = self.follower.observe()
-        if step.end is not None and robot:
-            self._end_episode(robot, cast(Outcome, step.end.name), step.discard, observation)
-        if step.begin:
-            self.planner.runner.drop()
-            if robot:
-                robot.begin_episode()
+        self._taken = step.control is _native.Control.human
+        self._motion.begin_tick(now_ns, self._taken)
+        if self._motion.stall:
+            self.supervision.say(f"a slow tick held the arm for {self._motion.stall:.1f} s")
+        seen, problem = self._observe()
+        if step.end is not None:
+            last = self.planner.features(seen) if seen and self._needs_features(step) else None
+            self._recorder.end(cast(Outcome, step.end.name), step.discard, last)
+        in_episode = step.in_episode and (not step.begin or self._begin(problem))
 
-        wanted = cast(Control, "neither" if step.quit else step.control.name)
-        action, control = self._command(wanted, observation)
-        sent = self.follower.send(action)
-        self.handover.sent(sent)
-        if self.leader and self.leader.motorised and wanted != "human":
-            self.leader.track(self.handover.leader_goal(self.leader.read()))
-        if step.in_episode and robot:
-            robot.step(observation, sent, control=cast(Control, control.name), capture_ns=now_ns)
+        wanted = cast(Control, step.control.name)
+        if step.quit or (wanted == "policy" and not in_episode):
+            wanted = "neither"
+        # The policy waits for a tick on which nothing fails. A person need not.
+        earlier = self._motion.last_problem or (self._recorder.problem if in_episode else "")
+        problem = problem or self._motion.problem or (earlier if wanted == "policy" else "")
+        sent, moved_by = self._move(wanted, None if problem else seen)
+        problem = problem or self._motion.problem
 
-        link = robot.status if robot else None
-        version = self.source.version if isinstance(self.source, Actor) else 0
-        if link:
-            version = link.version if step.in_episode else link.next_version
-        line = self.supervision.status_line(version, link) + self.planner.timing()
-        stuck = self.planner.problem if wanted == "policy" else ""
-        self.status.show(f"HOLDING: {stuck} | {line}" if stuck else line)
+        if not in_episode:
+            self._finish_episode(self.planner.max_wait if step.end else 0)
+        elif self._seen and not self.planner.paused:
+            control = cast(Control, "human" if self._taken else moved_by.name)
+            usable = seen is not None and control == moved_by.name
+            self._recorder.step(self._seen, sent, control, now_ns, usable=usable)
+            problem = problem or self._recorder.problem
+        blending = not self.handover.needs_row
+        self.supervision.report(moved_by, blending, problem or self.planner.problem)
+        self._show(in_episode)
         return not step.quit
 
-    def _command(self, wanted: Control, observation: Observation) -> tuple[Floats, _native.Control]:
-        if wanted == "policy":
-            row = self.planner.row(observation) if self.handover.needs_row else None
-            return self.handover.drive(row)
-        self.planner.runner.drop()
-        if wanted == "neither" or self.leader is None:
-            return self.handover.hold()
-        self.leader.go_limp()
-        return self.handover.follow(self.leader.read())
+    def _observe(self) -> tuple[Observation | None, str]:
+        try:
+            seen = self.follower.observe()
+        except Exception as error:
+            return None, explain("the robot gave no observation", error)
+        if self._seen is None:
+            _native.check_starting_pose(self.planner.bundle, as_floats("the state", seen.state))
+        self._seen = seen
+        return seen, ""
 
-    def _end_episode(
-        self, robot: Robot, outcome: Outcome, discard: bool, last: Observation
-    ) -> None:
-        features = None
-        if outcome == "timeout":
-            with contextlib.suppress(Error):  # with no worker, only the last chunk goes untaught
-                features = self.planner.features(last)
-        robot.end_episode(outcome=outcome, discard=discard, features=features)
+    def _needs_features(self, step: _native.SupervisionStep) -> bool:
+        return self._robot is not None and step.end is _native.Outcome.timeout
+
+    def _begin(self, problem: str) -> bool:
+        self.planner.drop()
+        refusal = self._recorder.begin() if self._seen else problem
+        if refusal:
+            self.supervision.cancel_begin(refusal)
+        return not refusal
+
+    def _finish_episode(self, seconds: float) -> None:
+        self._recorder.finish(seconds)
+        if self._recorder.problem:
+            self.supervision.say(self._recorder.problem)
+            self._recorder.problem = ""
+
+    def _move(self, wanted: Control, seen: Observation | None) -> tuple[Floats, _native.Control]:
+        if wanted != "policy" or seen is None:
+            self.planner.drop()
+            return self._motion.follow() if wanted == "human" else self._motion.hold()
+        row = self.planner.row(seen) if self.handover.needs_row else None
+        return self._motion.hold() if self.planner.problem else self._motion.drive(row)
+
+    def _show(self, in_episode: bool, headline: str = "") -> None:
+        link = self._robot.status if self._robot else None
+        version = self.source.version if isinstance(self.source, Actor) else 0
+        if link:
+            version = link.version if in_episode else link.next_version
+        line = self.supervision.status_line(version, link, headline)
+        self.status.show(line + self.planner.timing())
+
+    def _park(self, fault: str) -> None:
+        """It needs no camera, policy or server, and does without any other part that fails."""
+        self.motors_may_go_off = False
+        parking = _native.Parking(self._hz, fault, self.can_stay_on, self._taken)
+        if self._interrupts.received:
+            parking.interrupt()
+        moves = _native.ParkingMove
+        carry_out = {
+            moves.hold: self._motion.hold,
+            moves.follow: self._motion.follow,
+            moves.glide: self._motion.park,
+        }
+        while not parking.done:
+            now_ns = self._next_parking_tick()
+            if self._interrupts.take():
+                parking.interrupt()
+            try:
+                pedal = self.read_pedal(now_ns)
+            except Exception:
+                pedal = _native.PedalReading()
+                parking.interrupt()
+            move = parking.next(pedal)
+            self._motion.begin_tick(now_ns, move is moves.follow)
+            carry_out[move]()
+            parking.report(self.handover, self._motion.problem)
+            with contextlib.suppress(Exception):
+                self._finish_episode(0)
+                self._show(False, parking.headline)
+        self.motors_may_go_off = parking.motors_may_go_off
+
+    def _next_parking_tick(self) -> int:
+        try:
+            return self.pace.wait()
+        except Exception:
+            self.pace = Pace(self._hz)
+            return self.pace.wait()

@@ -17,8 +17,10 @@ from nudge.error import Error
 from nudge.operator import Operator
 from nudge.policy import Policy
 from nudge.rig.arms import Follower, Leader
-from nudge.rig.loop import Loop, Pace, StatusLine
+from nudge.rig.faults import explain
+from nudge.rig.loop import Loop, Pace
 from nudge.rig.planner import Planner
+from nudge.rig.status_line import StatusLine
 from nudge.robot import Robot
 from nudge.worker.remote import WorkerPolicy
 
@@ -62,7 +64,7 @@ class Flags:
     reset_time_s: float | None = None
     # Quit after this many episodes
     num_episodes: int | None = None
-    # How fast a handover's offset fades, in units of each action's scale a second
+    # How fast the arm blends to the policy and parks, in units of each action's scale a second
     handover_speed: float = _native.HANDOVER_SPEED
 
 
@@ -93,7 +95,7 @@ def run(flags: Flags) -> None:
     remote = bundle.runtime == "worker"
     policy = WorkerPolicy(bundle, flags.worker) if remote else Policy(bundle, device=flags.device)
 
-    # The arms are let go first: closing the link may wait for a server that is away.
+    # The arms are let go first: closing may wait for a replan, or for a server that is away.
     with contextlib.ExitStack() as stack:
         for number in (signal.SIGTERM, signal.SIGHUP):  # end as Ctrl-C does, and send what is left
             stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
@@ -105,29 +107,37 @@ def run(flags: Flags) -> None:
             source = stack.enter_context(_join_task(flags, bundle))
             instruction = source.status.instruction
         planner = Planner(policy, source, instruction, flags.background)
-        stack.callback(planner.runner.close)
-        for device in (leader.teleop, follower.robot) if leader else (follower.robot,):
-            device.connect()
-            stack.callback(device.disconnect)
+        stack.callback(planner.close)
         if leader:
+            leader.teleop.connect()
+            stack.callback(leader.teleop.disconnect)
             stack.callback(leader.go_limp)
+        loop: Loop | None = None
+        follower.robot.connect()
+        stack.callback(lambda: follower.disconnect(motors_off=not loop or loop.motors_may_go_off))
+        try:
+            handover = _native.Handover(bundle, follower.pose(), flags.handover_speed)
+        except Exception as error:
+            raise Error(explain("the robot gave no starting pose", error)) from error
         status = StatusLine(sys.stdout)
         stack.callback(status.close)
         terminal = _native.Terminal(0)  # only now, since connecting may ask about calibration
         stack.callback(terminal.restore)
         print("keys: Enter start, s success, f failure, d discard, q quit", end="")
         print("" if pedal else ", space take over or hand back")
-        Loop(
+        loop = Loop(
             follower,
             leader,
             _reader(pedal, terminal),
             supervision,
-            _native.Handover(bundle, follower.pose(), flags.handover_speed),
+            handover,
             planner,
             source,
             Pace(hz),
             status,
-        ).run()
+            follower.can_stay_on,
+        )
+        loop.run()
 
 
 def _reader(
