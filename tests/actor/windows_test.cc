@@ -54,6 +54,11 @@ TEST(Windows, PolicyTicksGetThemOnlyWhereNoNoiseWasRecorded) {
   EXPECT_THAT(Windows("ppppp"), ElementsAre(Window{0, 2}, Window{2, 2}, Window{4, 1}));
 }
 
+TEST(Windows, HoldAsManySlowOrFastTicksAsFillTheirRows) {
+  EXPECT_THAT(CutWindows(Ticks("hhhh"), true, kPolicy, std::vector{3.f, 2.f, 0.5f, 0.5f}).windows,
+              ElementsAre(Window{0, 2, 4}, Window{1, 3, 3}, Window{2, 2, 1}, Window{3, 1, 1}));
+}
+
 TEST(Windows, AreCutWhileTheTakeoverGoesOn) {
   const Cut during = CutWindows(Ticks("hhhhhh"), false, kPolicy);
   EXPECT_THAT(during.windows, ElementsAre(Window{0, 4}, Window{1, 4}));

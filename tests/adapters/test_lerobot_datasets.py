@@ -91,7 +91,12 @@ def command(server, *arguments):
 def test_an_import_teaches_and_a_second_adds_nothing(server, bundle, tmp_path, capsys, flag):
     made = record(tmp_path / "made", bundle.spec, flag)
     for _ in range(2):
-        assert command(server, "import", "slide", made, RENAME) == 0
+        assert (
+            command(
+                server, "import", "slide", made, RENAME, *([] if flag else ["--demonstrations"])
+            )
+            == 0
+        )
     assert capsys.readouterr().out.endswith("2 episodes with 24 ticks, 24 of them already stored\n")
     human = 5 if flag else TICKS
     episodes = [(e.outcome, e.ticks, e.human_ticks) for e in server.desk.list_episodes("slide")]
@@ -105,6 +110,18 @@ def test_an_import_teaches_and_a_second_adds_nothing(server, bundle, tmp_path, c
         shown = picture((episode - 1) * TICKS + tick)
         assert np.abs(nudge.decode_jpeg(jpeg).astype(int) - shown).mean() < 4
     database.close()
+
+
+def test_an_import_never_guesses_who_drove(server, bundle, tmp_path, capsys):
+    unmarked = record(tmp_path / "unmarked", bundle.spec)
+    assert command(server, "import", "slide", unmarked, RENAME) == 1
+    assert "--demonstrations if a person did" in capsys.readouterr().err
+    marked = record(tmp_path / "marked", bundle.spec, "intervention")
+    assert command(server, "import", "slide", marked, RENAME, "--rollouts") == 1
+    assert "'intervention' and --rollouts disagree in frame 7" in capsys.readouterr().err
+    assert command(server, "import", "slide", unmarked, RENAME, "--rollouts") == 0
+    status = server.desk.wait("slide")
+    assert (status.ticks, status.human_ticks, status.targets) == (2 * TICKS, 0, 0)
 
 
 @pytest.mark.parametrize("options", [[], ["--no-video"]])

@@ -45,19 +45,18 @@ TEST_F(RobotTest, ARefusedCallLeavesTheEpisodeWhole) {
   EXPECT_EQ(Desk().ListEpisodes("reach").at(0).outcome, "aborted");
 }
 
-TEST_F(RobotTest, AnEpisodeAtAnotherRateIsRefusedAndTeachesNothing) {
+TEST_F(RobotTest, AnEpisodeAtTenTimesTheRateIsKeptAndWarnedOfButTeachesNothing) {
   Robot robot = Connect();
   robot.BeginEpisode();
-  EXPECT_THAT(Thrown([&] {
-                for (int i = 0; i < 10; ++i) {
-                  robot.Step({kPair}, std::vector(2, 1.f), Control::kHuman,
-                             {.capture_ns = i * kTickNs / 10});
-                }
-              }),
-              HasSubstr("100 Hz but policy 'linear' runs at 10 Hz"));
+  for (int i = 0; i < 10; ++i) {
+    robot.Step({kPair}, std::vector(2, 1.f), Control::kHuman, {.capture_ns = i * kTickNs / 10});
+  }
+  EXPECT_THAT(robot.status().problem, HasSubstr("100 Hz but policy 'linear' runs at 10 Hz"));
+  robot.EndEpisode(Outcome::kSuccess);
   robot.Sync();
   EXPECT_EQ(Desk().Wait("reach").phase, "collecting");
-  EXPECT_TRUE(Desk().ListEpisodes("reach").at(0).discarded);
+  EXPECT_EQ(Desk().Status("reach").pedal.wrong_rate, 10);
+  EXPECT_FALSE(Desk().ListEpisodes("reach").at(0).discarded);
 }
 
 TEST_F(RobotTest, AdoptsAVersionOnlyAtAnEpisodesStart) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "actor/learning/resampling.h"
 #include "actor/learning/windows.h"
 #include "domain/validation.h"
 #include "proto/convert.h"
@@ -107,9 +108,18 @@ class Stream {
   static void CheckWindows(const std::vector<Tick>& ticks, bool complete) {
     const Cut cut = CutWindows(ticks, complete, kPolicy);
     Require(std::ssize(ticks) - cut.consumed <= (complete ? 0 : kPolicy.horizon));
-    for (const auto& [first, rows] : cut.windows) {
+    // Once more by the ticks' own times, which may be anything.
+    std::vector<float> lengths = TickLengths(ticks, complete, kPolicy.control_hz);
+    std::ranges::replace(lengths, kWrongRate, 1);
+    const std::span decided(ticks.data(), lengths.size());
+    for (const auto& [first, count, rows] :
+         CutWindows(decided, complete, kPolicy, lengths).windows) {
       Require(rows >= 1 && rows <= kPolicy.horizon);
-      Require(ticks.at(first + rows - 1).index == ticks[first].index + rows - 1);
+      Require(ticks.at(first + count - 1).index == ticks[first].index + count - 1);
+      const std::vector<float> actions =
+          Resample(decided.subspan(first, count), std::span(lengths).subspan(first, count),
+                   ticks[first].action, rows, {});
+      Require(std::ranges::all_of(actions, [](float value) { return std::isfinite(value); }));
     }
   }
 

@@ -73,8 +73,10 @@ TEST_F(PolicyTest, InvertsAShortWindowInTheRobotsUnits) {
   const Inverted result = policy.Invert({&window, 1})->front();
   EXPECT_NEAR(result.noise[1], ((3 - 0.4f) / 10 - (1 - kKept) * 0.4f) / kKept, 0.02);
   EXPECT_EQ(result.features, window.observation.state);
+  // In the other rows, the delta is the policy's own and the position stays where it was left.
+  const float own = policy.Continuation(window.observation, "").value()[0];
   EXPECT_THAT(policy.Decode({&window.observation, 1}, result.noise).value(),
-              Pointwise(FloatNear(0.05f), {1.5f, 3.f, 2.f, 4.f, 2.f, 4.f, 2.f, 4.f}));
+              Pointwise(FloatNear(0.05f), {1.5f, 3.f, 2.f, 4.f, own, 4.f, own, 4.f}));
 }
 
 }  // namespace

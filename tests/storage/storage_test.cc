@@ -58,8 +58,8 @@ class StorageTest : public testing::Test {
 
   // As if inversion had given a target to each of `ticks` and found no more to cut.
   absl::Status Cut(storage::UncutEpisode episode, const std::vector<int>& ticks) {
-    episode.cut_to = episode.length;
-    storage::CutProgress progress = {.episode = episode, .exhausted = true};
+    storage::CutProgress progress = {
+        .episode = episode, .cut_to = episode.length, .exhausted = true};
     for (const int tick : ticks) progress.targets.push_back({.tick = tick, .rows = 1});
     return Do(storage::SaveProgress, 1, progress);
   }
@@ -156,6 +156,18 @@ TEST_F(StorageTest, OnlyAnUnaidedSuccessCountsForAVersion) {
       database_->Read([](Connection& sql) { return storage::ListVersions(sql, 1); }).value().at(0);
   EXPECT_EQ(version.episodes, 3);
   EXPECT_EQ(version.successes, 1);
+}
+
+TEST_F(StorageTest, APressWhoseTicksWereDroppedStillCountsAsHelp) {
+  std::vector<Record> records = Records("Rp__p", Outcome::kSuccess, Ticks("p")[0].episode);
+  std::get<EpisodeEnd>(records.back()).human_ticks = 2;
+  ASSERT_OK(Store(records));
+  EXPECT_EQ(Counts().human_ticks, 2);
+  EXPECT_EQ(Ask(storage::CountUses, 1, 2).lost, 2);
+
+  ASSERT_OK(Store({Ticks("__h")[0]}));
+  EXPECT_EQ(Counts().human_ticks, 2);
+  EXPECT_EQ(Ask(storage::CountUses, 1, 2).lost, 1);
 }
 
 TEST_F(StorageTest, AnAbandonedEpisodeIsCutToItsEndAndCanBeTakenUpAgain) {
