@@ -8,7 +8,7 @@ namespace nudge {
 
 absl::StatusOr<Gate> Gate::Open(const std::filesystem::path& folder) {
   const AccessFolder files{folder};
-  absl::StatusOr<std::string> certificate = ReadFile(files.certificate());
+  absl::StatusOr<std::string> certificate = ReadTextFile(files.certificate());
   if (!certificate.ok()) {
     return Invalid(certificate.status().message(),
                    "; --access takes a folder made by `nudge-server access init`");

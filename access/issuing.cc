@@ -70,8 +70,9 @@ absl::Status IssueTokens(const AccessFolder& folder, const std::vector<Holder>& 
   std::vector<fs::path> written;
   absl::Status status = ChangeTokens(folder, [&](TokenList& server, TokenList& worker) {
     Credentials credentials;
-    NUDGE_ASSIGN_OR_RETURN(credentials.server_certificate, ReadFile(folder.certificate()));
-    NUDGE_ASSIGN_OR_RETURN(credentials.worker_certificate, ReadFile(folder.worker().certificate()));
+    NUDGE_ASSIGN_OR_RETURN(credentials.server_certificate, ReadTextFile(folder.certificate()));
+    NUDGE_ASSIGN_OR_RETURN(credentials.worker_certificate,
+                           ReadTextFile(folder.worker().certificate()));
     for (const Holder& holder : holders) {
       NUDGE_ASSIGN_OR_RETURN(credentials.token, NewToken());
       NUDGE_RETURN_IF_ERROR(server.Add(holder, credentials.token));

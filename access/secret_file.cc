@@ -20,7 +20,7 @@ absl::StatusOr<std::string> ReadSecretFile(const fs::path& path) {
       (status.permissions() & fs::perms::others_all) != fs::perms::none) {
     return Invalid(path.string(), " is a secret, but open to every user; run `chmod 600` on it");
   }
-  return ReadFile(path);
+  return ReadTextFile(path);
 }
 
 absl::Status CreateSecretFile(const fs::path& path, std::string_view bytes) {

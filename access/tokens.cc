@@ -55,7 +55,7 @@ std::string TokenForWorkers(std::string_view token) {
 }
 
 absl::StatusOr<TokenList> TokenList::Read(const std::filesystem::path& file) {
-  NUDGE_ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
+  NUDGE_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(file));
   TokenList list;
   int number = 0;
   for (const auto line : absl::StrSplit(text, '\n')) {

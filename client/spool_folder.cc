@@ -8,8 +8,9 @@
 
 #include <cerrno>
 #include <cstdlib>
-#include <fstream>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "domain/file.h"
 #include "domain/status_macros.h"
 
@@ -40,11 +41,15 @@ absl::Status MakePrivateFolders(const std::filesystem::path& path) {
 }  // namespace
 
 std::optional<SpoolLabel> SpoolLabel::Read(const std::filesystem::path& folder) {
-  std::ifstream file(folder / kLabelFile);
-  SpoolLabel label;
-  for (std::string* line : {&label.address, &label.task, &label.fingerprint, &label.origin}) {
-    if (!std::getline(file, *line)) return std::nullopt;
+  const std::string text = ReadTextFile(folder / kLabelFile).value_or("");
+  std::vector<std::string> lines = absl::StrSplit(text, '\n');
+  lines.resize(4);  // an editor may drop the last line, which is empty while the origin is unknown
+  SpoolLabel label = {lines[0], lines[1], lines[2], lines[3]};
+  // The task's name stays as it is, since spaces may be all that tells two stored tasks apart.
+  for (std::string* word : {&label.address, &label.fingerprint, &label.origin}) {
+    absl::StripAsciiWhitespace(word);
   }
+  if (label.fingerprint.empty()) return std::nullopt;
   return label;
 }
 

@@ -38,6 +38,12 @@ void RemoveIfUnfinished(const std::filesystem::path& path) {
   if (folder && paths.ok() && std::ranges::all_of(*paths, is_draft)) folder->Remove();
 }
 
+// The server takes several spellings of a task's name, and gives them all the same origin.
+bool NamesTask(const SpoolLabel& label, const SpoolLabel& server) {
+  return label.task == server.task || (!label.origin.empty() && label.origin == server.origin &&
+                                       label.address == server.address);
+}
+
 bool IsFor(const SpoolLabel& label, const SpoolLabel& server) {
   return label.address == server.address && label.fingerprint == server.fingerprint &&
          (label.origin.empty() || label.origin == server.origin);
@@ -70,7 +76,7 @@ Orphans::Found Orphans::Adopt(const std::filesystem::path& root, const SpoolLabe
     if (!IsSpoolName(path.filename().string())) continue;
     const std::optional<SpoolLabel> label = SpoolLabel::Read(path);
     if (!label) RemoveIfUnfinished(path);
-    if (!label || label->task != server.task) continue;
+    if (!label || !NamesTask(*label, server)) continue;
     std::optional<SpoolFolder> folder = SpoolFolder::Claim(path);
     if (!folder) continue;
     absl::StatusOr<std::deque<File>> files = FilesIn(*folder);

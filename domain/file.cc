@@ -8,6 +8,8 @@
 #include <random>
 #include <system_error>
 
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "domain/status_macros.h"
 
 namespace nudge {
@@ -29,6 +31,14 @@ absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path) {
     return Invalid("cannot read ", path.string(), ": ", LastError());
   }
   return bytes;
+}
+
+absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& path) {
+  NUDGE_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
+    return Invalid(path.string(), " is in UTF-16; save it as UTF-8");
+  }
+  return absl::StrReplaceAll(absl::StripPrefix(bytes, "\xef\xbb\xbf"), {{"\r\n", "\n"}});
 }
 
 absl::Status WriteFile(const std::filesystem::path& path, std::string_view bytes) {

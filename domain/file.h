@@ -11,6 +11,10 @@ namespace nudge {
 // Refuses anything but a regular file of at most 4 GiB.
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path);
 
+// For a UTF-8 file that people may edit. It drops a byte order mark and turns CRLF into LF, so the
+// editor makes no difference.
+absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& path);
+
 // Replaces `path` in one step, so a failure or a crash leaves the old file whole.
 absl::Status WriteFile(const std::filesystem::path& path, std::string_view bytes);
 

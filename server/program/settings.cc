@@ -108,7 +108,7 @@ absl::Status Set(Settings& settings, const std::string& name, const Store& store
 }  // namespace
 
 absl::StatusOr<Settings> ReadSettings(const fs::path& file) {
-  NUDGE_ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
+  NUDGE_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(file));
   const auto place = [&](const toml::source_region& region) {
     return absl::StrCat(file.string(), ":", region.begin.line);
   };
