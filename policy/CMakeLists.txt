@@ -1,6 +1,6 @@
 nudge_library(policy INSTALL
-  SOURCES action_coding.cc bundle.cc inversion_problem.cc locality.cc observation_file.cc padded_inversion.cc
-    policy.cc
+  SOURCES action_coding.cc aoti_package.cc bundle.cc inversion_problem.cc locality.cc
+    observation_file.cc padded_inversion.cc policy.cc processor.cc
   PUBLIC nudge::domain
   PRIVATE nudge::inversion
   HEADERS nlohmann_json::nlohmann_json nudge_eigen)

@@ -6,15 +6,14 @@
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/full.h>
 #include <c10/core/InferenceMode.h>
-#include <sys/utsname.h>
 #include <torch/csrc/inductor/aoti_package/model_package_loader.h>
 #include <torch/cuda.h>
 #include <torch/version.h>
 
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "domain/status_macros.h"
+#include "policy/aoti_package.h"
 #include "policy/runtime.h"
 
 namespace nudge {
@@ -93,29 +92,9 @@ class AotiRuntime : public Runtime {
   int width_;
 };
 
-// Compiled code checks none of this itself, and would crash.
-absl::Status CheckPackage(const std::string& path, at::Device device, const PolicySpec& spec) {
-  auto made_for = Package::load_metadata_from_package(path, "model");
-  utsname system{};
-  uname(&system);
-  const std::array<std::array<std::string, 3>, 4> needs = {{
-      {"nudge.shapes", "the horizon, noise width and state size",
-       absl::StrCat(spec.horizon, ",", spec.noise_width, ",", spec.state_size())},
-      {"nudge.torch", "torch", absl::StrCat(TORCH_VERSION_MAJOR, ".", TORCH_VERSION_MINOR)},
-      {"AOTI_DEVICE_KEY", "the device", c10::DeviceTypeName(device.type(), /*lower_case=*/true)},
-      {"AOTI_MACHINE", "the processor", system.machine},
-  }};
-  for (const auto& [key, what, ours] : needs) {
-    if (made_for[key] != ours) {
-      return Invalid("it was compiled for ", what, " '", made_for[key], "', not '", ours,
-                     "'; run nudge.export again to match");
-    }
-  }
-  if (absl::StrContains(made_for["AOTI_CPU_ISA"], "AVX512") &&
-      at::get_cpu_capability() != "AVX512") {
-    return Invalid("it needs AVX-512, which this processor lacks; run nudge.export again here");
-  }
-  return absl::OkStatus();
+PackageMetadata ReadMetadata(const std::string& path) {
+  const auto metadata = Package::load_metadata_from_package(path, "model");
+  return {metadata.begin(), metadata.end()};
 }
 
 }  // namespace
@@ -136,26 +115,15 @@ absl::Status CheckDevice(const std::string& device) {
 }
 
 absl::StatusOr<Policy> LoadAotiPolicy(Bundle bundle, const std::string& device) {
-  const PolicySpec& spec = bundle.spec;
-  const std::string description = (bundle.folder / "policy.json").string();
-  if (bundle.runtime != "aoti") {
-    return Invalid(description, ": the runtime is '", bundle.runtime, "', not 'aoti'");
-  }
-  if (!spec.cameras.empty() || spec.feature_size != spec.state_size()) {
-    return Invalid(description,
-                   ": the aoti runtime takes no cameras, and its features are the state");
-  }
   NUDGE_RETURN_IF_ERROR(CheckDevice(device));
-  NUDGE_ASSIGN_OR_RETURN(const std::string path, bundle.RuntimeFile("package"));
-  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) {
-    return Invalid(path, ": no such file; run nudge.export again");
-  }
+  const PackageHost host = PackageHost::Here(TORCH_VERSION, device.substr(0, device.find(':')),
+                                             at::get_cpu_capability());
+  NUDGE_ASSIGN_OR_RETURN(const std::string path, CheckPackage(bundle, host, ReadMetadata));
   std::shared_ptr<const Runtime> runtime;
   try {
-    NUDGE_RETURN_IF_ERROR(At(path, CheckPackage(path, at::Device(device), spec)));
-    runtime = std::make_shared<AotiRuntime>(path, at::Device(device), spec);
+    runtime = std::make_shared<AotiRuntime>(path, at::Device(device), bundle.spec);
   } catch (const std::exception& error) {
-    return Invalid(path, ": cannot load it (", FirstLine(error), "); run nudge.export again");
+    return CannotLoad(path, error.what());
   }
   return Policy::Create(std::move(bundle), std::move(runtime));
 }

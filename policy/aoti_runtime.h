@@ -15,7 +15,7 @@ absl::Status CheckDevice(const std::string& device);
 // x [batch, horizon, noise_width], state [batch, state_size] and t [batch].
 //
 // The package is native code, so load only what you would run. One that was compiled for another
-// device, processor family or torch version is refused.
+// device, processor or torch version is refused; aoti_package.h has the checks.
 absl::StatusOr<Policy> LoadAotiPolicy(Bundle bundle, const std::string& device = "cpu");
 
 }  // namespace nudge

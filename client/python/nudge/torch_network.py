@@ -53,7 +53,8 @@ def compile_package(
     except Exception as error:
         cause = str(error).strip().splitlines()[0]
         raise Error(f"torch.export cannot take this network at any batch size: {cause}") from error
-    settings = {"aot_inductor.metadata": _labels(spec), "cpp.dynamic_threads": True}
+    labels = _native.package_labels(spec, _host(states.device))
+    settings = {"aot_inductor.metadata": labels, "cpp.dynamic_threads": True}
     try:
         torch._inductor.aoti_compile_and_package(
             program, package_path=str(package), inductor_configs=settings
@@ -65,13 +66,11 @@ def compile_package(
 
 def load_package(bundle: _native.Bundle, device_name: str) -> _native.Policy:
     device = device_named(device_name)
-    path = str(bundle.runtime_file("package"))
     loader: Any = torch._C._aoti.AOTIModelPackageLoader
+    path = _native.check_package(
+        bundle, _host(device), lambda file: loader.load_metadata_from_package(file, "model")
+    )
     try:
-        made_for = loader.load_metadata_from_package(path, "model")
-        for key, ours in {**_labels(bundle.spec), "AOTI_DEVICE_KEY": device.type}.items():
-            if made_for.get(key) != ours:
-                raise RuntimeError(f"its {key} is {made_for.get(key)}, not {ours}")
         package = loader(path, "model", False, 1, -1 if device.index is None else device.index)
     except RuntimeError as error:
         cause = str(error).splitlines()[0]
@@ -79,12 +78,9 @@ def load_package(bundle: _native.Bundle, device_name: str) -> _native.Policy:
     return checked_policy(bundle, lambda *inputs: package.run(list(inputs))[0], device)
 
 
-def _labels(spec: _native.PolicySpec) -> dict[str, str]:
-    """What compiled code assumes and does not check. policy/aoti_runtime.cc reads them too."""
-    return {
-        "nudge.shapes": f"{spec.horizon},{spec.noise_width},{spec.state_size}",
-        "nudge.torch": ".".join(torch.__version__.split(".")[:2]),
-    }
+def _host(device: torch.device) -> _native.PackageHost:
+    capability = torch.backends.cpu.get_cpu_capability()
+    return _native.PackageHost.here(str(torch.__version__), device.type, capability)
 
 
 class _Positional(nn.Module):
