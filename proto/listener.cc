@@ -6,6 +6,7 @@
 
 #include "domain/status_macros.h"
 #include "proto/authorizer.h"
+#include "proto/safe_exit.h"
 #include "proto/transport.h"
 
 namespace nudge {
@@ -26,6 +27,7 @@ absl::StatusOr<Entrance> Entrance::Open(const std::string& listen,
 
 absl::StatusOr<Listener> Listener::Start(const Entrance& entrance,
                                          const std::vector<grpc::Service*>& services) {
+  KeepOpenSslThroughExit();
   ListenAddress address = entrance.address;
   NUDGE_RETURN_IF_ERROR(address.CheckFree());
   grpc::ServerBuilder builder;

@@ -1,4 +1,5 @@
 nanobind_add_module(nudge_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN nudge
+  gil.cc
   hosted_bindings.cc
   module.cc
   operator_bindings.cc

@@ -1,6 +1,9 @@
 // A Policy whose velocity is a Python function, so that an exported network is sampled and checked
 // by the same code here as in the server.
+#include <nanobind/stl/map.h>
+
 #include "client/python/bindings.h"
+#include "policy/aoti_package.h"
 #include "policy/policy.h"
 #include "policy/runtime.h"
 
@@ -22,7 +25,7 @@ class HostedField : public VelocityField {
     if (x.rows() == 0) return x;
     Matrix states(x.rows(), states_.cols());
     for (Eigen::Index row = 0; row < x.rows(); ++row) states.row(row) = states_.row(contexts[row]);
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const auto velocity = nb::cast<Floats>(function_(CopyOf(x), CopyOf(states), t));
     if (std::cmp_not_equal(velocity.size(), x.size())) {
       return absl::InvalidArgumentError("the velocity must have the shape of x");
@@ -49,9 +52,22 @@ class HostedRuntime : public Runtime {
   nb::handle function_;  // kept alive by the Python object that holds the Policy
 };
 
+std::string CheckedPackage(const Bundle& bundle, const PackageHost& host, nb::handle read) {
+  return OrThrow(CheckPackage(bundle, host, [&](const std::string& path) {
+    try {
+      return nb::cast<PackageMetadata>(read(path));
+    } catch (const nb::python_error& error) {
+      throw std::runtime_error(nb::str(error.value()).c_str());  // without the traceback
+    }
+  }));
+}
+
 }  // namespace
 
 void BindHosted(nb::module_& module) {
+  nb::class_<PackageHost>(module, "PackageHost").def_static("here", &PackageHost::Here);
+  module.def("package_labels", &PackageLabels);
+  module.def("check_package", &CheckedPackage);
   module.def(
       "hosted_policy",
       [](const Bundle& bundle, nb::handle function) {

@@ -35,6 +35,7 @@ void BindJpeg(nb::module_& module) {
 NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);  // a daemon thread may hold an object to the end
   nb::register_exception_translator(RaiseAsPythonError);
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(&NoteExitingThread));
   module.attr("VERSION") = NUDGE_VERSION;
   BindHosted(module);
   BindJpeg(module);
