@@ -10,11 +10,14 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "access/certificate.h"
 #include "access/credentials.h"
 #include "access/tokens.h"
 #include "domain/status_macros.h"
 #include "proto/listen_address.h"
+#include "proto/safe_exit.h"
 #include "proto/transport.h"
 
 namespace nudge {
@@ -78,14 +81,26 @@ bool Mentions(const absl::Status& failure, const char* words) {
   return absl::IsUnavailable(failure) && absl::StrContains(message, words);
 }
 
+// A target that gRPC dials in order and does not look up. One list holds only one family, so beside
+// an IPv6 address an IPv4 one is written in its mapped form.
+std::string NumericTarget(std::vector<ListenAddress> addresses) {
+  const auto is_six = [](const ListenAddress& one) { return absl::StrContains(one.host, ':'); };
+  const bool six = std::ranges::any_of(addresses, is_six);
+  std::vector<std::string> parts;
+  for (ListenAddress& address : addresses) {
+    if (six && !is_six(address)) address.host.insert(0, "::ffff:");
+    parts.push_back(absl::StrReplaceAll(address.ToString(), {{"%", "%25"}}));  // before a zone
+  }
+  return absl::StrCat(six ? "ipv6:" : "ipv4:", absl::StrJoin(parts, ","));
+}
+
 Route Plain(const std::string& target) {
   return {target, grpc::InsecureChannelCredentials(), std::identity()};
 }
 
 // A server that wants TLS just hangs up, as a tunnel with nothing behind it does.
-Route PlainForLackOfCredentials(const std::string& target, const ListenAddress& address,
-                                const std::string& who) {
-  Route route = Plain(target);
+Route PlainForLackOfCredentials(const ListenAddress& address, const std::string& who) {
+  Route route = Plain(NumericTarget({address}));
   route.explain = [address, who](const absl::Status& failure) {
     const bool hung_up = Mentions(failure, "failed to connect") && !Mentions(failure, "refused");
     return hung_up && address.Probe() == Speech::kTls ? NeedsCredentials(who) : failure;
@@ -122,32 +137,33 @@ absl::StatusOr<Route> Secure(Peer peer, const std::string& target, bool loopback
 }
 
 absl::StatusOr<Route> ChooseRoute(Peer peer, const std::string& text,
-                                  const std::optional<std::filesystem::path>& file) {
+                                  const std::optional<std::filesystem::path>& file,
+                                  const std::function<bool()>& give_up) {
   if (text.starts_with("unix:")) return Plain(text);
-  NUDGE_ASSIGN_OR_RETURN(ListenAddress address, ListenAddress::Parse(text, "connect to"));
+  NUDGE_ASSIGN_OR_RETURN(const auto address, ListenAddress::Parse(text, "connect to"));
   const std::string who =
       absl::StrCat(peer == Peer::kServer ? "the server" : "the worker", " at ", text);
+  NUDGE_ASSIGN_OR_RETURN(const auto found, address.Resolve(give_up));
   if (file) {
-    if (address.IsLoopback() && address.Probe() == Speech::kPlain) return Plain(text);
-    return Secure(peer, text, address.IsLoopback(), who, *file);
+    const std::string target = NumericTarget(found);
+    if (address.IsLoopback() && address.Probe() == Speech::kPlain) return Plain(target);
+    return Secure(peer, target, address.IsLoopback(), who, *file);
   }
-  if (address.IsLoopback()) return PlainForLackOfCredentials(text, address, who);
-
-  // A name for loopback is dialled by number, since a second look-up could give another machine.
-  NUDGE_ASSIGN_OR_RETURN(const auto found, address.Resolve());
   if (found.empty() || !std::ranges::all_of(found, &ListenAddress::IsLoopback)) {
     return NeedsCredentials(who);
   }
-  address = std::ranges::min(found, {}, &ListenAddress::host);  // IPv4, if there is one
-  return PlainForLackOfCredentials(address.ToString(), address, who);
+  // IPv4, if there is one.
+  return PlainForLackOfCredentials(std::ranges::min(found, {}, &ListenAddress::host), who);
 }
 
 }  // namespace
 
 std::shared_ptr<grpc::Channel> OpenChannelTo(Peer peer, const std::string& address,
-                                             const std::filesystem::path& credentials) {
+                                             const std::filesystem::path& credentials,
+                                             const std::function<bool()>& give_up) {
+  KeepOpenSslThroughExit();
   const absl::StatusOr<Route> chosen =
-      ChooseRoute(peer, address, credentials.empty() ? Credentials::Find() : credentials);
+      ChooseRoute(peer, address, credentials.empty() ? Credentials::Find() : credentials, give_up);
   const Route route = chosen.value_or(
       Route{address, nullptr, [why = chosen.status()](const absl::Status&) { return why; }});
 

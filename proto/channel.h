@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -22,8 +23,10 @@ enum class Peer { kServer, kWorker };
 // The token goes only over TLS, to the pinned certificate. Whatever is wrong with the credentials
 // fails each call with kFailedPrecondition and a line that names the mend.
 //
-// It blocks to look a name up if there are no credentials, and to probe loopback if there are.
+// It blocks to probe loopback, and to look a name up, until `give_up` says so. The channel keeps
+// the addresses that the name had then, so open a new one after a failure.
 std::shared_ptr<grpc::Channel> OpenChannelTo(Peer peer, const std::string& address,
-                                             const std::filesystem::path& credentials = {});
+                                             const std::filesystem::path& credentials = {},
+                                             const std::function<bool()>& give_up = {});
 
 }  // namespace nudge

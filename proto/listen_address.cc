@@ -8,8 +8,10 @@
 
 #include <array>
 #include <cerrno>
+#include <future>
 #include <memory>
 #include <system_error>
+#include <thread>
 
 #include "absl/strings/numbers.h"
 #include "domain/status_macros.h"
@@ -72,7 +74,18 @@ bool ListenAddress::IsLoopback() const {
   return inet_pton(AF_INET6, host.c_str(), &six) == 1 && IN6_IS_ADDR_LOOPBACK(&six);
 }
 
-absl::StatusOr<std::vector<ListenAddress>> ListenAddress::Resolve() const {
+absl::StatusOr<std::vector<ListenAddress>> ListenAddress::Resolve(
+    const std::function<bool()>& give_up) const {
+  if (give_up && !IsNumeric()) {
+    // Detached, because a look-up cannot be cancelled.
+    std::packaged_task task([address = *this] { return address.Resolve(); });
+    auto result = task.get_future();
+    std::thread(std::move(task)).detach();
+    while (result.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
+      if (give_up()) return absl::CancelledError("the look-up was given up");
+    }
+    return result.get();
+  }
   NUDGE_ASSIGN_OR_RETURN(const Found found, LookUp(*this, 0));
   std::vector<ListenAddress> addresses;
   for (const addrinfo* entry = found.get(); entry != nullptr; entry = entry->ai_next) {
@@ -105,7 +118,8 @@ absl::Status ListenAddress::CheckFree() const {
 }
 
 ListenAddress::Speech ListenAddress::Probe() const {
-  static const std::string hello = ClientHello();
+  // Never destroyed, since a robot's thread may probe while the process exits.
+  static const std::string& hello = *new std::string(ClientHello());
   const absl::StatusOr<Found> found = LookUp(*this, AI_NUMERICHOST);
   const int probe = found.ok() ? socket((*found)->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
   if (probe < 0) return Speech::kSilent;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -18,8 +19,11 @@ struct ListenAddress {
   // False for any name, which may mean another machine tomorrow.
   bool IsLoopback() const;
 
-  // Every numeric address of the host. For a name it blocks on the system's resolver.
-  absl::StatusOr<std::vector<ListenAddress>> Resolve() const;
+  // Every numeric address of the host. For a name it blocks on the system's resolver, which is the
+  // only one that nudge uses: gRPC's own knows nothing of mDNS or the rest of nsswitch.conf.
+  // `give_up` is asked ten times a second meanwhile, and may throw.
+  absl::StatusOr<std::vector<ListenAddress>> Resolve(
+      const std::function<bool()>& give_up = {}) const;
 
   // Says why the address cannot be bound, which gRPC does not.
   absl::Status CheckFree() const;
