@@ -6,10 +6,13 @@
 #include <ranges>
 #include <thread>
 
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_join.h"
 #include "domain/suggestion.h"
 #include "domain/validation.h"
 #include "server/choice.h"
 #include "server/publishing.h"
+#include "server/task_name.h"
 #include "storage/versions.h"
 
 namespace nudge {
@@ -33,10 +36,20 @@ absl::Status StoreShapes(storage::Database& database, const Task& task) {
       [&](storage::Connection& sql) { return storage::SetShapes(sql, task.id, shapes); });
 }
 
+absl::Status Ambiguous(const std::string& name, const std::vector<const Task*>& alike) {
+  const auto quote = [](std::string* list, const Task* task) {
+    absl::StrAppend(list, "$'", absl::CEscape(task->name), "'");
+  };
+  return absl::FailedPreconditionError(absl::StrCat(
+      "'", name, "' could mean ", alike.size(), " tasks, whose names differ only in spaces or in",
+      " how accents are encoded; give one exactly, which in Bash is ",
+      absl::StrJoin(alike, " or ", quote)));
+}
+
 }  // namespace
 
 absl::Status Roster::Load() {
-  const std::lock_guard refreshing(refresh_mutex_);
+  const std::lock_guard loading(load_mutex_);
   NUDGE_ASSIGN_OR_RETURN(const auto stored, database_.Read(storage::ListTasks));
   for (const storage::Task& row : stored) {
     if (const std::lock_guard lock(mutex_); entries_.contains(row.id)) continue;
@@ -57,8 +70,11 @@ absl::Status Roster::Load() {
       directive = std::make_shared<Directive>();
     }
     const std::lock_guard lock(mutex_);
-    named_[row.name] =
-        &entries_.emplace(row.id, Entry{std::move(task), *std::move(directive)}).first->second.task;
+    Entry& entry = entries_[row.id];
+    entry.task = std::move(task);
+    entry.directive = *std::move(directive);
+    entry.normal_name = NormalTaskName(row.name).value_or(row.name);
+    named_[row.name] = &entry.task;
   }
   return absl::OkStatus();
 }
@@ -119,7 +135,10 @@ absl::StatusOr<std::shared_ptr<const Directive>> Roster::DeriveOnce(
 }
 
 absl::Status Roster::Refresh(const Task& task) {
-  const std::lock_guard refreshing(refresh_mutex_);
+  std::unique_lock lock(mutex_);
+  Entry& entry = entries_.at(task.id);
+  lock.unlock();
+  const std::lock_guard refreshing(entry.refreshing);
   NUDGE_ASSIGN_OR_RETURN(const auto directive, Derive(task, DirectiveOf(task)));
   while (!TellSome(task, directive)) std::this_thread::sleep_for(kBetweenBursts);
   return absl::OkStatus();
@@ -150,6 +169,13 @@ absl::StatusOr<const Task*> Roster::Find(const std::string& name) const {
   NUDGE_RETURN_IF_ERROR(CheckName("the task's name", name));
   const std::lock_guard lock(mutex_);
   if (const auto found = named_.find(name); found != named_.end()) return found->second;
+  NUDGE_ASSIGN_OR_RETURN(const std::string normal, NormalTaskName(name));
+  std::vector<const Task*> alike;
+  for (const Task* task : std::views::values(named_)) {
+    if (entries_.at(task->id).normal_name == normal) alike.push_back(task);
+  }
+  if (alike.size() == 1) return alike.front();
+  if (!alike.empty()) return Ambiguous(name, alike);
   const auto keys = std::views::keys(named_);
   return absl::NotFoundError(
       absl::StrCat("unknown task '", name, "'", Suggestion(name, {keys.begin(), keys.end()}),

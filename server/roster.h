@@ -53,11 +53,14 @@ class Roster {
   bool IsRemoved(const Task& task) const;
 
   // Derives the directive anew from the database, and tells the robots if it has changed.
+  // Only another refresh of the same task waits for that.
   absl::Status Refresh(const Task& task);
 
   // Tells the task's robots what its status names as a problem, if that has changed.
   void AnnounceProblem(const Task& task, const std::string& problem);
 
+  // The task with exactly this name, or else the only one whose name has the same normal form.
+  // Tasks made by version 0.1.0 may share one.
   absl::StatusOr<const Task*> Find(const std::string& name) const;
   std::vector<const Task*> Tasks() const;
 
@@ -79,6 +82,8 @@ class Roster {
     std::shared_ptr<const Directive> directive;
     std::map<Subscriber*, Member> robots;
     std::string problem;
+    std::string normal_name;
+    std::mutex refreshing;  // keeps an older snapshot from overwriting a newer one
   };
 
   absl::StatusOr<std::shared_ptr<const Directive>> Derive(
@@ -93,7 +98,7 @@ class Roster {
   storage::Database& database_;
   const Catalog& catalog_;
 
-  std::mutex refresh_mutex_;  // keeps an older snapshot from overwriting a newer one
+  std::mutex load_mutex_;
   mutable std::mutex mutex_;
   std::map<storage::TaskId, Entry> entries_;  // guarded by mutex_
   std::map<std::string, const Task*> named_;  // those that are not removed, guarded by mutex_

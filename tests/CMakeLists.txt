@@ -21,7 +21,7 @@ endfunction()
 nudge_test(core_test
   SOURCES actor/actor_test.cc dense/kernels_test.cc domain/files_test.cc domain/validation_test.cc
     inversion/invert_test.cc inversion/prefix_test.cc
-    policy/padded_inversion_test.cc policy/policy_test.cc
+    policy/aoti_package_test.cc policy/padded_inversion_test.cc policy/policy_test.cc
   LINK nudge::actor nudge::inversion nudge_eigen)
 
 if(NUDGE_LEARNING)
@@ -40,6 +40,7 @@ if(NUDGE_TOOLS)
     LINK nudge::client_peer nudge::proto nudge::sim nudge::storage nudge::worker_service
       rapidcheck)
   add_dependencies(system_test nudge-server)
+  nudge_test(roster_test SOURCES roster/roster_test.cc LINK nudge::server)
   add_subdirectory(fuzz)
 
   # Only sanitized builds link these, but every build compiles them.
