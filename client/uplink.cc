@@ -85,6 +85,7 @@ void Uplink::NoteDisconnection(const Ending& ending) {
   status_.connected = false;
   status_.spool.adopted_bytes = 0;
   sent_at_.reset();
+  moved_at_ = stored_at_;  // or sending the same again to a server with a full disk would never end
   last_failure_ = {ending.why, ending.heard, ending.unacknowledged || last_failure_.unacknowledged};
   ++failures_;
   changed_.notify_all();
@@ -111,12 +112,16 @@ absl::Status Uplink::Await(Seconds timeout, bool records) {
     return IsRefusal(why) || (!records && absl::IsResourceExhausted(why));
   };
   bool succeeded = false;
-  WaitInSlices(timeout, options_.while_waiting, [&](Seconds slice) {
+  const auto wait = [&](Seconds slice) {
     std::unique_lock waiting(mutex_);
     return changed_.wait_for(waiting, slice, [&] {
       succeeded = done();
       return succeeded || refused();
     });
+  };
+  WaitInSlices(timeout, options_.while_waiting, wait, [this] {
+    const std::lock_guard reading(mutex_);
+    return moved_at_;
   });
   if (succeeded) return absl::OkStatus();
   const std::string unsent = Unsent();
@@ -175,7 +180,8 @@ RobotStatus Uplink::status() const {
   status.spool.unwritten = counts.unwritten;
   status.spool.problem = counts.problem;
   if (!status.connected) status.problem = std::string(last_failure_.why.message());
-  if (status.problem.empty() && sent_at_ && Clock::now() - *sent_at_ > kOverdue) {
+  if (status.problem.empty() && sent_at_ &&
+      Clock::now() - std::max(*sent_at_, moved_at_) > kOverdue) {
     status.problem = absl::StrCat("the server has not answered for over ", kOverdue.count(), " s");
   }
   for (const std::string* problem : {&counts.problem, &rate_warning_, &task_problem_}) {

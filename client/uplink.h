@@ -37,6 +37,7 @@ class Uplink {
   void WarnOfRate(const std::string& warning);
 
   // Greet waits for the server's version. Sync also waits for every record, adopted ones too.
+  // `timeout` is how long they wait while no data moves.
   absl::Status Greet(Seconds timeout) { return Await(timeout, false); }
   absl::Status Sync(Seconds timeout) { return Await(timeout, true); }
 
@@ -83,6 +84,8 @@ class Uplink {
   std::uint64_t syncs_asked_ = 0;
   std::uint64_t syncs_done_ = 0;
   std::optional<Clock::time_point> sent_at_;  // of the upload in flight
+  Clock::time_point stored_at_;               // when records were last acknowledged
+  Clock::time_point moved_at_;                // that, or the last piece of this connection
   std::shared_ptr<const Actor> actor_;
   RobotStatus status_;
   std::string episode_;

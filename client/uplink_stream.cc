@@ -6,7 +6,9 @@
 #include "client/uplink.h"
 #include "domain/status_macros.h"
 #include "nudge/v1/robot.grpc.pb.h"
+#include "proto/channel.h"
 #include "proto/convert.h"
+#include "proto/pieces.h"
 #include "proto/transport.h"
 
 namespace nudge {
@@ -28,7 +30,12 @@ class Uplink::Stream {
 
   Ending Run() {
     // A new channel each time, since an old one would sit out its back-off first.
-    const auto stub = v1::RobotService::NewStub(OpenChannel(link_.server_.address));
+    const auto stopped = [this] {
+      const std::lock_guard lock(link_.mutex_);
+      return link_.stopped_;
+    };
+    const auto stub =
+        v1::RobotService::NewStub(OpenChannelTo(Peer::kServer, link_.server_.address, {}, stopped));
     {
       const std::lock_guard lock(link_.mutex_);
       if (link_.stopped_) return {absl::CancelledError("the robot is closed")};
@@ -62,29 +69,50 @@ class Uplink::Stream {
     hello->set_task(link_.options_.task);
     hello->set_robot(link_.options_.name);
     hello->set_fingerprint(link_.policy_.fingerprint);
+    hello->set_pieces(true);
     while (stream.Write(message) && AwaitTurn()) {
       message.Clear();
+      if (const std::lock_guard lock(link_.mutex_); pieces_.CanWrite()) {
+        *message.mutable_piece() = pieces_.Next();
+        continue;
+      }
       unreadable_ = Fill(*message.mutable_upload());
       if (!unreadable_.ok()) return context_.TryCancel();
+      CutIfLong(message);
       const std::lock_guard lock(link_.mutex_);
       syncs_ = link_.syncs_asked_;
       link_.sent_at_ = Clock::now();
     }
   }
 
+  // Leaves the first thing to write in place of a long message. The last upload has been
+  // acknowledged, so the window is empty.
+  void CutIfLong(v1::RobotMessage& message) {
+    const std::size_t size = message.ByteSizeLong();
+    std::unique_lock lock(link_.mutex_);
+    if (!takes_pieces_ || size <= pieces_.piece_bytes()) return;
+    lock.unlock();
+    auto bytes = std::make_shared<std::string>(message.SerializeAsString());
+    message.Clear();
+    lock.lock();
+    pieces_.Send(std::move(bytes));
+    *message.mutable_piece() = pieces_.Next();
+  }
+
   // Waits for something to send. False once the stream has ended.
   bool AwaitTurn() {
     std::unique_lock lock(link_.mutex_);
     while (true) {
-      link_.changed_.wait(lock, [this] { return ended_ || !link_.sent_at_; });
-      if (ended_ || sequence_ == 0) return !ended_;
+      link_.changed_.wait(lock, [this] { return ended_ || pieces_.CanWrite() || !link_.sent_at_; });
+      if (ended_ || pieces_.CanWrite() || sequence_ == 0) return !ended_;
       if (Clock::now() >= next_adoption_) {
         lock.unlock();
         AdoptOrphans();
         lock.lock();
       }
       if (link_.changed_.wait_until(lock, next_adoption_, [this] {
-            return ended_ || HasRecords() || link_.syncs_asked_ > link_.syncs_done_;
+            return ended_ || pieces_.CanWrite() || HasRecords() ||
+                   link_.syncs_asked_ > link_.syncs_done_;
           })) {
         return !ended_;
       }
@@ -132,6 +160,7 @@ class Uplink::Stream {
   }
 
   void Receive(const v1::ServerMessage& message) {
+    if (message.has_piece()) ReceivePiece(message.piece());
     if (message.has_ack()) Acknowledge(message.ack());
     if (message.has_weights()) offered_ = Actor::Parse(message.weights().actor_file());
     if (message.has_run()) {
@@ -145,6 +174,17 @@ class Uplink::Stream {
       link_.status_.instruction = message.session().instruction();
       link_.task_problem_ = message.session().problem();
     }
+  }
+
+  void ReceivePiece(const v1::Piece& piece) {
+    std::unique_lock lock(link_.mutex_);
+    const auto whole = pieces_.Receive(piece);
+    takes_pieces_ = true;
+    if (!piece.data().empty() || piece.received() > 0) link_.moved_at_ = Clock::now();
+    link_.changed_.notify_all();
+    lock.unlock();
+    if (!whole.ok()) return context_.TryCancel();
+    if (*whole) offered_ = Actor::Parse(**whole);
   }
 
   absl::Status Adopt(const std::string& checksum) {
@@ -174,6 +214,7 @@ class Uplink::Stream {
     link_.status_.spool.adopted_bytes = adopted_bytes;
     if (ack.episode() == link_.episode_) link_.status_.episode_number = ack.episode_number();
     link_.syncs_done_ = syncs_;
+    if (source != Source::kNone) link_.moved_at_ = link_.stored_at_ = Clock::now();
     link_.sent_at_.reset();
     link_.changed_.notify_all();
   }
@@ -246,7 +287,11 @@ class Uplink::Stream {
   grpc::ClientContext context_;
   absl::StatusOr<Actor> offered_ = Invalid("no weights were sent");
   absl::Status unreadable_;  // why the writer gave up
-  bool ended_ = false;       // guarded by the link's mutex
+
+  // All guarded by the link's mutex.
+  bool ended_ = false;
+  bool takes_pieces_ = false;  // the server does
+  PieceExchange pieces_;
 
   Orphans orphans_;
   Clock::time_point next_adoption_;

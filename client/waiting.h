@@ -12,15 +12,23 @@ using Seconds = std::chrono::duration<double>;
 // up; that is how Ctrl-C reaches a Python program.
 using WaitHook = std::function<void()>;
 
-// Calls `wait(slice)` until it returns true or `timeout` has passed, and says which.
+// When data last moved on the link that a call is waiting for.
+using LastProgress = std::function<std::chrono::steady_clock::time_point()>;
+
+// Calls `wait(slice)` until it returns true or `timeout` has passed, and says which. Any progress
+// starts the timeout again.
 template <typename Wait>
-bool WaitInSlices(Seconds timeout, const WaitHook& hook, Wait wait) {
+bool WaitInSlices(Seconds timeout, const WaitHook& hook, Wait wait,
+                  const LastProgress& progress = {}) {
   constexpr Seconds kSlice(0.1);
   const auto start = std::chrono::steady_clock::now();
+  const auto left = [&]() -> Seconds {
+    const auto since = progress ? std::max(start, progress()) : start;
+    return timeout - (std::chrono::steady_clock::now() - since);
+  };
   while (true) {
-    const Seconds left = timeout - (std::chrono::steady_clock::now() - start);
-    if (wait(std::clamp(left, Seconds(0), kSlice))) return true;
-    if (left <= kSlice) return false;
+    if (wait(std::clamp(left(), Seconds(0), kSlice))) return true;
+    if (left() <= Seconds(0)) return false;
     if (hook) hook();
   }
 }

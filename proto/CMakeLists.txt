@@ -1,7 +1,7 @@
 set(out ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${out})
 set(services operator robot worker)
-foreach(name IN ITEMS records ${services})
+foreach(name IN ITEMS piece records ${services})
   list(APPEND definitions ${CMAKE_CURRENT_SOURCE_DIR}/nudge/v1/${name}.proto)
   list(APPEND generated ${out}/nudge/v1/${name}.pb.cc ${out}/nudge/v1/${name}.pb.h)
 endforeach()
@@ -15,9 +15,10 @@ add_custom_command(
   DEPENDS ${definitions})
 
 nudge_library(proto INSTALL
-  SOURCES authorizer.cc channel.cc convert.cc listen_address.cc listener.cc transport.cc ${generated}
+  SOURCES authorizer.cc channel.cc convert.cc listen_address.cc listener.cc pieces.cc safe_exit.cc
+    transport.cc ${generated}
   PUBLIC nudge::access nudge::domain gRPC::grpc++ protobuf::libprotobuf
-  PRIVATE OpenSSL::SSL)
+  PRIVATE OpenSSL::SSL Threads::Threads)
 target_include_directories(nudge_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
 set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS "-w;-O1")
 

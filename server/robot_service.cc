@@ -6,6 +6,7 @@
 #include "absl/strings/escaping.h"
 #include "nudge/v1/robot.grpc.pb.h"
 #include "proto/convert.h"
+#include "proto/pieces.h"
 #include "proto/transport.h"
 #include "server/ingest.h"
 #include "server/services.h"
@@ -42,6 +43,12 @@ class RobotStream final : public Reactor, public Subscriber {
       if (const absl::Status status = Admit(incoming_); !status.ok()) return End(status);
       return StartRead(&incoming_);
     }
+    if (incoming_.has_piece()) {
+      const auto whole = ReceivePiece();
+      if (!whole.ok()) return End(whole.status());
+      if (!*whole) return StartRead(&incoming_);
+      if (!incoming_.ParseFromString(**whole)) return End(Invalid("the pieces make no message"));
+    }
     if (!incoming_.has_upload()) return End(Invalid("only uploads may follow the hello"));
     const v1::Upload& upload = incoming_.upload();
     if (std::max(upload.records_size(), upload.inquiry().receipts_size()) > kMaxUploadRecords) {
@@ -55,7 +62,7 @@ class RobotStream final : public Reactor, public Subscriber {
     std::unique_lock lock(mutex_);
     writing_ = false;
     broken_ |= !ok;
-    outgoing_.pop_front();
+    written_ = {};
     WriteNext(lock);
   }
 
@@ -102,9 +109,21 @@ class RobotStream final : public Reactor, public Subscriber {
     task_ = task;
     name_ = hello.robot();
     ingest_.emplace(database_, pipeline_, *task, name_);
+    if (hello.pieces()) {
+      const std::lock_guard lock(mutex_);
+      takes_pieces_ = true;
+      outgoing_.emplace_back().mutable_piece();
+    }
     roster_.Join(*task, name_, *this);
     spdlog::info("task '{}': robot '{}' joined", task->name, name_);
     return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::optional<std::string>> ReceivePiece() {
+    std::unique_lock lock(mutex_);
+    auto whole = pieces_.Receive(incoming_.piece());
+    WriteNext(lock);
+    return whole;
   }
 
   void Inquire(const v1::Upload& upload) {
@@ -179,7 +198,11 @@ class RobotStream final : public Reactor, public Subscriber {
     if (const auto directive = std::exchange(unsent_directive_, nullptr)) {
       if (directive->checksum != sent_checksum_) {
         sent_checksum_ = directive->checksum;
-        outgoing_.emplace_back().mutable_weights()->set_actor_file(directive->actor_file);
+        if (takes_pieces_) {
+          pieces_.Send({directive, &directive->actor_file});
+        } else {
+          outgoing_.emplace_back().mutable_weights()->set_actor_file(directive->actor_file);
+        }
         outgoing_.emplace_back().mutable_run()->set_checksum(directive->checksum);
       }
       session_.set_running(directive->session_running);
@@ -191,16 +214,27 @@ class RobotStream final : public Reactor, public Subscriber {
     if (unsent_ack_) *outgoing_.emplace_back().mutable_ack() = *std::exchange(unsent_ack_, {});
   }
 
+  // Puts the next message in `written_`, if there is one. Those in `outgoing_` follow the pieces.
+  bool TakeNext() {
+    if (outgoing_.empty()) QueueUnsent();
+    if (pieces_.CanWrite()) {
+      *written_.mutable_piece() = pieces_.Next();
+      return true;
+    }
+    if (outgoing_.empty() || pieces_.sending()) return false;
+    written_ = std::move(outgoing_.front());
+    outgoing_.pop_front();
+    return true;
+  }
+
   // Releases the lock before it calls gRPC, since Finish may lead to deletion at once.
   void WriteNext(std::unique_lock<std::mutex>& lock) {
     if (writing_) return lock.unlock();
-    if (outgoing_.empty()) QueueUnsent();
-    if (broken_) outgoing_.clear();
-    writing_ = !outgoing_.empty() || ending_;
-    const v1::ServerMessage* message = outgoing_.empty() ? nullptr : &outgoing_.front();
+    const bool more = !broken_ && TakeNext();
+    writing_ = more || ending_;
     const std::optional<absl::Status> ending = ending_;
     lock.unlock();
-    if (message != nullptr) return StartWrite(message);
+    if (more) return StartWrite(&written_);
     if (ending) Finish(ToGrpc(*ending));
   }
 
@@ -223,6 +257,9 @@ class RobotStream final : public Reactor, public Subscriber {
   v1::SessionState session_;
   bool session_changed_ = false;
   std::deque<v1::ServerMessage> outgoing_;
+  v1::ServerMessage written_;
+  PieceExchange pieces_;
+  bool takes_pieces_ = false;
   std::optional<absl::Status> ending_;
   bool writing_ = false;  // Finish counts as a write that never completes
   bool broken_ = false;
