@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "client/spool_file.h"
 #include "domain/status_macros.h"
 
@@ -38,10 +39,13 @@ void RemoveIfUnfinished(const std::filesystem::path& path) {
   if (folder && paths.ok() && std::ranges::all_of(*paths, is_draft)) folder->Remove();
 }
 
-// The server takes several spellings of a task's name, and gives them all the same origin.
+// The server takes several spellings of a task's name, and gives them all the same origin. Only
+// names with spaces or characters beyond ASCII can be spellings of each other.
 bool NamesTask(const SpoolLabel& label, const SpoolLabel& server) {
-  return label.task == server.task || (!label.origin.empty() && label.origin == server.origin &&
-                                       label.address == server.address);
+  if (label.task == server.task) return true;
+  const bool plain = std::ranges::all_of(label.task + server.task, absl::ascii_isgraph);
+  return !plain && !label.origin.empty() && label.origin == server.origin &&
+         label.address == server.address;
 }
 
 bool IsFor(const SpoolLabel& label, const SpoolLabel& server) {

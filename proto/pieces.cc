@@ -77,8 +77,9 @@ bool PieceStream::ReadPiece() {
   if (!read_(&piece)) return false;
   if (moved_) moved_();
   auto message = exchange_.Receive(piece);
-  if (message.ok() && message->has_value()) arrived_ = *std::move(message);
-  return message.ok();
+  if (!message.ok()) return false;
+  if (message->has_value()) arrived_ = *std::move(message);
+  return true;
 }
 
 bool PieceStream::Write(const google::protobuf::MessageLite& message) {

@@ -13,6 +13,7 @@ import nudge
 from tests.conftest import ROOT, refusal, run
 from tests.console.conftest import look, request
 from tests.support.credentials import no_credentials  # noqa: F401
+from tests.support.slow_link import SlowLink
 
 POLICY = ROOT / "sim/policy"
 CAFE = "caf\u00e9"
@@ -87,6 +88,24 @@ def test_every_spelling_of_a_name_is_one_task_at_every_entry(serve, tmp_path):
         with nudge.Robot(server.address, task=name, policy=POLICY, name="arm"):
             assert "arm" in desk.status(CAFE).robots
     assert [(status.task, status.episodes) for status in desk.list_sessions()] == [(CAFE, 1)]
+
+
+def test_a_spool_is_sent_by_a_robot_that_spells_its_task_differently(serve, spool):
+    server = serve()
+    server.nudge("session", "start", CAFE, "--policy", "pick-and-place")
+    with SlowLink(server.address, kilobits=100_000) as link:
+        robot = nudge.Robot(link.address, task=SPELLINGS[1], policy=POLICY, close_timeout=0)
+        link.dead.set()
+        robot.begin_episode()
+        robot.step([0] * 9, [0] * 4, human=True)
+        with pytest.raises(nudge.Error, match="unsent"):
+            robot.close()
+        del robot
+    (label,) = spool.glob("*/label")
+    label.write_text(label.read_text().replace(link.address, server.address))
+    with nudge.Robot(server.address, task=CAFE, policy=POLICY) as robot:
+        robot.sync()
+    assert server.nudge("session", "status", CAFE)["human_ticks"] == 1
 
 
 def test_a_servers_name_is_looked_up_by_the_system(serve, access, tmp_path, monkeypatch):

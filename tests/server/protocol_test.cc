@@ -87,13 +87,29 @@ TEST_F(ProtocolTest, ABadTickIsRefusedWithItsWholeUpload) {
   EXPECT_EQ(Desk().Status("reach").episodes, 0);
 }
 
-TEST_F(ProtocolTest, AWrongRateIsRefusedAndItsEarlierTicksTeachNothing) {
+TEST_F(ProtocolTest, TicksAtAWrongRateAreKept) {
   std::vector<Tick> ticks = Ticks("hhhhhhhhhh");
   for (Tick& tick : ticks) tick.capture_ns /= 5;
-  EXPECT_THAT(Converse({Hello(), Upload({ticks.begin(), ticks.end() - 1}), Upload({ticks.back()})}),
-              HasSubstr("50 Hz"));
-  EXPECT_EQ(Desk().Wait("reach").phase, "collecting");
-  EXPECT_TRUE(Desk().ListEpisodes("reach").at(0).discarded);
+  EXPECT_EQ(Converse({Hello(), Upload({ticks.begin(), ticks.end() - 1}), Upload({ticks.back()})}),
+            "");
+  EXPECT_EQ(Desk().Status("reach").human_ticks, 10);
+  EXPECT_FALSE(Desk().ListEpisodes("reach").at(0).discarded);
+}
+
+TEST_F(ProtocolTest, PiecesMustMakeUpAnUpload) {
+  const auto piece = [](const std::string& data, bool last) {
+    v1::RobotMessage message;
+    message.mutable_piece()->set_data(data);
+    message.mutable_piece()->set_last(last);
+    return message;
+  };
+  const std::string whole = Upload(Ticks("hh")).SerializeAsString();
+  EXPECT_THAT(Converse({Hello(), piece(whole.substr(0, 9), true)}), HasSubstr("make no message"));
+  EXPECT_THAT(Converse({Hello(), piece(Hello().SerializeAsString(), true)}),
+              HasSubstr("only uploads"));
+  EXPECT_EQ(Converse({Hello(), piece(whole.substr(0, 9), false), piece(whole.substr(9), true)}),
+            "");
+  EXPECT_EQ(Desk().Status("reach").human_ticks, 2);
 }
 
 TEST_F(ProtocolTest, WhatIsOverALimitIsRefused) {
