@@ -8,6 +8,7 @@ dependencies:
   - cli11=2.7
   - cpp-httplib=0.43
   - eigen=5.0
+  - icu=78
   - libgrpc=1.80
   - libjpeg-turbo=3
   - libmujoco=3.12

@@ -10,6 +10,7 @@ BENCHMARKS = {
     "async": "async",
     "client": None,
     "commands": None,
+    "exits": None,
     "faults": None,
     "fleet": None,
     "hesitation": None,

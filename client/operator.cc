@@ -1,26 +1,21 @@
 #include "client/operator.h"
 
-#include <grpcpp/channel.h>
-
 #include <algorithm>
-#include <future>
 
 #include "actor/actor.h"
 #include "client/draft_file.h"
+#include "client/operator_link.h"
 #include "domain/checksum.h"
 #include "domain/file.h"
 #include "domain/status_macros.h"
 #include "domain/validation.h"
-#include "nudge/v1/operator.grpc.pb.h"
 #include "proto/convert.h"
 #include "proto/transport.h"
 
 namespace nudge {
 namespace {
 
-using Service = class v1::OperatorService::Stub::async;
-
-constexpr Seconds kCallTimeout(60);
+using Service = OperatorLink::Service;
 
 template <typename Request>
 Request About(const std::string& task) {
@@ -45,28 +40,9 @@ v1::LabelEpisodeRequest AboutEpisode(const std::string& task, const std::string&
 
 }  // namespace
 
-class Operator::Calls {
+class Operator::Calls : public OperatorLink {
  public:
-  Calls(std::string address, WaitHook hook)
-      : address_(std::move(address)),
-        hook_(std::move(hook)),
-        channel_(OpenChannel(address_)),
-        stub_(channel_) {}
-
-  template <typename Request, typename Reply>
-  Reply Call(void (Service::*method)(grpc::ClientContext*, const Request*, Reply*,
-                                     std::function<void(grpc::Status)>),
-             const Request& request, Seconds timeout = kCallTimeout) {
-    grpc::ClientContext context;
-    Reply reply;
-    const auto finished = std::make_shared<std::promise<grpc::Status>>();
-    std::future<grpc::Status> result = finished->get_future();
-    (stub_.async()->*method)(&context, &request, &reply, [finished](grpc::Status status) {
-      finished->set_value(std::move(status));
-    });
-    Await(result, context, timeout);
-    return reply;
-  }
+  using OperatorLink::OperatorLink;
 
   ImportReport Upload(const std::string& task, const PolicySpec& policy,
                       std::vector<Record> records, bool relabel, const ImageSource& images,
@@ -92,7 +68,7 @@ class Operator::Calls {
         bytes += SizeOf(record);
         ++(tick ? report.ticks : report.episodes);
       }
-      const v1::ImportReply reply = Call(&Service::Import, request);
+      const v1::ImportReply reply = Transfer("Import", &Service::Import, request);
       report.new_ticks += reply.new_ticks();
       report.relabelled += reply.relabelled();
       if (progress) progress(report.ticks, total);
@@ -107,7 +83,7 @@ class Operator::Calls {
     request.set_images(images);
     std::vector<Tick> ticks;
     while (true) {
-      std::vector<Record> page = FromProto(Call(&Service::Export, request).records());
+      std::vector<Record> page = FromProto(Transfer("Export", &Service::Export, request).records());
       if (page.empty()) throw Error(absl::InternalError("the server sent an empty page"));
       for (Record& record : page) {
         if (const auto* end = std::get_if<EpisodeEnd>(&record))
@@ -119,58 +95,18 @@ class Operator::Calls {
   }
 
   std::int64_t Backup(const DraftFile& file) {
-    grpc::ClientContext context;
-    v1::BackupPart part;
     Checksum checksum;
     std::string stated;
     std::int64_t bytes = 0;
-    auto result = std::async(std::launch::async, [&] {
-      const auto parts = stub_.Backup(&context, {});
-      try {
-        for (; parts->Read(&part); bytes += std::ssize(part.data())) {
-          file.Append(part.data());
-          checksum.Add(part.data());
-          stated = part.checksum();
-        }
-      } catch (const Error&) {
-        context.TryCancel();
-        parts->Finish();
-        throw;
-      }
-      return parts->Finish();
+    ReadBackup([&](const v1::BackupPart& part) {
+      file.Append(part.data());
+      checksum.Add(part.data());
+      stated = part.checksum();
+      bytes += std::ssize(part.data());
     });
-    Await(result, context, Seconds::max());
     if (checksum.Finish() == stated) return bytes;
     throw Error(absl::DataLossError("the backup was damaged on its way; make another"));
   }
-
- private:
-  // However it ends, gRPC has let go of the call's arguments by then.
-  void Await(std::future<grpc::Status>& result, grpc::ClientContext& context, Seconds timeout) {
-    try {
-      if (!WaitInSlices(timeout, hook_, [&](Seconds slice) {
-            return result.wait_for(slice) == std::future_status::ready;
-          })) {
-        throw Error(absl::DeadlineExceededError(absl::StrCat(
-            "the server at ", address_, " had not finished after ", timeout.count(), " s")));
-      }
-    } catch (...) {
-      context.TryCancel();
-      result.wait();
-      throw;
-    }
-    const absl::Status status = FromGrpc(result.get());
-    if (absl::IsUnavailable(status) && channel_->GetState(false) != GRPC_CHANNEL_READY) {
-      throw Error(absl::UnavailableError(absl::StrCat(
-          "cannot reach a server at ", address_, "; check that nudge-server is running there")));
-    }
-    OrThrow(status);
-  }
-
-  const std::string address_;
-  const WaitHook hook_;
-  const std::shared_ptr<grpc::Channel> channel_;
-  v1::OperatorService::Stub stub_;
 };
 
 Operator::Operator(std::string address, WaitHook while_waiting)
@@ -192,7 +128,8 @@ SessionStatus Operator::Status(const std::string& task) const {
 }
 
 std::vector<SessionStatus> Operator::ListSessions() const {
-  return FromProto(calls_->Call(&Service::ListSessions, v1::ListSessionsRequest()).items());
+  return FromProto(
+      calls_->Transfer("ListSessions", &Service::ListSessions, v1::ListSessionsRequest()).items());
 }
 
 SessionStatus Operator::Wait(const std::string& task, std::optional<Seconds> timeout) const {
@@ -206,7 +143,8 @@ SessionStatus Operator::Evaluate(const EvaluationRequest& request) const {
 }
 
 PolicySpec Operator::PolicyOf(const std::string& task) const {
-  return FromProto(calls_->Call(&Service::GetPolicy, About<v1::TaskRequest>(task)));
+  return FromProto(
+      calls_->Transfer("GetPolicy", &Service::GetPolicy, About<v1::TaskRequest>(task)));
 }
 
 ImportReport Operator::Import(const std::string& task, const std::filesystem::path& file,
@@ -215,9 +153,10 @@ ImportReport Operator::Import(const std::string& task, const std::filesystem::pa
     throw Error(Invalid(file.string(), " is a LeRobot dataset; use `nudge-lerobot import`"));
   }
   const PolicySpec policy = PolicyOf(task);
+  const std::string name = Status(task).task;  // as stored, since episodes' ids are made from it
   const TensorFile episodes = OrThrow(TensorFile::Read(file));
   return calls_->Upload(task, policy,
-                        OrThrow(At(file.string(), ReadEpisodes(episodes, task, policy))),
+                        OrThrow(At(file.string(), ReadEpisodes(episodes, name, policy))),
                         HasOutcomes(episodes), {}, progress);
 }
 
@@ -227,7 +166,7 @@ ImportReport Operator::ImportTensors(const std::string& task, const TensorFile& 
   const PolicySpec policy = PolicyOf(task);
   PolicySpec checked = policy;
   if (images) checked.cameras.clear();
-  return calls_->Upload(task, policy, OrThrow(ReadEpisodes(episodes, task, checked)),
+  return calls_->Upload(task, policy, OrThrow(ReadEpisodes(episodes, Status(task).task, checked)),
                         HasOutcomes(episodes), policy.cameras.empty() ? nullptr : images, progress);
 }
 
@@ -256,7 +195,9 @@ ExportReport Operator::VisitEpisodes(const std::string& task, bool images,
 }
 
 std::vector<EpisodeSummary> Operator::ListEpisodes(const std::string& task) const {
-  return FromProto(calls_->Call(&Service::ListEpisodes, About<v1::TaskRequest>(task)).items());
+  return FromProto(
+      calls_->Transfer("ListEpisodes", &Service::ListEpisodes, About<v1::TaskRequest>(task))
+          .items());
 }
 
 EpisodeSummary Operator::Relabel(const std::string& task, const std::string& episode,
@@ -274,12 +215,15 @@ EpisodeSummary Operator::Discard(const std::string& task, const std::string& epi
 }
 
 std::vector<VersionSummary> Operator::ListVersions(const std::string& task) const {
-  return FromProto(calls_->Call(&Service::ListVersions, About<v1::TaskRequest>(task)).items());
+  return FromProto(
+      calls_->Transfer("ListVersions", &Service::ListVersions, About<v1::TaskRequest>(task))
+          .items());
 }
 
 PulledActor Operator::Pull(const std::string& task, std::optional<std::int64_t> version,
                            const std::filesystem::path& file) const {
-  PulledActor pulled = FromProto(calls_->Call(&Service::PullActor, AboutVersion(task, version)));
+  PulledActor pulled =
+      FromProto(calls_->Transfer("PullActor", &Service::PullActor, AboutVersion(task, version)));
   OrThrow(Actor::Parse(pulled.file).status());
   if (!file.empty()) OrThrow(WriteFile(file, pulled.file));
   return pulled;

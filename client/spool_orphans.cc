@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "client/spool_file.h"
 #include "domain/status_macros.h"
 
@@ -38,6 +39,15 @@ void RemoveIfUnfinished(const std::filesystem::path& path) {
   if (folder && paths.ok() && std::ranges::all_of(*paths, is_draft)) folder->Remove();
 }
 
+// The server takes several spellings of a task's name, and gives them all the same origin. Only
+// names with spaces or characters beyond ASCII can be spellings of each other.
+bool NamesTask(const SpoolLabel& label, const SpoolLabel& server) {
+  if (label.task == server.task) return true;
+  const bool plain = std::ranges::all_of(label.task + server.task, absl::ascii_isgraph);
+  return !plain && !label.origin.empty() && label.origin == server.origin &&
+         label.address == server.address;
+}
+
 bool IsFor(const SpoolLabel& label, const SpoolLabel& server) {
   return label.address == server.address && label.fingerprint == server.fingerprint &&
          (label.origin.empty() || label.origin == server.origin);
@@ -70,7 +80,7 @@ Orphans::Found Orphans::Adopt(const std::filesystem::path& root, const SpoolLabe
     if (!IsSpoolName(path.filename().string())) continue;
     const std::optional<SpoolLabel> label = SpoolLabel::Read(path);
     if (!label) RemoveIfUnfinished(path);
-    if (!label || label->task != server.task) continue;
+    if (!label || !NamesTask(*label, server)) continue;
     std::optional<SpoolFolder> folder = SpoolFolder::Claim(path);
     if (!folder) continue;
     absl::StatusOr<std::deque<File>> files = FilesIn(*folder);

@@ -42,6 +42,7 @@ class TensorFile {
 
   std::vector<std::string> Names() const {
     std::vector<std::string> names;
+    names.reserve(tensors_.size());
     for (const auto& [name, tensor] : tensors_) names.push_back(name);
     return names;
   }

@@ -237,7 +237,7 @@ void ReadDescription(const json& description, Bundle& bundle) {
 
 absl::StatusOr<Bundle> Bundle::Read(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / "policy.json";
-  NUDGE_ASSIGN_OR_RETURN(const std::string text, At("not a policy bundle", ReadFile(path)));
+  NUDGE_ASSIGN_OR_RETURN(const std::string text, At("not a policy bundle", ReadTextFile(path)));
   Bundle bundle{.folder = folder};
   json description;
   try {

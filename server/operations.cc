@@ -12,6 +12,7 @@
 #include "server/ingest.h"
 #include "server/pruning.h"
 #include "server/publishing.h"
+#include "server/task_name.h"
 #include "storage/backup.h"
 #include "storage/removal.h"
 #include "storage/versions.h"
@@ -98,8 +99,9 @@ absl::StatusOr<SessionStatus> Operations::StartNewTask(const SessionRequest& req
   NUDGE_ASSIGN_OR_RETURN(const Policy* policy, catalog_.Named(request.policy));
   NUDGE_RETURN_IF_ERROR(policy->bundle().CheckInstruction(request.instruction));
   const PolicySpec& spec = policy->spec();
+  NUDGE_ASSIGN_OR_RETURN(const std::string name, NormalTaskName(request.task));
   NUDGE_RETURN_IF_ERROR(database_.Write([&](Connection& sql) -> absl::Status {
-    storage::Task task = {0, request.task, spec.name, spec.fingerprint, request.instruction};
+    storage::Task task = {0, name, spec.name, spec.fingerprint, request.instruction};
     NUDGE_ASSIGN_OR_RETURN(task.id, storage::AddTask(sql, task));
     NUDGE_RETURN_IF_ERROR(
         AddNextVersion(sql, task, spec, Actor::PriorTensors(spec), {.origin = kPriorOrigin})
@@ -107,8 +109,8 @@ absl::StatusOr<SessionStatus> Operations::StartNewTask(const SessionRequest& req
     return storage::StartSession(sql, task, request.schedule);
   }));
   NUDGE_RETURN_IF_ERROR(roster_.Load());
-  spdlog::info("task '{}': created with policy '{}', session started", request.task, spec.name);
-  return GetSession(request.task);
+  spdlog::info("task '{}': created with policy '{}', session started", name, spec.name);
+  return GetSession(name);
 }
 
 absl::StatusOr<SessionStatus> Operations::StopSession(const std::string& name) {
@@ -129,7 +131,7 @@ absl::StatusOr<SessionStatus> Operations::GetSession(const std::string& name) {
     NUDGE_ASSIGN_OR_RETURN(const auto evaluation, ReadEvaluation(sql, task->id));
     std::string phase = latest.origin == kPriorOrigin ? "collecting" : latest.origin;
     if (evaluation.episodes_left > 0) phase = "evaluating";
-    SessionStatus status = {.task = name,
+    SessionStatus status = {.task = task->name,
                             .policy = task->policy,
                             .instruction = task->instruction,
                             .phase = state.session ? phase : "stopped",

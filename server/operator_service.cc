@@ -1,6 +1,7 @@
 #include "domain/checksum.h"
 #include "nudge/v1/operator.grpc.pb.h"
 #include "proto/convert.h"
+#include "proto/pieces.h"
 #include "proto/transport.h"
 #include "server/services.h"
 
@@ -25,7 +26,8 @@ std::optional<std::int64_t> VersionOf(const v1::VersionRequest& request) {
   return request.has_version() ? std::optional(request.version()) : std::nullopt;
 }
 
-absl::Status Send(std::ifstream& file, grpc::ServerWriter<v1::BackupPart>& parts) {
+template <typename Writer>
+absl::Status Send(std::ifstream& file, Writer& parts) {
   v1::BackupPart part;
   part.set_total_bytes(file.seekg(0, std::ios::end).tellg());
   file.seekg(0);
@@ -137,11 +139,47 @@ class OperatorService final : public v1::OperatorService::Service {
 
   grpc::Status Backup(Context* context, const v1::BackupRequest*,
                       grpc::ServerWriter<v1::BackupPart>* parts) override {
-    auto file = operations_.Backup([&] { return context->IsCancelled(); });
-    return ToGrpc(file.ok() ? Send(*file, *parts) : file.status());
+    return SendBackup(context, *parts);
+  }
+
+  grpc::Status Transfer(Context* context,
+                        grpc::ServerReaderWriter<v1::Piece, v1::Piece>* stream) override {
+    const auto found = context->client_metadata().find(kTransferMethodKey);
+    const grpc::string_ref method = found == context->client_metadata().end() ? "" : found->second;
+    PieceStream pieces(*stream);
+    if (method == "GetPolicy") return Answer(&OperatorService::GetPolicy, context, pieces);
+    if (method == "ListSessions") return Answer(&OperatorService::ListSessions, context, pieces);
+    if (method == "Import") return Answer(&OperatorService::Import, context, pieces);
+    if (method == "Export") return Answer(&OperatorService::Export, context, pieces);
+    if (method == "ListEpisodes") return Answer(&OperatorService::ListEpisodes, context, pieces);
+    if (method == "ListVersions") return Answer(&OperatorService::ListVersions, context, pieces);
+    if (method == "PullActor") return Answer(&OperatorService::PullActor, context, pieces);
+    if (method != "Backup") return ToGrpc(absl::UnimplementedError("no such transfer"));
+    v1::BackupRequest request;
+    return pieces.Read(&request) ? SendBackup(context, pieces) : BadRequest();
   }
 
  private:
+  static grpc::Status BadRequest() {
+    return ToGrpc(absl::InvalidArgumentError("the request is incomplete, malformed or too long"));
+  }
+
+  template <typename Request, typename Message>
+  grpc::Status Answer(grpc::Status (OperatorService::*method)(Context*, const Request*, Message*),
+                      Context* context, PieceStream& pieces) {
+    Request request;
+    Message reply;
+    if (!pieces.Read(&request)) return BadRequest();
+    const grpc::Status status = (this->*method)(context, &request, &reply);
+    return !status.ok() || pieces.Write(reply) ? status : grpc::Status::CANCELLED;
+  }
+
+  template <typename Writer>
+  grpc::Status SendBackup(Context* context, Writer& parts) {
+    auto file = operations_.Backup([&] { return context->IsCancelled(); });
+    return ToGrpc(file.ok() ? Send(*file, parts) : file.status());
+  }
+
   Operations& operations_;
 };
 

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "client/error.h"
+#include "client/python/gil.h"
 #include "domain/jpeg.h"
 
 namespace nudge::python {
@@ -62,13 +63,13 @@ Numpy<T> ToNumpy(std::vector<T> values, Sizes... shape) {
 // Returns `work()`, during which other Python threads run.
 template <typename Work>
 auto WithoutGil(Work work) {
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   return work();
 }
 
 // A WaitHook that lets Ctrl-C end the wait.
 inline void CheckSignals() {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 

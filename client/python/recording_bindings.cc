@@ -9,11 +9,11 @@ nb::tuple Import(const Operator& desk, const std::string& task, const nb::bytes&
                  const nb::callable& images, const nb::callable& progress) {
   const TensorFile file = OrThrow(TensorFile::Parse({episodes.c_str(), episodes.size()}));
   const auto report_progress = [&](std::int64_t done, std::int64_t total) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     progress(done, total);
   };
   const auto read_images = [&](std::int64_t row) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     std::vector<Image> found;
     const auto jpegs = nb::cast<nb::dict>(images(row));
     for (const auto& [camera, image] : jpegs) {
@@ -30,7 +30,7 @@ nb::tuple Import(const Operator& desk, const std::string& task, const nb::bytes&
 // Calls `visit(ticks, outcome)`, in which a tick is (state, action, control, reward, JPEGs).
 void Export(const Operator& desk, const std::string& task, const nb::callable& visit) {
   const auto convert = [&](const Recording& recording) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     nb::list ticks;
     for (const Tick& tick : recording.ticks) {
       nb::dict images;

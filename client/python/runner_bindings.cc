@@ -33,7 +33,7 @@ class SharedRunner {
 
   std::optional<Numpy<float>> Act(nb::handle observe, Control control) {
     const auto observation = [&] {
-      const nb::gil_scoped_acquire gil;
+      const HeldGil gil;
       return nb::cast<Observation>(observe());
     };
     return CopyOf(WithoutGil([&] {
@@ -54,7 +54,7 @@ class SharedRunner {
   }
 
   void Close() {
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     const std::lock_guard lock(mutex_);
     runner_.reset();
   }

@@ -13,7 +13,7 @@ struct SharedRobot {
 
   template <typename Work>
   auto Locked(Work work) {
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     const std::lock_guard lock(mutex);
     return work(robot);
   }

@@ -30,7 +30,7 @@ class PythonPolicy : public HostedPolicy {
       const nb::object pair =
           encode_(ToNumpy(observation.state, observation.state.size()), images, instruction);
       const Context context(nb::object(pair[0]).release().ptr(), [](PyObject* object) {
-        const nb::gil_scoped_acquire gil;
+        const HeldGil gil;
         Py_DECREF(object);
       });
       return Encoded{context, VectorOf(nb::cast<Floats>(pair[1]))};
@@ -56,7 +56,7 @@ class PythonPolicy : public HostedPolicy {
  private:
   template <typename Result, typename Work>
   static absl::StatusOr<Result> Call(Work work) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     try {
       return work();
     } catch (const nb::python_error& error) {
@@ -76,16 +76,16 @@ void Serve(const Bundle& bundle, nb::handle encode, nb::handle velocity, const s
            int cache_size, int batch, nb::handle ready, nb::handle stop,
            const std::string& access) {
   PythonPolicy policy(encode, velocity);
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   const auto service =
       OrThrow(WorkerService::Start(bundle, policy, {listen, cache_size, batch, access}));
   {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     ready(service->address());
   }
   service->Run([&] {
     CheckSignals();
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return nb::cast<bool>(stop());
   });
 }
@@ -106,7 +106,7 @@ nb::tuple MakePlan(const Policy& policy, const PolicySpec& robots, const Observa
   const PolicySpec& spec = policy.spec();
   Plan plan = WithoutGil([&] {
     return OrThrow(policy.MakePlan(observation, instruction, [&](std::span<const float> features) {
-      const nb::gil_scoped_acquire gil;
+      const HeldGil gil;
       return VectorOf(nb::cast<Floats>(
           choose(ToNumpy(std::vector(features.begin(), features.end()), features.size()))));
     }));

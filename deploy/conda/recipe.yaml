@@ -38,6 +38,7 @@ requirements:
     - cpp-httplib
     - eigen
     - fmt
+    - icu
     - libabseil
     - libgrpc
     - libjpeg-turbo

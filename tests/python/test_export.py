@@ -1,8 +1,10 @@
 """Runs the guide's code, and tests the one export that it makes."""
 
 import contextlib
+import json
 import re
 import shutil
+import zipfile
 from types import SimpleNamespace
 
 import numpy as np
@@ -109,6 +111,29 @@ def test_a_package_that_does_not_fit_is_refused(copied, tmp_path):
     refused("cannot load it")
     package.unlink()
     refused("no such file")
+
+
+def test_both_runtimes_hold_a_package_to_this_processor(copied, tmp_path, serve):
+    def edit_metadata(edit):
+        with zipfile.ZipFile(copied / "velocity.pt2") as archive:
+            files = {name: archive.read(name) for name in archive.namelist()}
+        with zipfile.ZipFile(copied / "velocity.pt2", "w") as archive:
+            for name, content in files.items():
+                is_metadata = name.endswith("metadata.json")
+                archive.writestr(
+                    name, json.dumps(edit(json.loads(content))) if is_metadata else content
+                )
+
+    edit_metadata(lambda keys: keys | {"nudge.cpu": keys["nudge.cpu"] + " avx1024"})
+    cause = "instructions that this one lacks (avx1024)"
+    assert cause in refusal("nudge-server", "--data", tmp_path / "data", "--policy", copied)
+    with pytest.raises(nudge.Error, match=re.escape(cause)):
+        nudge.Policy(copied)
+
+    # Version 0.1.0 recorded no extensions.
+    edit_metadata(lambda keys: {key: keys[key] for key in keys if key != "nudge.cpu"})
+    assert nudge.Policy(copied).spec.horizon == 8
+    assert serve(copied).nudge("session", "list") == []
 
 
 @pytest.mark.parametrize(("device", "cause"), [("cuda:99", "no device"), ("gpu", "must be cpu")])

@@ -23,13 +23,13 @@ def training_dataset(checkpoint: Path) -> Path | None:
 
     if not os.path.isfile(checkpoint / "train_config.json"):
         return None
-    named = json.loads((checkpoint / "train_config.json").read_text())["dataset"]
+    named = json.loads((checkpoint / "train_config.json").read_bytes())["dataset"]
     folder = Path(named.get("root") or HF_LEROBOT_HOME / named["repo_id"])
     return folder if os.path.isfile(folder / "meta/info.json") else None
 
 
 def _dataset_keys(dataset: Path) -> dict[str, Any]:
-    info = json.loads((dataset / "meta/info.json").read_text())
+    info = json.loads((dataset / "meta/info.json").read_bytes())
     features = info["features"]
     keys = {
         "control_hz": info["fps"],

@@ -1,0 +1,118 @@
+#include "client/operator_link.h"
+
+#include <atomic>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "proto/channel.h"
+#include "proto/pieces.h"
+#include "proto/transport.h"
+
+namespace nudge {
+namespace {
+
+// Runs `talk` on a thread of its own, and then finishes the call.
+template <typename Open, typename Talk>
+std::future<grpc::Status> Converse(grpc::ClientContext& context, Open open, Talk talk) {
+  return std::async(std::launch::async, [&context, open, talk] {
+    const auto stream = open();
+    try {
+      talk(*stream);
+    } catch (const Error&) {
+      context.TryCancel();
+      stream->Finish();
+      throw;
+    }
+    return stream->Finish();
+  });
+}
+
+}  // namespace
+
+OperatorLink::OperatorLink(std::string address, WaitHook hook)
+    : address_(std::move(address)), hook_(std::move(hook)) {
+  Channel();
+}
+
+std::shared_ptr<grpc::Channel> OperatorLink::Channel() {
+  if (const std::lock_guard lock(mutex_); channel_) return channel_;
+  auto opened = OpenChannelTo(Peer::kServer, address_, {}, [this] {
+    if (hook_) hook_();
+    return false;
+  });
+  const std::lock_guard lock(mutex_);
+  return channel_ = std::move(opened);
+}
+
+bool OperatorLink::InPieces(const char* name, const google::protobuf::MessageLite& request,
+                            google::protobuf::MessageLite& reply, const std::function<void()>& take,
+                            Seconds timeout) {
+  const std::shared_ptr<grpc::Channel> channel = Channel();
+  v1::OperatorService::Stub stub(channel);
+  grpc::ClientContext context;
+  context.AddMetadata(kTransferMethodKey, name);
+  std::atomic moved_at = PieceExchange::Clock::now();
+  bool answered = false;
+  auto result = Converse(
+      context, [&] { return stub.Transfer(&context); },
+      [&](auto& stream) {
+        PieceStream pieces(stream, [&] { moved_at = PieceExchange::Clock::now(); });
+        if (pieces.Write(request)) {
+          for (; pieces.Read(&reply); answered = true) take();
+        }
+        stream.WritesDone();
+        for (v1::Piece unread; stream.Read(&unread);) continue;  // or Finish would wait for them
+      });
+  const absl::Status status = Await(result, context, timeout, [&] { return moved_at.load(); });
+  if (absl::IsUnimplemented(status)) return false;
+  Check(*channel, status);
+  if (!answered) throw Error(absl::InternalError("the server ended the call with no reply"));
+  return true;
+}
+
+void OperatorLink::ReadBackup(const std::function<void(const v1::BackupPart&)>& take) {
+  const v1::BackupRequest request;
+  v1::BackupPart part;
+  // The server is silent for as long as it takes to copy its database.
+  if (InPieces("Backup", request, part, [&] { take(part); }, Seconds::max())) return;
+  const std::shared_ptr<grpc::Channel> channel = Channel();
+  v1::OperatorService::Stub stub(channel);
+  grpc::ClientContext context;
+  auto result = Converse(
+      context, [&] { return stub.Backup(&context, request); },
+      [&](auto& parts) {
+        while (parts.Read(&part)) take(part);
+      });
+  Check(*channel, Await(result, context, Seconds::max()));
+}
+
+absl::Status OperatorLink::Await(std::future<grpc::Status>& result, grpc::ClientContext& context,
+                                 Seconds timeout, const LastProgress& progress) const {
+  const auto ended = [&](Seconds slice) {
+    return result.wait_for(slice) == std::future_status::ready;
+  };
+  try {
+    if (!WaitInSlices(timeout, hook_, ended, progress)) {
+      throw Error(absl::DeadlineExceededError(absl::StrCat(
+          "the server at ", address_, " had not finished after ", timeout.count(), " s")));
+    }
+  } catch (...) {
+    context.TryCancel();
+    result.wait();
+    throw;
+  }
+  return FromGrpc(result.get());
+}
+
+void OperatorLink::Check(grpc::Channel& channel, const absl::Status& status) {
+  if (!absl::IsUnavailable(status) || channel.GetState(false) == GRPC_CHANNEL_READY) {
+    return OrThrow(status);
+  }
+  if (const std::lock_guard lock(mutex_); channel_.get() == &channel) channel_ = nullptr;
+  const bool unknown = absl::StartsWith(status.message(), "cannot look up");
+  throw Error(absl::UnavailableError(
+      absl::StrCat("cannot reach a server at ", address_, "; ",
+                   unknown ? status.message() : "check that nudge-server is running there")));
+}
+
+}  // namespace nudge

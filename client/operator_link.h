@@ -1,0 +1,77 @@
+#pragma once
+
+#include <grpcpp/channel.h>
+
+#include <future>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "client/error.h"
+#include "client/waiting.h"
+#include "nudge/v1/operator.grpc.pb.h"
+
+namespace nudge {
+
+// An operator's connection, and the waiting on it. Every call blocks and throws Error. Any thread
+// may call it.
+class OperatorLink {
+ public:
+  using Service = class v1::OperatorService::Stub::async;
+
+  template <typename Request, typename Reply>
+  using Method = void (Service::*)(grpc::ClientContext*, const Request*, Reply*,
+                                   std::function<void(grpc::Status)>);
+
+  static constexpr Seconds kTimeout{60};
+
+  OperatorLink(std::string address, WaitHook hook);
+
+  template <typename Request, typename Reply>
+  Reply Call(Method<Request, Reply> method, const Request& request, Seconds timeout = kTimeout) {
+    const std::shared_ptr<grpc::Channel> channel = Channel();
+    v1::OperatorService::Stub stub(channel);
+    grpc::ClientContext context;
+    Reply reply;
+    const auto finished = std::make_shared<std::promise<grpc::Status>>();
+    std::future<grpc::Status> result = finished->get_future();
+    (stub.async()->*method)(&context, &request, &reply, [finished](grpc::Status status) {
+      finished->set_value(std::move(status));
+    });
+    Check(*channel, Await(result, context, timeout));
+    return reply;
+  }
+
+  // For a call whose request or reply may be long. It times out only while no data moves. `method`
+  // is the one that `name` names, and is called directly on a server of version 0.1.0.
+  template <typename Request, typename Reply>
+  Reply Transfer(const char* name, Method<Request, Reply> method, const Request& request) {
+    Reply reply;
+    return InPieces(name, request, reply, [] {}, kTimeout) ? reply : Call(method, request);
+  }
+
+  // Gives each part to `take`, on another thread.
+  void ReadBackup(const std::function<void(const v1::BackupPart&)>& take);
+
+ private:
+  // The last one is kept until it fails to connect. A new one looks the server's name up again.
+  std::shared_ptr<grpc::Channel> Channel();
+
+  // Reads each reply into `reply` and calls `take`. False if the server has no such transfer.
+  bool InPieces(const char* name, const google::protobuf::MessageLite& request,
+                google::protobuf::MessageLite& reply, const std::function<void()>& take,
+                Seconds timeout);
+
+  // However it ends, gRPC has let go of the call's arguments by then.
+  absl::Status Await(std::future<grpc::Status>& result, grpc::ClientContext& context,
+                     Seconds timeout, const LastProgress& progress = {}) const;
+
+  void Check(grpc::Channel& channel, const absl::Status& status);
+
+  const std::string address_;
+  const WaitHook hook_;
+  std::mutex mutex_;
+  std::shared_ptr<grpc::Channel> channel_;  // guarded by mutex_
+};
+
+}  // namespace nudge
