@@ -18,6 +18,7 @@ dependencies:
   - openssl=3
   - prometheus-cpp=1.3
   - spdlog=1.17
+  - sqlitecpp=3.3
   - tomlplusplus=3.3
   # Python
   - python=3.12

@@ -1,1 +1,2 @@
-nudge_library(actor INSTALL SOURCES actor.cc PUBLIC nudge::dense)
+nudge_library(actor INSTALL
+  PUBLIC nudge::dense)

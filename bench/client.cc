@@ -8,9 +8,9 @@
 #include <thread>
 
 #include "actor/actor.h"
-#include "bench/client_peer.h"
 #include "client/robot.h"
 #include "domain/file.h"
+#include "tests/support/client_peer.h"
 
 namespace nudge {
 namespace {

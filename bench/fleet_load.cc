@@ -15,7 +15,7 @@
 #include "nudge/v1/robot.grpc.pb.h"
 #include "policy/bundle.h"
 #include "proto/convert.h"
-#include "proto/transport.h"
+#include "transport/settings.h"
 
 namespace nudge {
 namespace {

@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "actor/actor.h"
-#include "client/draft_file.h"
 #include "client/operator_link.h"
 #include "domain/checksum.h"
+#include "domain/draft_file.h"
 #include "domain/file.h"
 #include "domain/status_macros.h"
 #include "domain/validation.h"
 #include "proto/convert.h"
-#include "proto/transport.h"
+#include "transport/settings.h"
 
 namespace nudge {
 namespace {
@@ -94,12 +94,12 @@ class Operator::Calls : public OperatorLink {
     }
   }
 
-  std::int64_t Backup(const DraftFile& file) {
+  std::int64_t Backup(DraftFile& file) {
     Checksum checksum;
     std::string stated;
     std::int64_t bytes = 0;
     ReadBackup([&](const v1::BackupPart& part) {
-      file.Append(part.data());
+      OrThrow(file.Append(part.data()));
       checksum.Add(part.data());
       stated = part.checksum();
       bytes += std::ssize(part.data());
@@ -246,9 +246,10 @@ std::int64_t Operator::Backup(const std::filesystem::path& file) const {
   if (std::error_code absent; std::filesystem::exists(file.string() + "-wal", absent)) {
     throw Error(Invalid(file.string(), " is a server's database; give the backup another name"));
   }
-  const DraftFile draft(file);
+  DraftFile draft(file);
+  OrThrow(draft.status());
   const std::int64_t bytes = calls_->Backup(draft);
-  draft.Finish();
+  OrThrow(draft.Finish());
   return bytes;
 }
 

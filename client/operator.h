@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "client/error.h"
-#include "client/waiting.h"
 #include "domain/episodes_file.h"
 #include "domain/reports.h"
 #include "domain/tick.h"
+#include "domain/waiting.h"
 
 namespace nudge {
 

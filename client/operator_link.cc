@@ -4,9 +4,9 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "proto/channel.h"
-#include "proto/pieces.h"
-#include "proto/transport.h"
+#include "transport/channel.h"
+#include "transport/pieces.h"
+#include "transport/settings.h"
 
 namespace nudge {
 namespace {

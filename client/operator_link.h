@@ -8,7 +8,7 @@
 #include <string>
 
 #include "client/error.h"
-#include "client/waiting.h"
+#include "domain/waiting.h"
 #include "nudge/v1/operator.grpc.pb.h"
 
 namespace nudge {

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <random>
 
-#include "client/uplink.h"
+#include "client/link/uplink.h"
 #include "domain/status_macros.h"
 #include "domain/validation.h"
 

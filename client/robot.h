@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -11,41 +10,13 @@
 #include <vector>
 
 #include "client/error.h"
-#include "client/waiting.h"
+#include "client/link/options.h"
+#include "client/link/status.h"
 #include "domain/jpeg.h"
 #include "domain/tick.h"
 #include "policy/bundle.h"
 
 namespace nudge {
-
-struct RobotOptions {
-  std::string task;
-  std::filesystem::path policy;  // the bundle's folder; its weights are not needed
-  std::string name;              // for people to read; the host's name by default
-
-  // How long the constructor waits for the server and its current version. With zero it does not
-  // wait, and runs the unadapted policy until they come.
-  Seconds connect_timeout{10};
-
-  // How long Close and the destructor wait for the last acknowledgement.
-  Seconds close_timeout{30};
-
-  // The room for ticks that wait for the server. Past half of it only corrections are added, and
-  // when it is full they displace the other ticks.
-  std::size_t backlog_bytes = std::size_t{2} << 30;
-
-  std::optional<std::uint64_t> seed;  // of the noise; random by default
-
-  // Told, from any thread, when the link is lost or back, when ticks are lost and when the tick
-  // rate is wrong. The default writes a line to standard error.
-  std::function<void(const std::string&)> notify;
-
-  WaitHook while_waiting;
-
-  // Where those ticks wait, so that they outlive this process. Robots may share it. By default
-  // $NUDGE_SPOOL, else nudge/spool under $XDG_STATE_HOME or ~/.local/state.
-  std::filesystem::path spool;
-};
 
 struct CameraFrame {
   std::string camera;
@@ -66,33 +37,6 @@ struct EndDetails {
   std::optional<float> reward;  // by default 1 on success, else 0
   std::vector<float> features;  // of the last observation; they let a time-out's last chunk teach
   bool discard = false;         // keep the ticks but learn nothing from them
-};
-
-struct SpoolStatus {
-  std::string folder;             // this robot's own
-  std::size_t bytes = 0;          // that wait for the server, out of `backlog_bytes`
-  std::int64_t unwritten = 0;     // the newest records, which a crash at this moment would lose
-  std::size_t adopted_bytes = 0;  // left by earlier robots, and being sent
-  std::string problem;            // why the disk is not being written
-};
-
-struct RobotStatus {
-  bool connected = false;
-  bool session_running = false;
-  std::string instruction;
-  std::int64_t version = 0;         // that this episode runs
-  std::int64_t next_version = 0;    // that the next episode will run
-  std::int64_t unacknowledged = 0;  // ticks and episode ends
-  std::int64_t lost_ticks = 0;      // dropped from a full backlog, refused, or gone from the server
-
-  // The first of: why nothing is acknowledged, the spool's problem, a wrong tick rate in this
-  // episode, and why the task's learning is stuck, withheld or behind.
-  std::string problem;
-  SpoolStatus spool;
-
-  // Of this episode or the last, as the CLI and the console show it. It is 0 until the server has
-  // stored one of its ticks.
-  std::int64_t episode_number = 0;
 };
 
 // A robot's link to the server, and its copy of the actor. Threads of its own send, reconnect and

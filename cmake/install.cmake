@@ -3,15 +3,14 @@ if(NOT NUDGE_CLIENT)
   return()
 endif()
 
-foreach(header IN ITEMS
-    client/rig/handover.h client/rig/input_devices.h client/rig/keys.h client/rig/pedal.h
-    client/rig/supervision.h client/rig/terminal.h domain/episodes_file.h
-    actor/actor.h client/chunk_executor.h client/error.h client/handoff.h client/operator.h
-    client/robot.h client/waiting.h dense/activation.h dense/mlp.h domain/jpeg.h domain/policy_spec.h
-    domain/reports.h domain/tensor_file.h domain/tick.h
-    inversion/options.h policy/action_coding.h policy/bundle.h policy/mlp_runtime.h
-    policy/policy.h policy/worker_runtime.h client/worker_plan.h
-    client/runner.h inversion/prefix_options.h policy/locality.h)
+file(GLOB rig_headers RELATIVE ${PROJECT_SOURCE_DIR} client/rig/*.h)
+foreach(header IN ITEMS ${rig_headers}
+    actor/actor.h client/chunk_executor.h client/error.h client/handoff.h client/link/options.h
+    client/link/status.h client/operator.h client/robot.h client/runner.h client/worker_plan.h
+    dense/activation.h dense/mlp.h domain/episodes_file.h domain/jpeg.h domain/policy_spec.h
+    domain/reports.h domain/tensor_file.h domain/tick.h domain/waiting.h inversion/options.h
+    inversion/prefix_options.h policy/action_coding.h policy/bundle.h policy/locality.h
+    policy/mlp_runtime.h policy/policy.h policy/worker_runtime.h)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/nudge/${folder})
 endforeach()

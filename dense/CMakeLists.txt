@@ -1,11 +1,11 @@
-nudge_library(dense INSTALL SOURCES dispatch.cc mlp.cc PUBLIC nudge::domain)
+nudge_library(dense INSTALL EXCEPT kernels.cc PUBLIC nudge::domain)
 
 # kernels.cc is compiled once for each instruction set, with Eigen in a namespace of that name so
 # that the linker cannot swap one copy's code into another.
 function(nudge_kernels name)
   add_library(nudge_kernels_${name} OBJECT kernels.cc)
   target_link_libraries(nudge_kernels_${name} PRIVATE Eigen3::Eigen)
-  target_include_directories(nudge_kernels_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_include_directories(nudge_kernels_${name} PRIVATE ${PROJECT_BINARY_DIR}/include/nudge_dense)
   target_compile_definitions(nudge_kernels_${name} PRIVATE
     Eigen=NudgeEigen${name} NUDGE_KERNELS=k${name}Kernels EIGEN_NO_DEBUG)
   target_compile_options(nudge_kernels_${name} PRIVATE -O2 ${ARGN})

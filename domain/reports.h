@@ -86,7 +86,7 @@ struct VersionSummary {
 };
 
 // Whether the learner made it. That includes a return to the prior when all data was discarded.
-inline bool IsTrainers(const VersionSummary& version) {
+inline bool IsLearned(const VersionSummary& version) {
   return version.number > 0 && version.origin != kZeroOrigin && version.origin != kTicketOrigin;
 }
 

@@ -40,6 +40,18 @@ std::size_t SizeOf(const Record& record) {
   return bytes;
 }
 
+int RunLength(std::span<const Tick> ticks, int first, int limit) {
+  int length = 1;
+  for (; length < limit && first + length < std::ssize(ticks); ++length) {
+    const Tick& next = ticks[first + length];
+    if (next.control != ticks[first].control || next.index != ticks[first].index + length ||
+        next.replan) {
+      break;
+    }
+  }
+  return length;
+}
+
 std::string RandomEpisodeId() {
   std::random_device device;
   return absl::StrFormat("%08x%08x%08x%08x", device(), device(), device(), device());

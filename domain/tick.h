@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -69,6 +70,9 @@ struct Tick {
   bool unusable = false;  // its observation or action could not be had, so it teaches nothing
   bool operator==(const Tick&) const = default;
 };
+
+// How many ticks from `first`, at most `limit`, have one controller and no gap or further replan.
+int RunLength(std::span<const Tick> ticks, int first, int limit);
 
 struct EpisodeEnd {
   std::string episode;

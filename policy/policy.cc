@@ -7,11 +7,11 @@
 #include "domain/status_macros.h"
 #include "domain/validation.h"
 #include "inversion/invert.h"
+#include "inversion/padded_inversion.h"
 #include "inversion/prefix.h"
 #include "inversion/sampler.h"
 #include "policy/inversion_problem.h"
 #include "policy/observation_file.h"
-#include "policy/padded_inversion.h"
 #include "policy/runtime.h"
 
 namespace nudge {

@@ -3,6 +3,8 @@ file(MAKE_DIRECTORY ${out})
 set(services operator robot worker)
 foreach(name IN ITEMS piece records ${services})
   list(APPEND definitions ${CMAKE_CURRENT_SOURCE_DIR}/nudge/v1/${name}.proto)
+  # Each of these defines tables of the same names.
+  set_source_files_properties(${out}/nudge/v1/${name}.pb.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   list(APPEND generated ${out}/nudge/v1/${name}.pb.cc ${out}/nudge/v1/${name}.pb.h)
 endforeach()
 foreach(name IN LISTS services)
@@ -14,15 +16,7 @@ add_custom_command(
     --grpc_out=${out} --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> ${definitions}
   DEPENDS ${definitions})
 
-nudge_library(proto INSTALL
-  SOURCES authorizer.cc channel.cc convert.cc listen_address.cc listener.cc pieces.cc safe_exit.cc
-    transport.cc ${generated}
-  PUBLIC nudge::access nudge::domain gRPC::grpc++ protobuf::libprotobuf
-  PRIVATE OpenSSL::SSL Threads::Threads)
+nudge_library(proto INSTALL ALSO ${generated}
+  PUBLIC nudge::domain gRPC::grpc++ protobuf::libprotobuf)
 target_include_directories(nudge_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
-set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS "-w;-O1")
-
-if(NUDGE_TOOLS)
-  add_library(nudge_quiet_log OBJECT quiet_log.cc)
-  target_link_libraries(nudge_quiet_log PUBLIC absl::log_globals absl::log_initialize)
-endif()
+target_compile_options(nudge_proto PRIVATE -w -O1)

@@ -8,8 +8,8 @@
 #include <atomic>
 #include <optional>
 
-#include "proto/listener.h"
-#include "server/services.h"
+#include "server/rpc/services.h"
+#include "transport/listener.h"
 
 namespace nudge {
 namespace {
@@ -33,7 +33,7 @@ struct Server::Parts {
   std::atomic<bool> stopping = false;
   Catalog catalog;
   std::unique_ptr<storage::Database> database;
-  std::optional<Roster> roster;
+  std::optional<TaskRegistry> registry;
   std::optional<Pipeline> pipeline;
   std::optional<Operations> operations;
   std::unique_ptr<grpc::Service> operator_service;
@@ -55,12 +55,12 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   MakeDatabasePrivate(options.data);
   NUDGE_RETURN_IF_ERROR(entrance.address.CheckFree());
   storage::Database& database = *parts->database;
-  Roster& roster = parts->roster.emplace(database, parts->catalog);
-  NUDGE_RETURN_IF_ERROR(roster.Load());
-  Pipeline& pipeline = parts->pipeline.emplace(database, roster, options.learner);
+  TaskRegistry& registry = parts->registry.emplace(database, parts->catalog);
+  NUDGE_RETURN_IF_ERROR(registry.Load());
+  Pipeline& pipeline = parts->pipeline.emplace(database, registry, options.learner);
   parts->operator_service =
-      MakeOperatorService(parts->operations.emplace(database, parts->catalog, roster, pipeline));
-  parts->robot_service = MakeRobotService(database, roster, pipeline);
+      MakeOperatorService(parts->operations.emplace(database, parts->catalog, registry, pipeline));
+  parts->robot_service = MakeRobotService(database, registry, pipeline);
 
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -79,7 +79,7 @@ Server::~Server() {
 }
 
 Operations& Server::operations() { return *parts_->operations; }
-Roster& Server::roster() { return *parts_->roster; }
+TaskRegistry& Server::registry() { return *parts_->registry; }
 storage::Database& Server::database() { return *parts_->database; }
 
 void Server::Interrupt() {

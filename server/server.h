@@ -11,7 +11,7 @@
 namespace nudge {
 
 class Operations;
-class Roster;
+class TaskRegistry;
 namespace storage {
 class Database;
 }
@@ -39,7 +39,7 @@ class Server {
 
   // For another front end, which must be gone before the server is.
   Operations& operations();
-  Roster& roster();
+  TaskRegistry& registry();
   storage::Database& database();
 
   // Abandons background work for good, which releases the calls that wait for it.

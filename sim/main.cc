@@ -100,9 +100,9 @@ void RunPlay(PlayArguments arguments) {
                    arguments.data / "server.log");
     arguments.address = server->address();
     arguments.options.console = server->console();
-    const Operator desk(arguments.address);
-    if (std::ranges::count(desk.ListSessions(), arguments.robot.task, &SessionStatus::task) == 0) {
-      desk.StartSession(
+    const Operator admin(arguments.address);
+    if (std::ranges::count(admin.ListSessions(), arguments.robot.task, &SessionStatus::task) == 0) {
+      admin.StartSession(
           {arguments.robot.task, OrThrow(Bundle::Read(arguments.robot.policy)).spec.name});
     }
   }

@@ -11,7 +11,7 @@ constexpr int kSide = 38;        // Of a panel, in pixels.
 constexpr double kPixel = 0.01;  // In metres.
 
 // Of a 256-colour terminal.
-enum Colour { kAir = 236, kTable = 187, kGoal = 35, kCube = 160, kFinger = 27, kPalm = 75 };
+enum Colour { kAir = 236, kTable = 187, kGoal = 35, kCubeColour = 160, kFinger = 27, kPalm = 75 };
 
 class Panel {
  public:
@@ -57,7 +57,7 @@ std::string Draw(const GroundTruth& truth) {
   const auto& [tcp, cube, goal, opening, held] = truth;
   Panel above(kTable, 0);
   above.Box(goal.x, goal.y, kGoalRadius, kGoalRadius, kGoal);
-  above.Box(cube.x, cube.y, kCubeHalfSize, kCubeHalfSize, kCube);
+  above.Box(cube.x, cube.y, kCubeHalfSize, kCubeHalfSize, kCubeColour);
   above.Box(tcp.x, tcp.y, kPixel / 2, kPixel / 2, kPalm);
   for (const double side : {-1, 1}) {
     above.Box(tcp.x, tcp.y + side * (opening + kPixel) / 2, kPixel, kPixel / 2, kFinger);
@@ -65,7 +65,7 @@ std::string Draw(const GroundTruth& truth) {
   Panel front(kAir, 0.16);
   front.Box(0, -0.02, 1, 0.02, kTable);
   front.Box(goal.x, -kPixel / 2, kGoalRadius, kPixel / 2, kGoal);
-  front.Box(cube.x, cube.z, kCubeHalfSize, kCubeHalfSize, kCube);
+  front.Box(cube.x, cube.z, kCubeHalfSize, kCubeHalfSize, kCubeColour);
   front.Box(tcp.x, tcp.z + 0.02, kPixel, 0.03, kFinger);
   front.Box(tcp.x, tcp.z + 0.12, 0.02, 0.07, kPalm);
 

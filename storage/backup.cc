@@ -3,7 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "absl/cleanup/cleanup.h"
-#include "storage/file_header.h"
+#include "storage/offline/file_header.h"
 
 namespace nudge::storage {
 namespace {

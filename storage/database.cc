@@ -9,7 +9,7 @@
 #include <future>
 
 #include "storage/backup.h"
-#include "storage/file_header.h"
+#include "storage/offline/file_header.h"
 #include "storage/schema.h"
 
 namespace nudge::storage {

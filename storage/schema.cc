@@ -1,7 +1,7 @@
 #include "storage/schema.h"
 
-#include "storage/file_header.h"
 #include "storage/migrations.h"
+#include "storage/offline/file_header.h"
 
 namespace nudge::storage {
 

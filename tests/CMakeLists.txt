@@ -2,53 +2,42 @@ find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
 include(GoogleTest)
 
-# Tests are quick to run and slow to optimise.
-add_compile_options(-O0)
-
-nudge_library(test_support
-  SOURCES support/fixtures.cc
-  PUBLIC nudge::mlp_runtime GTest::gmock_main)
+nudge_library(test_support COLD
+  SOURCES support/fixtures.cc support/fixtures.h support/property.h
+  PUBLIC nudge::policy GTest::gmock_main)
 target_compile_definitions(nudge_test_support PUBLIC NUDGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+# nudge_test(NAME FILES pattern ... LINK ...). Tests are quick to run and slow to optimise.
 function(nudge_test name)
-  cmake_parse_arguments(arg "" "" "SOURCES;LINK" ${ARGN})
-  add_executable(${name} ${arg_SOURCES})
-  target_link_libraries(${name} PRIVATE nudge::test_support ${arg_LINK})
-  nudge_warnings(${name})
+  cmake_parse_arguments(arg "" "" "FILES;LINK" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_FILES})
+  nudge_program(${name} COLD SOURCES ${sources} LINK nudge::test_support ${arg_LINK})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
 endfunction()
 
 nudge_test(core_test
-  SOURCES actor/actor_test.cc dense/kernels_test.cc domain/files_test.cc domain/validation_test.cc
-    inversion/invert_test.cc inversion/prefix_test.cc
-    policy/aoti_package_test.cc policy/padded_inversion_test.cc policy/policy_test.cc
-  LINK nudge::actor nudge::inversion nudge_eigen)
+  FILES actor/actor_test.cc dense/*.cc domain/*.cc inversion/*.cc policy/*.cc
+  LINK nudge::actor nudge_eigen)
 
 if(NUDGE_LEARNING)
-  file(GLOB learning_tests CONFIGURE_DEPENDS actor/*_test.cc)
-  list(FILTER learning_tests EXCLUDE REGEX "/actor_test.cc$")
-  nudge_test(learning_test
-    SOURCES ${learning_tests}
-    LINK nudge::learning nudge_eigen rapidcheck torch)
+  nudge_test(learning_test FILES actor/learning/*.cc LINK nudge::learning nudge_eigen torch)
 endif()
 
 if(NUDGE_TOOLS)
-  file(GLOB system_tests CONFIGURE_DEPENDS
-    client/*_test.cc proto/*_test.cc server/*_test.cc sim/*_test.cc storage/*_test.cc)
+  nudge_library(client_peer SOURCES support/client_peer.cc support/client_peer.h
+    PUBLIC nudge::client PRIVATE nudge::transport)
+  nudge_test(server_test
+    FILES server/units/*.cc LINK nudge::pipeline nudge::versions rapidcheck)
   nudge_test(system_test
-    SOURCES ${system_tests} domain/recordings_test.cc policy/worker_test.cc support/rig.cc
-    LINK nudge::client_peer nudge::proto nudge::sim nudge::storage nudge::worker_service
-      rapidcheck)
+    FILES client/*.cc policy/worker/*.cc server/*.cc sim/*.cc storage/*.cc transport/*.cc support/rig.*
+    LINK nudge::client_peer nudge::sim nudge::storage nudge::transport nudge_eigen rapidcheck)
   add_dependencies(system_test nudge-server)
-  nudge_test(roster_test SOURCES roster/roster_test.cc LINK nudge::server)
   add_subdirectory(fuzz)
 
   # Only sanitized builds link these, but every build compiles them.
   add_library(nudge_sanitizer_options OBJECT support/sanitizer_options.cc)
   add_library(nudge_tsan_grpc OBJECT support/tsan_grpc.cc)
   target_link_libraries(nudge_tsan_grpc PRIVATE absl::synchronization gRPC::grpc)
-  nudge_warnings(nudge_sanitizer_options)
-  nudge_warnings(nudge_tsan_grpc)
 
   # The programs as users run them, with NumPy and PyTorch as independent witnesses.
   file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)

@@ -138,7 +138,7 @@ class TorchLearner : public Learner {
     const bool rewarded = reinforced_ > 0 && HasRewards(experience.replay());
     std::optional<Teacher> teacher;
     if (fresh_corrections) {
-      teacher.emplace(ChooseLessons(experience, rewarded, options_, random_), frozen_.get(),
+      teacher.emplace(ChooseExamples(experience, rewarded, options_, random_), frozen_.get(),
                       scaling_, options_, random_);
     }
     const int updates = Updates(fresh_corrections.value_or(0) * options_.sft_updates_per_correction,
@@ -146,7 +146,7 @@ class TorchLearner : public Learner {
     for (int first = 0; first < updates && !stop.stop_requested();) {
       const at::Tensor probes = DrawProbes(experience, scaling_, options_, random_);
       const at::Tensor inputs = Inputs(probes);
-      at::Tensor noise = teacher ? teacher->Ask(probes).to(device_) : actor_.Forward(inputs);
+      at::Tensor noise = teacher ? teacher->Predict(probes).to(device_) : actor_.Forward(inputs);
       if (rewarded) noise = critics_.Improve(inputs, noise, random_);
       const int last = std::min(updates, first + options_.updates_per_probe_set);
       Regress(actor_, inputs, noise, {first, last, updates}, options_, stop);

@@ -45,19 +45,20 @@ at::Tensor Lasso(const at::Tensor& hessian, const at::Tensor& gradient, const at
 
 }  // namespace
 
-at::Tensor FitOffset(const StatePolicy& policy, const Lessons& lessons, const at::Tensor& deviation,
-                     const LearnerOptions& options, at::Generator& random) {
-  const at::Tensor rows = DrawByWeight(lessons.weight, options.offset_examples, random);
-  const at::Tensor states = lessons.features.index_select(0, rows);
-  const at::Tensor noise = lessons.noise.index_select(0, rows);
-  const at::Tensor wanted = policy.Gist(policy.Decode(states, noise));
+at::Tensor FitOffset(const StatePolicy& policy, const WeightedExamples& examples,
+                     const at::Tensor& deviation, const LearnerOptions& options,
+                     at::Generator& random) {
+  const at::Tensor rows = DrawByWeight(examples.weight, options.offset_examples, random);
+  const at::Tensor states = examples.features.index_select(0, rows);
+  const at::Tensor noise = examples.noise.index_select(0, rows);
+  const at::Tensor wanted = policy.MeanAction(policy.Decode(states, noise));
 
   // Actions saturate, so one beyond all that was wanted is as good as one at the edge.
   const at::Tensor lowest = wanted.amin(0);
   const at::Tensor highest = wanted.amax(0);
   const auto errors = [&](const at::Tensor& chunks) {
-    const at::Tensor gist = policy.Gist(chunks).unflatten(0, {-1, options.offset_examples});
-    return gist.clamp_(lowest, highest).sub_(wanted).flatten(1);
+    const at::Tensor mean = policy.MeanAction(chunks).unflatten(0, {-1, options.offset_examples});
+    return mean.clamp_(lowest, highest).sub_(wanted).flatten(1);
   };
   const at::Tensor plain = errors(policy.Decode(states, at::zeros_like(noise)));
   const at::Tensor spread = wanted.sub(wanted.mean(0)).abs_().mean();
@@ -83,7 +84,7 @@ at::Tensor FitOffset(const StatePolicy& policy, const Lessons& lessons, const at
   const at::Tensor unit = deviation.mul(factor);
   jacobian.mul_(factor.unsqueeze(1));
 
-  const float lambda = options.offset_penalty / std::sqrt(lessons.weight.sum().item<float>());
+  const float lambda = options.offset_penalty / std::sqrt(examples.weight.sum().item<float>());
   for (int iteration = 0; iteration < options.offset_iterations; ++iteration) {
     if (iteration > 0) jacobian = slopes(u.mul(unit), here, unit);
     const at::Tensor weighted = jacobian.mul(2 / count).div_(here.square().add_(1));

@@ -8,13 +8,14 @@
 // alone. It takes Gauss-Newton steps with finite differences, so it needs no gradient.
 #pragma once
 
-#include "actor/learning/lessons.h"
+#include "actor/learning/examples.h"
 #include "actor/learning/state_policy.h"
 
 namespace nudge {
 
-// δ, or an undefined tensor if none explains the lessons. `deviation` is each feature's.
-at::Tensor FitOffset(const StatePolicy& policy, const Lessons& lessons, const at::Tensor& deviation,
-                     const LearnerOptions& options, at::Generator& random);
+// δ, or an undefined tensor if none explains the examples. `deviation` is each feature's.
+at::Tensor FitOffset(const StatePolicy& policy, const WeightedExamples& examples,
+                     const at::Tensor& deviation, const LearnerOptions& options,
+                     at::Generator& random);
 
 }  // namespace nudge

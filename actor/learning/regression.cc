@@ -54,16 +54,16 @@ at::Tensor DrawIndices(const at::Tensor& all, std::int64_t count, at::Generator&
   return at::randint(all.size(0), {count}, random, at::kLong).to(all.device());
 }
 
-void Regress(Network& actor, const at::Tensor& inputs, const at::Tensor& noise, Stretch stretch,
+void Regress(Network& actor, const at::Tensor& inputs, const at::Tensor& noise, UpdateRange range,
              const LearnerOptions& options, const std::stop_token& stop) {
   const std::int64_t batches = std::max<std::int64_t>(1, inputs.size(0) / options.batch);
-  for (int update = stretch.first; update < stretch.last && !stop.stop_requested(); ++update) {
+  for (int update = range.first; update < range.last && !stop.stop_requested(); ++update) {
     const std::int64_t first = update % batches * options.batch;
     const at::Tensor error = actor.Forward(inputs.slice(0, first, first + options.batch))
                                  .sub_(noise.slice(0, first, first + options.batch))
                                  .clamp_(-1, 1);
     actor.Descend(error.div_(error.numel()),
-                  options.actor_rate * (stretch.updates - update) / stretch.updates);
+                  options.actor_rate * (range.updates - update) / range.updates);
   }
 }
 

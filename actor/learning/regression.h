@@ -30,14 +30,14 @@ at::Tensor DrawIndices(const at::Tensor& all, std::int64_t count, at::Generator&
 
 // Updates `first` to `last` of a round of `updates`. The rate falls to zero over the round, so that
 // its result is not a noisy last step.
-struct Stretch {
+struct UpdateRange {
   int first;
   int last;
   int updates;
 };
 
 // Minimises the Huber loss on rows that are in random order.
-void Regress(Network& actor, const at::Tensor& inputs, const at::Tensor& noise, Stretch stretch,
+void Regress(Network& actor, const at::Tensor& inputs, const at::Tensor& noise, UpdateRange range,
              const LearnerOptions& options, const std::stop_token& stop);
 
 }  // namespace nudge

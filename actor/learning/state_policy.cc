@@ -50,15 +50,15 @@ at::Tensor StatePolicy::Guess(const at::Tensor& states) const {
   return DecodeWith(at_once, flow_, states, at::zeros({states.size(0), horizon_ * actions_}));
 }
 
-at::Tensor StatePolicy::Carry(const at::Tensor& noise, const at::Tensor& from,
-                              const at::Tensor& to) const {
+at::Tensor StatePolicy::TransferNoise(const at::Tensor& noise, const at::Tensor& from,
+                                      const at::Tensor& to) const {
   const auto invert = [&](VelocityField& field, Matrix rows) {
     return Invert(flow_.sampler, field, {std::move(rows)}, kRoughly).value().noise;
   };
   return InSlices(flow_, to, Decode(from, noise), invert);
 }
 
-at::Tensor StatePolicy::Gist(const at::Tensor& chunks) const {
+at::Tensor StatePolicy::MeanAction(const at::Tensor& chunks) const {
   return chunks.view({-1, horizon_, actions_}).slice(1, 0, (horizon_ + 1) / 2).mean(1);
 }
 

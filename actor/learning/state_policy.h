@@ -18,10 +18,11 @@ class StatePolicy {
   at::Tensor Guess(const at::Tensor& states) const;
 
   // The noise that gives at `to` the chunk that `noise` gives at `from`.
-  at::Tensor Carry(const at::Tensor& noise, const at::Tensor& from, const at::Tensor& to) const;
+  at::Tensor TransferNoise(const at::Tensor& noise, const at::Tensor& from,
+                           const at::Tensor& to) const;
 
   // Each action's mean over the first half of each chunk.
-  at::Tensor Gist(const at::Tensor& chunks) const;
+  at::Tensor MeanAction(const at::Tensor& chunks) const;
 
  private:
   Flow flow_;

@@ -15,7 +15,7 @@ namespace nudge {
 namespace {
 
 // Rows at a time, so that their kernel stays in the cache.
-constexpr std::int64_t kSliceRows = 256;
+constexpr std::int64_t kKernelRows = 256;
 
 constexpr int kFactorTries = 6;
 
@@ -31,18 +31,18 @@ at::Tensor Factor(const at::Tensor& kernel, float variance) {
 
 }  // namespace
 
-Teacher::Teacher(const Lessons& lessons, const StatePolicy* policy, const InputScaling& scaling,
-                 const LearnerOptions& options, at::Generator& random)
+Teacher::Teacher(const WeightedExamples& examples, const StatePolicy* policy,
+                 const InputScaling& scaling, const LearnerOptions& options, at::Generator& random)
     : policy_(policy), scaling_(scaling), options_(options) {
-  at::Tensor noise = lessons.noise;
-  if (policy != nullptr) offset_ = FitOffset(*policy, lessons, scaling.deviation, options, random);
+  at::Tensor noise = examples.noise;
+  if (policy != nullptr) offset_ = FitOffset(*policy, examples, scaling.deviation, options, random);
   if (offset_.defined()) {
-    noise = policy->Carry(noise, lessons.features, lessons.features.add(offset_));
+    noise = policy->TransferNoise(noise, examples.features, examples.features.add(offset_));
   }
-  centres_ = Embed(lessons.features);
+  centres_ = Embed(examples.features);
   centre_norms_ = centres_.square().sum(1);
   const at::Tensor kernel = Kernel(centres_);
-  kernel.diagonal().copy_(lessons.weight.reciprocal().mul_(options.example_variance).add_(1));
+  kernel.diagonal().copy_(examples.weight.reciprocal().mul_(options.example_variance).add_(1));
   coefficients_ = at::cholesky_solve(noise, Factor(kernel, options.example_variance));
 }
 
@@ -61,11 +61,11 @@ at::Tensor Teacher::Kernel(const at::Tensor& embedded) const {
       .exp_();
 }
 
-at::Tensor Teacher::Ask(const at::Tensor& features) const {
-  std::vector<at::Tensor> slices = Embed(features).split(kSliceRows);
+at::Tensor Teacher::Predict(const at::Tensor& features) const {
+  std::vector<at::Tensor> slices = Embed(features).split(kKernelRows);
   for (at::Tensor& slice : slices) slice = at::mm(Kernel(slice), coefficients_);
   const at::Tensor noise = at::cat(slices).clamp_(-kNoiseBound, kNoiseBound);
-  return offset_.defined() ? policy_->Carry(noise, features.add(offset_), features) : noise;
+  return offset_.defined() ? policy_->TransferNoise(noise, features.add(offset_), features) : noise;
 }
 
 }  // namespace nudge

@@ -9,7 +9,7 @@
 // is on the noise that it needs there, and the answers are carried back to s.
 #pragma once
 
-#include "actor/learning/lessons.h"
+#include "actor/learning/examples.h"
 #include "actor/learning/state_policy.h"
 
 namespace nudge {
@@ -17,10 +17,10 @@ namespace nudge {
 class Teacher {
  public:
   // `policy` may be null. It, `scaling` and `options` must outlive the teacher.
-  Teacher(const Lessons& lessons, const StatePolicy* policy, const InputScaling& scaling,
+  Teacher(const WeightedExamples& examples, const StatePolicy* policy, const InputScaling& scaling,
           const LearnerOptions& options, at::Generator& random);
 
-  at::Tensor Ask(const at::Tensor& features) const;
+  at::Tensor Predict(const at::Tensor& features) const;
 
  private:
   at::Tensor Embed(const at::Tensor& features) const;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <optional>
 
-#include "actor/learning/windows.h"
-
 namespace nudge {
 namespace {
 

@@ -1,3 +1,2 @@
-nudge_program(nudge INSTALL
-  SOURCES commands.cc help.cc interaction.cc main.cc pedal_command.cc restore.cc table.cc
-  LINK nudge::client CLI11::CLI11 nlohmann_json::nlohmann_json)
+nudge_program(nudge INSTALL COLD FOR programs
+  LINK nudge::client nudge::offline nudge_quiet_log CLI11::CLI11 nlohmann_json::nlohmann_json)

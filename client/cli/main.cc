@@ -7,8 +7,8 @@
 #include "client/cli/help.h"
 #include "client/cli/interaction.h"
 #include "client/cli/pedal_command.h"
-#include "client/cli/restore.h"
 #include "client/operator.h"
+#include "storage/offline/restore.h"
 
 namespace nudge::cli {
 namespace {
@@ -174,7 +174,7 @@ class Commands {
         ->required();
     CLI::App* restore =
         Command(app_, "restore", "Offline: make a data folder from a backup", [this] {
-          Restore(input_, output_);
+          OrThrow(storage::Restore(input_, output_));
           return ShowRestored(output_);
         });
     restore->add_option("FILE", input_, "A file that `nudge backup` wrote")->required();

@@ -14,12 +14,10 @@ std::span<const nudge::console::Asset> nudge::console::Assets() {
 }
 ]])
 
-nudge_library(console
-  SOURCES admission.cc api.cc board.cc console.cc curve.cc http.cc ledger.cc metrics.cc presence.cc
-    rate.cc verdict.cc ${CMAKE_CURRENT_BINARY_DIR}/assets.cc
-  PUBLIC nudge::server nudge::proto
-  PRIVATE OpenSSL::SSL ${PROMETHEUS_LIBRARY} spdlog::spdlog
+nudge_library(console ALSO ${CMAKE_CURRENT_BINARY_DIR}/assets.cc
+  PUBLIC nudge::server nudge::transport
+  PRIVATE nudge::versions OpenSSL::SSL ${PROMETHEUS_LIBRARY} spdlog::spdlog
   HEADERS nlohmann_json::nlohmann_json)
 target_include_directories(nudge_console SYSTEM PRIVATE
   ${HTTPLIB_INCLUDE_DIR} ${PROMETHEUS_INCLUDE_DIR})
-set_source_files_properties(api.cc http.cc PROPERTIES COMPILE_OPTIONS -O1) # quicker to compile
+target_compile_options(nudge_console PRIVATE -Og) # far quicker to compile, and a page is small

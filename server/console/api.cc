@@ -20,7 +20,8 @@ void to_json(Json& json, const EpisodeRow& row) {
   json["arrived"] = row.arrived;
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Stretch, first, last, arrived, learned, other)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(EpisodeRange, first, last, arrived, learned,
+                                                  other)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Mark, episode, version)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Curve, stretches, marks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Answer, state, headline, reason, version)
@@ -201,9 +202,9 @@ absl::StatusOr<ViewRequest> ParseQuery(const Request& request) {
   return asked;
 }
 
-absl::StatusOr<Response> ShowTask(Board& board, const Request& request) {
+absl::StatusOr<Response> ShowTask(DashboardCache& dashboard, const Request& request) {
   NUDGE_ASSIGN_OR_RETURN(const ViewRequest asked, ParseQuery(request));
-  NUDGE_ASSIGN_OR_RETURN(const View view, board.Look(asked));
+  NUDGE_ASSIGN_OR_RETURN(const View view, dashboard.Look(asked));
   return Reply({{"status", view.status},
                 {"trend", view.trend},
                 {"stop", view.stop},
@@ -220,13 +221,13 @@ absl::StatusOr<Response> ShowTask(Board& board, const Request& request) {
 
 }  // namespace
 
-std::vector<Route> ApiRoutes(Operations& operations, Board& board,
+std::vector<Route> ApiRoutes(Operations& operations, DashboardCache& dashboard,
                              const std::vector<std::string>& policies) {
   const auto post = [&](const char* path, Action action) {
     return Route{Method::kPost, path, std::bind_front(Act, std::ref(operations), action)};
   };
   return {{Method::kGet, "/api/tasks", std::bind_front(ListTasks, std::ref(operations), policies)},
-          {Method::kGet, "/api/task", std::bind_front(ShowTask, std::ref(board))},
+          {Method::kGet, "/api/task", std::bind_front(ShowTask, std::ref(dashboard))},
           post("/api/start", Start),
           post("/api/stop", Stop),
           post("/api/evaluate", Evaluate),

@@ -21,7 +21,7 @@ Route PageRoute(const Asset& asset) {
           [=](const Request&) { return Response{type, std::string(asset.text)}; }};
 }
 
-absl::StatusOr<std::vector<Route>> Routes(Server& server, Board& board,
+absl::StatusOr<std::vector<Route>> Routes(Server& server, DashboardCache& dashboard,
                                           const ServerOptions& options,
                                           const std::optional<Gate>& gate) {
   std::vector<std::string> policies;
@@ -40,11 +40,11 @@ absl::StatusOr<std::vector<Route>> Routes(Server& server, Board& board,
     routes.push_back({route.method, route.path, guarded});
   };
   for (const Asset& asset : Assets()) add(Audience::kVisitors, PageRoute(asset));
-  for (const Route& route : ApiRoutes(server.operations(), board, policies)) {
+  for (const Route& route : ApiRoutes(server.operations(), dashboard, policies)) {
     add(Audience::kOperators, route);
   }
   add(Audience::kMonitors, {Method::kGet, "/metrics", [&](const Request&) {
-                              return Metrics(server.operations(), board, server.database());
+                              return Metrics(server.operations(), dashboard, server.database());
                             }});
   return routes;
 }
@@ -76,7 +76,7 @@ absl::StatusOr<std::unique_ptr<Console>> Console::Start(Placement placement, Ser
   }
   std::unique_ptr<Console> console(new Console);
   console->board_ =
-      std::make_unique<Board>(server.database(), server.roster(), server.operations());
+      std::make_unique<DashboardCache>(server.database(), server.registry(), server.operations());
   NUDGE_ASSIGN_OR_RETURN(const auto routes,
                          Routes(server, *console->board_, options, entrance.gate));
   auto http = HttpServer::Start(entrance, routes);

@@ -4,12 +4,12 @@
 #include <optional>
 #include <string>
 
-#include "proto/listener.h"
 #include "server/server.h"
+#include "transport/listener.h"
 
 namespace nudge::console {
 
-class Board;
+class DashboardCache;
 class HttpServer;
 
 inline constexpr const char* kOff = "off";
@@ -43,7 +43,7 @@ class Console {
  private:
   Console();
 
-  std::unique_ptr<Board> board_;
+  std::unique_ptr<DashboardCache> board_;
   std::unique_ptr<HttpServer> http_;
   std::string url_;
 };

@@ -12,7 +12,7 @@ constexpr std::int64_t kMaxMarks = 80;
 
 bool RanLearned(const Entry& episode, std::span<const VersionSummary> versions) {
   return episode.version >= 0 && episode.version < std::ssize(versions) &&
-         IsTrainers(versions[episode.version]);
+         IsLearned(versions[episode.version]);
 }
 
 Curve DrawCurve(std::span<const Entry> episodes, std::span<const VersionSummary> versions) {
@@ -25,7 +25,7 @@ Curve DrawCurve(std::span<const Entry> episodes, std::span<const VersionSummary>
   for (std::int64_t number = 1; number <= std::ssize(episodes); ++number) {
     const Entry& episode = episodes[number - 1];
     if ((number - 1) % length == 0) curve.stretches.push_back({number, number, episode.arrived});
-    Stretch& stretch = curve.stretches.back();
+    EpisodeRange& stretch = curve.stretches.back();
     stretch.last = number;
     if (!episode.counts) continue;
     const bool learned = RanLearned(episode, versions);

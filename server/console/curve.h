@@ -10,7 +10,7 @@ namespace nudge::console {
 
 // A run of episodes. Trials of the untouched policy are kept apart, or they would look like
 // relapses.
-struct Stretch {
+struct EpisodeRange {
   std::int64_t first = 0;  // episodes' numbers, from 1
   std::int64_t last = 0;
   std::int64_t arrived = 0;  // the first, in Unix seconds
@@ -25,7 +25,7 @@ struct Mark {
 };
 
 struct Curve {
-  std::vector<Stretch> stretches;
+  std::vector<EpisodeRange> stretches;
   std::vector<Mark> marks;  // evenly thinned if there are many
 };
 

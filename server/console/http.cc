@@ -7,7 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "domain/status_macros.h"
-#include "server/background.h"
+#include "server/maintenance/background.h"
 
 namespace nudge::console {
 namespace {
@@ -55,7 +55,7 @@ int HttpStatusOf(absl::StatusCode code) {
   }
 }
 
-void Answer(const Handler& handler, const httplib::Request& in, httplib::Response& out) {
+void Respond(const Handler& handler, const httplib::Request& in, httplib::Response& out) {
   Request request = {.query = {in.params.begin(), in.params.end()}, .body = in.body};
   for (const auto& [name, value] : in.headers) {
     const auto [header, first] = request.headers.emplace(absl::AsciiStrToLower(name), value);
@@ -117,7 +117,7 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Entrance& en
       .set_payload_max_length(kMaxBodyBytes)
       .set_default_headers(SafetyHeaders());
   for (const Route& route : routes) {
-    const httplib::Server::Handler answer = std::bind_front(Answer, route.handler);
+    const httplib::Server::Handler answer = std::bind_front(Respond, route.handler);
     route.method == Method::kGet ? server->Get(route.path, answer)
                                  : server->Post(route.path, answer);
   }

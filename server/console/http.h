@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "proto/listener.h"
+#include "transport/listener.h"
 
 namespace httplib {
 class Server;

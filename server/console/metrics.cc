@@ -73,7 +73,7 @@ void AddRate(Families& families, const std::string& task, const char* versions, 
 
 }  // namespace
 
-absl::StatusOr<Response> Metrics(Operations& operations, Board& board,
+absl::StatusOr<Response> Metrics(Operations& operations, DashboardCache& dashboard,
                                  storage::Database& database) {
   NUDGE_ASSIGN_OR_RETURN(const auto sessions, operations.ListSessions());
   Families families;
@@ -89,7 +89,7 @@ absl::StatusOr<Response> Metrics(Operations& operations, Board& board,
   }
   for (const SessionStatus& status : sessions) {
     AddStatus(families, status);
-    const auto digest = board.DigestOf(status.task);
+    const auto digest = dashboard.DigestOf(status.task);
     if (!digest.ok()) continue;  // deleted meanwhile, or unreadable
     AddRate(families, status.task, "learned", (*digest)->findings.recent);
     AddRate(families, status.task, "untouched", (*digest)->findings.untouched);

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "server/console/board.h"
+#include "server/console/dashboard_cache.h"
 #include "server/console/http.h"
 
 namespace nudge::console {
 
 // Every task's figures as they are now, in Prometheus's text format. docs/console.md lists them.
-absl::StatusOr<Response> Metrics(Operations& operations, Board& board, storage::Database& database);
+absl::StatusOr<Response> Metrics(Operations& operations, DashboardCache& dashboard,
+                                 storage::Database& database);
 
 }  // namespace nudge::console

@@ -15,7 +15,8 @@ const char* NameOf(Control control) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Presence>> ListRobots(storage::Connection& sql, const Ledger& ledger,
+absl::StatusOr<std::vector<Presence>> ListRobots(storage::Connection& sql,
+                                                 const EpisodeIndex& index,
                                                  const std::vector<std::string>& connected) {
   std::multiset<std::string> idle(connected.begin(), connected.end());
   std::set<std::string> listed(connected.begin(), connected.end());
@@ -39,7 +40,7 @@ absl::StatusOr<std::vector<Presence>> ListRobots(storage::Connection& sql, const
     }
     robots.push_back(std::move(robot));
   };
-  for (const storage::EpisodeId episode : std::views::reverse(ledger.open())) {
+  for (const storage::EpisodeId episode : std::views::reverse(index.open())) {
     NUDGE_RETURN_IF_ERROR(sql.ForEach(
         "SELECT robot, (SELECT control FROM ticks WHERE episode = e.id ORDER BY tick DESC LIMIT 1),"
         " (SELECT number FROM versions AS v WHERE v.task = e.task AND checksum = version), ticks,"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "server/console/ledger.h"
+#include "server/console/episode_index.h"
 
 namespace nudge::console {
 
@@ -20,7 +20,8 @@ struct Presence {
 
 // The `connected` robots, and those that were lately lost in an episode, by name. Robots that share
 // a name share out its open episodes.
-absl::StatusOr<std::vector<Presence>> ListRobots(storage::Connection& sql, const Ledger& ledger,
+absl::StatusOr<std::vector<Presence>> ListRobots(storage::Connection& sql,
+                                                 const EpisodeIndex& index,
                                                  const std::vector<std::string>& connected);
 
 }  // namespace nudge::console

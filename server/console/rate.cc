@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "actor/learning/evidence.h"
+#include "server/versions/evidence.h"
 
 namespace nudge::console {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "server/console/ledger.h"
+#include "server/console/episode_index.h"
 
 namespace nudge::console {
 

@@ -62,7 +62,7 @@ Findings Findings::Of(std::span<const Entry> episodes, std::span<const VersionSu
   if (!own.empty()) findings.untouched = own.front();
   for (std::int64_t number = 0; number < std::ssize(own); ++number) {
     if (own[number].episodes >= kWindow && !versions[number].pruned) {
-      findings.well_tried[number] = {own[number], IsTrainers(versions[number])};
+      findings.well_tried[number] = {own[number], IsLearned(versions[number])};
     }
   }
   return findings;

@@ -1,14 +1,14 @@
 #include <iostream>
 
 #include "absl/strings/str_format.h"
-#include "access/issuing.h"
 #include "domain/status_macros.h"
 #include "server/program/commands.h"
+#include "transport/issuing.h"
 
 namespace nudge {
 namespace {
 
-struct Arguments {
+struct AccessArguments {
   std::vector<Holder> holders() const {
     std::vector<Holder> holders;
     holders.reserve(operators.size() + robots.size() + monitors.size());
@@ -27,7 +27,7 @@ struct Arguments {
   std::string name;
 };
 
-void SayWhereCredentialsGo(const Arguments& arguments) {
+void SayWhereCredentialsGo(const AccessArguments& arguments) {
   for (const Holder& holder : arguments.holders()) {
     std::cout << "wrote " << CredentialsFile(arguments.output, holder).string() << " ("
               << NameOf(holder.role) << ")\n";
@@ -41,7 +41,7 @@ void SayWhatWorkersNeed(const AccessFolder& folder) {
             << " need it again.\n";
 }
 
-absl::Status Init(Arguments arguments) {
+absl::Status Init(AccessArguments arguments) {
   if (arguments.holders().empty()) {
     arguments.operators = {"operator"};
     arguments.robots = {"robot"};
@@ -55,7 +55,7 @@ absl::Status Init(Arguments arguments) {
   return absl::OkStatus();
 }
 
-absl::Status Add(const Arguments& arguments) {
+absl::Status Add(const AccessArguments& arguments) {
   if (arguments.holders().empty())
     return Invalid("give --robot NAME or --operator NAME, or --monitor NAME");
   NUDGE_RETURN_IF_ERROR(IssueTokens(arguments.folder, arguments.holders(), arguments.output));
@@ -64,7 +64,7 @@ absl::Status Add(const Arguments& arguments) {
   return absl::OkStatus();
 }
 
-absl::Status List(const Arguments& arguments) {
+absl::Status List(const AccessArguments& arguments) {
   NUDGE_ASSIGN_OR_RETURN(const TokenList tokens, TokenList::Read(arguments.folder.tokens()));
   for (const Holder& holder : tokens.holders()) {
     std::cout << absl::StrFormat("%-8s  %s\n", NameOf(holder.role), holder.name);
@@ -72,7 +72,7 @@ absl::Status List(const Arguments& arguments) {
   return absl::OkStatus();
 }
 
-absl::Status Revoke(const Arguments& arguments) {
+absl::Status Revoke(const AccessArguments& arguments) {
   NUDGE_RETURN_IF_ERROR(RevokeToken(arguments.folder, arguments.name));
   std::cout << "revoked " << arguments.name << '\n';
   SayWhatWorkersNeed(arguments.folder);
@@ -82,7 +82,7 @@ absl::Status Revoke(const Arguments& arguments) {
 }  // namespace
 
 std::vector<Command> AddAccessCommands(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<AccessArguments>();
   CLI::App* access = app.add_subcommand("access", "Make certificates and tokens for a network");
   access->require_subcommand(1);
   access->footer("Example: nudge-server access init access --operator ada --robot arm-1");

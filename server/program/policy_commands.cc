@@ -2,9 +2,9 @@
 
 #include "domain/status_macros.h"
 #include "policy/locality.h"
-#include "server/catalog.h"
-#include "server/invert_file.h"
 #include "server/program/commands.h"
+#include "server/program/invert_file.h"
+#include "server/tasks/catalog.h"
 
 namespace nudge {
 namespace {

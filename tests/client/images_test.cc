@@ -1,6 +1,6 @@
 #include <mutex>
 
-#include "bench/client_peer.h"
+#include "tests/support/client_peer.h"
 #include "tests/support/rig.h"
 
 namespace nudge::test {
@@ -9,7 +9,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-const std::vector<float> kPair = {0, 0};
+const std::vector<float> kState = {0, 0};
 
 Frame Grey(int level) { return {48, 64, std::vector<std::uint8_t>(48UL * 64 * 3, level)}; }
 
@@ -35,7 +35,7 @@ class ImagesTest : public testing::Test {
   // overwritten. The wrist camera gives a JPEG.
   void Step(Control control) {
     Frame frame = Grey(index_);
-    robot_->Step({kPair, {{"wrist", jpeg_}}}, kPair, control,
+    robot_->Step({kState, {{"wrist", jpeg_}}}, kState, control,
                  {.capture_ns = index_ * kTickNs, .frames = {{"top", frame.view()}}});
     std::ranges::fill(frame.rgb, 255);
     ++index_;
@@ -69,12 +69,12 @@ class ImagesTest : public testing::Test {
 };
 
 TEST_F(ImagesTest, TravelOnlyWithReplansAndTakeovers) {
-  robot_->Noise(kPair);
+  robot_->Noise(kState);
   for (const auto control :
        {Control::kPolicy, Control::kPolicy, Control::kHuman, Control::kHuman, Control::kNeither}) {
     Step(control);
   }
-  robot_->Noise(kPair);  // the robot holds while this chunk is decoded
+  robot_->Noise(kState);  // the robot holds while this chunk is decoded
   for (const auto control : {Control::kNeither, Control::kNeither, Control::kPolicy}) Step(control);
   EXPECT_THAT(Pictured(), ElementsAre(0, 2, 3, 5));
 }
@@ -90,12 +90,12 @@ TEST_F(ImagesTest, OutlastAnOutageInOrder) {
 TEST_F(ImagesTest, AMissingMisnamedOrMisshapenFrameIsRefused) {
   const Frame frame = Grey(0);
   const auto refusal = [&](Control control, const std::vector<CameraFrame>& frames) {
-    return Thrown([&] { robot_->Step({kPair}, kPair, control, {.frames = frames}); });
+    return Thrown([&] { robot_->Step({kState}, kState, control, {.frames = frames}); });
   };
   EXPECT_THAT(refusal(Control::kHuman, {{"top", frame.view()}}), HasSubstr("'wrist' must give"));
   EXPECT_THAT(refusal(Control::kPolicy, {{"tpo", frame.view()}}), HasSubstr("no camera 'tpo'"));
   EXPECT_THAT(refusal(Control::kHuman, {{"top", {48, 65, frame.rgb}}}), HasSubstr("cannot have"));
-  robot_->Noise(kPair);
+  robot_->Noise(kState);
   EXPECT_THAT(refusal(Control::kPolicy, {}), HasSubstr("'top' must give"));
   Step(Control::kPolicy);
   EXPECT_THAT(Pictured(), ElementsAre(0));

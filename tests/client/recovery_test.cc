@@ -3,8 +3,8 @@
 #include <mutex>
 
 #include "actor/actor.h"
-#include "bench/client_peer.h"
-#include "client/spool.h"
+#include "client/link/spool.h"
+#include "tests/support/client_peer.h"
 #include "tests/support/rig.h"
 
 namespace nudge::test {
@@ -13,7 +13,7 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-const std::vector<float> kPair = {0, 0};
+const std::vector<float> kValues = {0, 0};
 
 class RecoveryTest : public Rig {
  protected:
@@ -57,10 +57,10 @@ TEST_F(RecoveryTest, WhatAClosedRobotLeftArrivesWithTheNextEvenAfterTheSessionHa
   CloseDuringAnOutage();
   EXPECT_THAT(Told(), HasSubstr("closed with 6 records unsent, which are kept in"));
   StartServer();
-  Desk().StopSession("reach");
+  Admin().StopSession("reach");
   Connect().Close();
-  EXPECT_EQ(Desk().Status("reach").human_ticks, 3);
-  EXPECT_EQ(Desk().ListEpisodes("reach").at(0).outcome, "success");
+  EXPECT_EQ(Admin().Status("reach").human_ticks, 3);
+  EXPECT_EQ(Admin().ListEpisodes("reach").at(0).outcome, "success");
   EXPECT_TRUE(std::filesystem::is_empty(folder_ / "spool"));
 }
 
@@ -70,13 +70,13 @@ TEST_F(RecoveryTest, AnotherServerOnTheSamePortIsNotSentTheSpool) {
   std::filesystem::rename(folder_ / "data", folder_ / "first");
   StartServer();
   ASSERT_TRUE(Eventually([&] { return std::time(nullptr) > made; }));
-  Desk().StartSession({"reach", "linear"});
+  Admin().StartSession({"reach", "linear"});
   Robot(address_, Listening()).Close();
-  EXPECT_EQ(Desk().Status("reach").ticks, 0);
+  EXPECT_EQ(Admin().Status("reach").ticks, 0);
   EXPECT_THAT(Told(), HasSubstr("made for another server"));
   Replace("first", "data");
   Connect().Close();
-  EXPECT_EQ(Desk().Status("reach").ticks, 5);
+  EXPECT_EQ(Admin().Status("reach").ticks, 5);
 }
 
 TEST_F(RecoveryTest, RefusedRecordsInASpoolBlockNoOther) {
@@ -92,7 +92,7 @@ TEST_F(RecoveryTest, RefusedRecordsInASpoolBlockNoOther) {
   }
   Robot robot(address_, Listening());
   robot.Close();
-  EXPECT_EQ(Desk().Status("reach").human_ticks, 5);
+  EXPECT_EQ(Admin().Status("reach").human_ticks, 5);
   EXPECT_EQ(robot.status().lost_ticks, 2);
   EXPECT_THAT(Told(), HasSubstr("refused 2 records (action[0] is nan"));
 }
@@ -104,14 +104,14 @@ TEST_F(RecoveryTest, ARobotAheadOfARestoredBackupCarriesOnAndSaysWhatIsMissing) 
   Replace("data", "backup");
   Play(robot, "hhhhhh");
   robot.Sync();
-  Desk().Wait("reach");
+  Admin().Wait("reach");
   robot.Sync();
   robot.BeginEpisode();
   ASSERT_GT(robot.status().version, 0);
   auto steps = [&, tick = 0](int ticks, Control control) mutable {
     for (int i = 0; i < ticks; ++i) {
-      robot.Noise(kPair);
-      robot.Step({kPair}, std::vector(2, 1.f), control, {.capture_ns = tick++ * kTickNs});
+      robot.Noise(kValues);
+      robot.Step({kValues}, std::vector(2, 1.f), control, {.capture_ns = tick++ * kTickNs});
     }
   };
   steps(3, Control::kPolicy);
@@ -125,7 +125,7 @@ TEST_F(RecoveryTest, ARobotAheadOfARestoredBackupCarriesOnAndSaysWhatIsMissing) 
   steps(4, Control::kHuman);
   robot.EndEpisode(Outcome::kSuccess);
   robot.Sync();
-  const SessionStatus status = Desk().Wait("reach");
+  const SessionStatus status = Admin().Wait("reach");
   EXPECT_EQ(status.problem, "");
   EXPECT_EQ(status.ticks, 10);
   EXPECT_EQ(status.missing_ticks, 3);
@@ -162,7 +162,7 @@ TEST_F(RecoveryTest, ABadActorIsRefusedAndTheLastGoodOneKept) {
     EXPECT_THAT(Told(), AllOf(HasSubstr("keeping the last good version"), HasSubstr(cause)));
     robot.BeginEpisode();
     EXPECT_EQ(robot.status().version, 1);
-    EXPECT_THAT(robot.Noise(kPair), testing::Each(0.5f));
+    EXPECT_THAT(robot.Noise(kValues), testing::Each(0.5f));
   }
 }
 

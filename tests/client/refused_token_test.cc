@@ -1,8 +1,8 @@
 // A robot whose token is revoked, on a real server with TLS and tokens.
 #include <cstdlib>
 
-#include "access/issuing.h"
 #include "tests/support/rig.h"
+#include "transport/issuing.h"
 
 namespace nudge::test {
 namespace {
@@ -46,24 +46,24 @@ class RefusedTokenTest : public Rig {
 
 TEST_F(RefusedTokenTest, ARobotKeepsItsTicksAndSendsThemOnceItHasANewToken) {
   Become(kOperator);
-  Operator desk = Desk();
+  Operator admin = Admin();
   Become(kArm);
   Robot robot = Connect();
   LoseTheTokenInMidEpisode(robot);
   EXPECT_THAT(Thrown([&] { robot.BeginEpisode(); }), HasSubstr("revoked"));
-  EXPECT_EQ(desk.Status("reach").ticks, 0);
+  EXPECT_EQ(admin.Status("reach").ticks, 0);
 
   ReplaceTheToken();
   ASSERT_TRUE(Eventually([&] { return robot.status().connected; }));
   robot.Close();
   EXPECT_EQ(robot.status().lost_ticks, 0);
-  EXPECT_EQ(desk.Status("reach").human_ticks, 3);
-  EXPECT_EQ(desk.ListEpisodes("reach").at(0).outcome, "success");
+  EXPECT_EQ(admin.Status("reach").human_ticks, 3);
+  EXPECT_EQ(admin.ListEpisodes("reach").at(0).outcome, "success");
 }
 
 TEST_F(RefusedTokenTest, WhatItLeftArrivesWithTheNextRobotThatIsLetIn) {
   Become(kOperator);
-  Operator desk = Desk();
+  Operator admin = Admin();
   Become(kArm);
   RobotOptions options = Options();
   options.close_timeout = Seconds(0.05);
@@ -73,12 +73,12 @@ TEST_F(RefusedTokenTest, WhatItLeftArrivesWithTheNextRobotThatIsLetIn) {
     EXPECT_THAT(Thrown([&] { robot.Close(); }), HasSubstr("4 records unsent, which are kept"));
   }
   EXPECT_THAT(Thrown([&] { Connect(); }), HasSubstr("revoked"));
-  EXPECT_EQ(desk.Status("reach").ticks, 0);
+  EXPECT_EQ(admin.Status("reach").ticks, 0);
 
   ReplaceTheToken();
   Connect().Close();
-  EXPECT_EQ(desk.Status("reach").human_ticks, 3);
-  EXPECT_EQ(desk.ListEpisodes("reach").at(0).outcome, "success");
+  EXPECT_EQ(admin.Status("reach").human_ticks, 3);
+  EXPECT_EQ(admin.ListEpisodes("reach").at(0).outcome, "success");
 }
 
 }  // namespace

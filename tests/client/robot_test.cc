@@ -24,7 +24,7 @@ TEST_F(RobotTest, IsToldWhenThereIsNoServer) {
   RobotOptions options = Options();
   options.connect_timeout = Seconds(0.2);
   EXPECT_THAT(Thrown([&] { Robot(address_, options); }), HasSubstr("nudge-server is running"));
-  EXPECT_THAT(Thrown([&] { Desk().ListSessions(); }), HasSubstr("cannot reach a server"));
+  EXPECT_THAT(Thrown([&] { Admin().ListSessions(); }), HasSubstr("cannot reach a server"));
 }
 
 TEST_F(RobotTest, ARefusedCallLeavesTheEpisodeWhole) {
@@ -39,10 +39,10 @@ TEST_F(RobotTest, ARefusedCallLeavesTheEpisodeWhole) {
   EXPECT_THAT(Thrown([&] { robot.Noise(std::vector{NAN, 0.f}); }), HasSubstr("features[0] is nan"));
   robot.Step({kPair}, kPair, Control::kHuman);
   robot.Close();
-  const SessionStatus status = Desk().Wait("reach");
+  const SessionStatus status = Admin().Wait("reach");
   EXPECT_EQ(status.ticks, 2);
   EXPECT_EQ(status.missing_ticks, 0);
-  EXPECT_EQ(Desk().ListEpisodes("reach").at(0).outcome, "aborted");
+  EXPECT_EQ(Admin().ListEpisodes("reach").at(0).outcome, "aborted");
 }
 
 TEST_F(RobotTest, AnEpisodeAtTenTimesTheRateIsKeptAndWarnedOfButTeachesNothing) {
@@ -54,9 +54,9 @@ TEST_F(RobotTest, AnEpisodeAtTenTimesTheRateIsKeptAndWarnedOfButTeachesNothing) 
   EXPECT_THAT(robot.status().problem, HasSubstr("100 Hz but policy 'linear' runs at 10 Hz"));
   robot.EndEpisode(Outcome::kSuccess);
   robot.Sync();
-  EXPECT_EQ(Desk().Wait("reach").phase, "collecting");
-  EXPECT_EQ(Desk().Status("reach").pedal.wrong_rate, 10);
-  EXPECT_FALSE(Desk().ListEpisodes("reach").at(0).discarded);
+  EXPECT_EQ(Admin().Wait("reach").phase, "collecting");
+  EXPECT_EQ(Admin().Status("reach").pedal.wrong_rate, 10);
+  EXPECT_FALSE(Admin().ListEpisodes("reach").at(0).discarded);
 }
 
 TEST_F(RobotTest, AdoptsAVersionOnlyAtAnEpisodesStart) {
@@ -84,7 +84,7 @@ TEST_F(RobotTest, WorksThroughAnOutageAndSaysSo) {
   EXPECT_THAT(Thrown([&] { robot.Sync(Seconds(0.1)); }), HasSubstr("9 records unsent"));
   StartServer();
   robot.Close();
-  EXPECT_EQ(Desk().Status("reach").ticks, 8);
+  EXPECT_EQ(Admin().Status("reach").ticks, 8);
   EXPECT_THAT(told, testing::AllOf(HasSubstr("lost the server"), HasSubstr(" again")));
 }
 
@@ -98,8 +98,8 @@ TEST_F(RobotTest, AFullBacklogDropsCorrectionsLastAndStatesTheGap) {
   StartServer();
   robot.Close();
   EXPECT_EQ(robot.status().lost_ticks, 22);
-  EXPECT_EQ(Desk().Status("reach").missing_ticks, 22);
-  EXPECT_EQ(Desk().Status("reach").human_ticks, 5);
+  EXPECT_EQ(Admin().Status("reach").missing_ticks, 22);
+  EXPECT_EQ(Admin().Status("reach").human_ticks, 5);
 }
 
 }  // namespace

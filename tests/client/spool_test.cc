@@ -1,11 +1,11 @@
-#include "client/spool.h"
+#include "client/link/spool.h"
 
 #include <algorithm>
 #include <fstream>
 #include <map>
 
-#include "client/spool_file.h"
-#include "client/spool_orphans.h"
+#include "client/link/spool_file.h"
+#include "client/link/spool_orphans.h"
 #include "domain/file.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/property.h"

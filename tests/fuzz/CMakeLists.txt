@@ -1,14 +1,12 @@
-nudge_library(fuzz_targets
-  SOURCES actor_file.cc bundle.cc loose_tensors.cc message_mutator.cc spool_file.cc tick_stream.cc
+nudge_library(fuzz_targets COLD EXCEPT driver.cc seeds_test.cc
   PUBLIC nudge::test_support
-  PRIVATE nudge::client nudge::learning nudge::proto nudge::storage)
+  PRIVATE nudge::client nudge::pipeline nudge::proto)
 
-nudge_test(fuzz_test SOURCES seeds_test.cc LINK nudge::fuzz_targets)
+nudge_test(fuzz_test FILES seeds_test.cc LINK nudge::fuzz_targets)
 
 # Every build compiles the driver, but only the preset asan has libFuzzer to link it with.
 add_library(nudge_fuzz_driver OBJECT driver.cc)
 target_link_libraries(nudge_fuzz_driver PUBLIC nudge::fuzz_targets)
-nudge_warnings(nudge_fuzz_driver)
 if(NUDGE_SANITIZE MATCHES "fuzzer")
   add_executable(nudge-fuzz)
   target_link_libraries(nudge-fuzz PRIVATE nudge_fuzz_driver nudge_quiet_log)

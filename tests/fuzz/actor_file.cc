@@ -14,7 +14,7 @@ namespace {
 // An actor with no layers can claim any number, and a robot would find that it does not fit.
 constexpr int kMaxFeatures = 4096;
 
-std::vector<std::string> Seeds() {
+std::vector<std::string> ActorSeeds() {
   const PolicySpec policy = {.fingerprint = "f00d",
                              .action_names = {"x"},
                              .horizon = 2,
@@ -46,7 +46,7 @@ absl::StatusOr<std::string> WithRightChecksum(std::string_view file) {
   return sealed;
 }
 
-absl::Status Run(std::string_view input) {
+absl::Status RunActor(std::string_view input) {
   Actor::Parse(input).IgnoreError();
   NUDGE_ASSIGN_OR_RETURN(const std::string file, WithRightChecksum(Tighten(input)));
   NUDGE_ASSIGN_OR_RETURN(const Actor actor, Actor::Parse(file));
@@ -62,6 +62,6 @@ absl::Status Run(std::string_view input) {
 
 }  // namespace
 
-const Target kActorFile = {"actor", Seeds, Run};
+const Target kActorFile = {"actor", ActorSeeds, RunActor};
 
 }  // namespace nudge::fuzz

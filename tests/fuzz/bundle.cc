@@ -28,7 +28,7 @@ std::string Packed(const std::filesystem::path& folder) {
                        kNextFile);
 }
 
-std::vector<std::string> Seeds() {
+std::vector<std::string> BundleSeeds() {
   const test::TempFolder temporary;
   const std::filesystem::path folder = temporary / "bundle";
   test::WriteLinearBundle(folder);
@@ -55,7 +55,7 @@ absl::Status Use(const Policy& policy) {
   return absl::OkStatus();
 }
 
-absl::Status Run(std::string_view input) {
+absl::Status RunBundle(std::string_view input) {
   static const test::TempFolder folder;
   std::vector<std::string_view> files = absl::StrSplit(input, kNextFile);
   files.resize(3);
@@ -70,6 +70,6 @@ absl::Status Run(std::string_view input) {
 
 }  // namespace
 
-const Target kBundle = {"bundle", Seeds, Run};
+const Target kBundle = {"bundle", BundleSeeds, RunBundle};
 
 }  // namespace nudge::fuzz

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <map>
 
-#include "actor/learning/resampling.h"
-#include "actor/learning/windows.h"
 #include "domain/validation.h"
 #include "proto/convert.h"
+#include "server/pipeline/resampling.h"
+#include "server/pipeline/windows.h"
 #include "storage/database.h"
 #include "storage/episodes.h"
 #include "storage/ingest.h"
@@ -31,7 +31,7 @@ const PolicySpec kPolicy = {.state_names = {"x", "y"},
                             .noise_width = 2,
                             .feature_size = 2};
 
-std::vector<std::string> Seeds() {
+std::vector<std::string> TicksSeeds() {
   std::vector<std::string> seeds;
   for (const std::string script : {"Rh", "RphhhhhnRp", "pp_ph"}) {
     std::vector<Record> records =
@@ -128,7 +128,7 @@ class Stream {
   std::map<std::string, std::map<std::int64_t, Tick>> sent_;
 };
 
-absl::Status Run(std::string_view input) {
+absl::Status RunTicks(std::string_view input) {
   static const test::TempFolder folder;
   static const auto database = storage::Database::Open(folder / "data").value();
   v1::Upload upload;
@@ -159,6 +159,6 @@ std::string Mutate(std::string_view input, unsigned seed, MutateBytes mutate_byt
 
 }  // namespace
 
-const Target kTickStream = {"ticks", Seeds, Run, Mutate};
+const Target kTickStream = {"ticks", TicksSeeds, RunTicks, Mutate};
 
 }  // namespace nudge::fuzz

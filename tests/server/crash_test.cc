@@ -32,13 +32,13 @@ TEST_F(CrashTest, AfterSigkillInMidStreamEveryTickIsThereExactlyOnce) {
     const std::jthread first(stream, Connect());
     const std::jthread second(stream, Connect());
     for (int kill = 0; kill < 4; ++kill) {
-      const auto before = Desk().Status("reach").ticks;
-      ASSERT_TRUE(Eventually([&] { return Desk().Status("reach").ticks > before + 100; }));
+      const auto before = Admin().Status("reach").ticks;
+      ASSERT_TRUE(Eventually([&] { return Admin().Status("reach").ticks > before + 100; }));
       server_->Stop(SIGKILL);
       StartServer();
     }
   }
-  const SessionStatus status = Desk().Wait("reach");
+  const SessionStatus status = Admin().Wait("reach");
   EXPECT_EQ(status.episodes, episodes);
   EXPECT_EQ(status.ticks, episodes * kLength);
   EXPECT_EQ(status.targets, episodes * 2);
@@ -59,21 +59,21 @@ TEST_F(CrashTest, ARestartCarriesOnWithTheSessionAndTheTrainedActor) {
   Robot robot = Connect();
   Play(robot, std::string(16, 'h'));
   robot.Sync();
-  const SessionStatus before = Desk().Wait("reach");
+  const SessionStatus before = Admin().Wait("reach");
   server_->Stop(SIGKILL);
   StartServer();
-  EXPECT_EQ(Desk().Wait("reach").latest_version, before.latest_version);
+  EXPECT_EQ(Admin().Wait("reach").latest_version, before.latest_version);
   Robot latecomer = Connect();
   EXPECT_TRUE(latecomer.status().session_running);
   EXPECT_NEAR(MeanAction(latecomer), 1, 0.1);
 
   // Q-learning makes only small steps, so it ends near the correction only if it started there.
-  Desk().StopSession("reach");
-  Desk().StartSession({.task = "reach", .schedule = Schedule::kReward});
+  Admin().StopSession("reach");
+  Admin().StartSession({.task = "reach", .schedule = Schedule::kReward});
   latecomer.Sync();
   Play(latecomer, std::string(80, 'R'));
   latecomer.Sync();
-  EXPECT_EQ(Desk().Wait("reach").phase, "q-learning");
+  EXPECT_EQ(Admin().Wait("reach").phase, "q-learning");
   EXPECT_NEAR(MeanAction(latecomer), 1, 0.2);
 }
 
@@ -86,15 +86,15 @@ TEST_F(CrashTest, SigintAndSigtermStopItCleanlyWithRobotsConnected) {
     EXPECT_FALSE(std::filesystem::exists(folder_ / "data/nudge.db-wal"));
     StartServer();
   }
-  EXPECT_EQ(Desk().Status("reach").human_ticks, 800);
+  EXPECT_EQ(Admin().Status("reach").human_ticks, 800);
 }
 
 TEST_F(CrashTest, ATaskWhosePolicyIsGoneStopsNoOther) {
-  Desk().StartSession({"push", "other"});
+  Admin().StartSession({"push", "other"});
   server_.reset();
   Edit(folder_ / "other/policy.json", R"("execute": 2)", R"("execute": 3)");
   StartServer();
-  EXPECT_THAT(Desk().Status("push").problem, testing::HasSubstr("needs policy 'other'"));
+  EXPECT_THAT(Admin().Status("push").problem, testing::HasSubstr("needs policy 'other'"));
   EXPECT_TRUE(Connect().status().connected);
 }
 

@@ -12,15 +12,16 @@ class EvaluationTest : public Rig {
   // Plays one episode, which succeeds only under a version of the given origin.
   SessionStatus Turn(const std::string& good, const std::string& script = "Rp") {
     robot_.Sync();
-    const std::string origin = Desk().ListVersions("reach").at(robot_.status().next_version).origin;
+    const std::string origin =
+        Admin().ListVersions("reach").at(robot_.status().next_version).origin;
     ++turns_[origin];
     Play(robot_, script, origin == good ? Outcome::kSuccess : Outcome::kFailure);
     robot_.Sync();
-    return Desk().Wait("reach");
+    return Admin().Wait("reach");
   }
 
   std::string PulledOrigin() const {
-    return Desk().ListVersions("reach").at(Desk().Pull("reach").version).origin;
+    return Admin().ListVersions("reach").at(Admin().Pull("reach").version).origin;
   }
 
   Robot robot_ = Connect();
@@ -32,14 +33,14 @@ TEST_F(EvaluationTest, ASessionFindsZeroNoiseAndFallsBackToItByItself) {
   for (int i = 0; i < 15; ++i) Turn(kZeroOrigin);
   EXPECT_EQ(PulledOrigin(), kZeroOrigin);
   EXPECT_GT(turns_[kZeroOrigin], 5);
-  Desk().StopSession("reach");
+  Admin().StopSession("reach");
   EXPECT_EQ(MeanAction(robot_), 0);
 }
 
 TEST_F(EvaluationTest, CandidatesTakeTurnsWithLearningPausedAlsoAcrossARestart) {
   const auto learned = Turn("", "Rhhh").latest_version;
   turns_.clear();
-  EXPECT_EQ(Desk().Evaluate({.task = "reach", .episodes = 2}).evaluation_episodes, 6);
+  EXPECT_EQ(Admin().Evaluate({.task = "reach", .episodes = 2}).evaluation_episodes, 6);
   EXPECT_EQ(Turn(kSftOrigin, "Rhhh").latest_version, learned);
   server_->Stop(SIGKILL);
   StartServer();
@@ -50,19 +51,19 @@ TEST_F(EvaluationTest, CandidatesTakeTurnsWithLearningPausedAlsoAcrossARestart) 
 }
 
 TEST_F(EvaluationTest, ATicketIsDroppedAtItsSecondFailureAndAGoodOneIsKept) {
-  Desk().Evaluate({.task = "reach", .episodes = 4, .tickets = 3});
+  Admin().Evaluate({.task = "reach", .episodes = 4, .tickets = 3});
   while (Turn("").phase == "evaluating") continue;
   EXPECT_EQ(turns_[kTicketOrigin], 6);
-  Desk().Evaluate({.task = "reach", .episodes = 4, .tickets = 1});
+  Admin().Evaluate({.task = "reach", .episodes = 4, .tickets = 1});
   while (Turn(kTicketOrigin).phase == "evaluating") continue;
   EXPECT_EQ(PulledOrigin(), kTicketOrigin);
 }
 
 TEST_F(EvaluationTest, AnImpossibleRequestIsRefused) {
-  EXPECT_THAT(Thrown([&] { Desk().Evaluate({"reach", {0, 9}}); }), HasSubstr("no version 9"));
-  EXPECT_THAT(Thrown([&] { Desk().Evaluate({"reach", {0, 0, 0, 0}}); }), HasSubstr("up to 3"));
-  Desk().Pin("reach", 0);
-  EXPECT_THAT(Thrown([&] { Desk().Evaluate({"reach"}); }), HasSubstr("unpin it first"));
+  EXPECT_THAT(Thrown([&] { Admin().Evaluate({"reach", {0, 9}}); }), HasSubstr("no version 9"));
+  EXPECT_THAT(Thrown([&] { Admin().Evaluate({"reach", {0, 0, 0, 0}}); }), HasSubstr("up to 3"));
+  Admin().Pin("reach", 0);
+  EXPECT_THAT(Thrown([&] { Admin().Evaluate({"reach"}); }), HasSubstr("unpin it first"));
 }
 
 }  // namespace

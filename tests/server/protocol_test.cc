@@ -8,8 +8,8 @@
 #include "domain/validation.h"
 #include "nudge/v1/robot.grpc.pb.h"
 #include "proto/convert.h"
-#include "proto/transport.h"
 #include "tests/support/rig.h"
+#include "transport/settings.h"
 
 namespace nudge::test {
 namespace {
@@ -66,7 +66,7 @@ TEST_F(ProtocolTest, AHelloGetsTheVersionAndAnUploadItsAck) {
   ASSERT_THAT(kinds, ElementsAre(Reply::kWeights, Reply::kRun, Reply::kSession, Reply::kAck));
   EXPECT_EQ(replies_[3].ack().sequence(), 7);
   EXPECT_EQ(replies_[3].ack().gaps(0).count(), 1);
-  EXPECT_EQ(Desk().Status("reach").ticks, 2);
+  EXPECT_EQ(Admin().Status("reach").ticks, 2);
 }
 
 TEST_F(ProtocolTest, ABadGreetingIsRefused) {
@@ -84,7 +84,7 @@ TEST_F(ProtocolTest, ABadTickIsRefusedWithItsWholeUpload) {
   v1::RobotMessage unstated = Upload(Ticks("h"));
   unstated.mutable_upload()->mutable_records(0)->mutable_tick()->clear_control();
   EXPECT_THAT(Converse({Hello(), unstated}), HasSubstr("control must be"));
-  EXPECT_EQ(Desk().Status("reach").episodes, 0);
+  EXPECT_EQ(Admin().Status("reach").episodes, 0);
 }
 
 TEST_F(ProtocolTest, TicksAtAWrongRateAreKept) {
@@ -92,8 +92,8 @@ TEST_F(ProtocolTest, TicksAtAWrongRateAreKept) {
   for (Tick& tick : ticks) tick.capture_ns /= 5;
   EXPECT_EQ(Converse({Hello(), Upload({ticks.begin(), ticks.end() - 1}), Upload({ticks.back()})}),
             "");
-  EXPECT_EQ(Desk().Status("reach").human_ticks, 10);
-  EXPECT_FALSE(Desk().ListEpisodes("reach").at(0).discarded);
+  EXPECT_EQ(Admin().Status("reach").human_ticks, 10);
+  EXPECT_FALSE(Admin().ListEpisodes("reach").at(0).discarded);
 }
 
 TEST_F(ProtocolTest, PiecesMustMakeUpAnUpload) {
@@ -109,7 +109,7 @@ TEST_F(ProtocolTest, PiecesMustMakeUpAnUpload) {
               HasSubstr("only uploads"));
   EXPECT_EQ(Converse({Hello(), piece(whole.substr(0, 9), false), piece(whole.substr(9), true)}),
             "");
-  EXPECT_EQ(Desk().Status("reach").human_ticks, 2);
+  EXPECT_EQ(Admin().Status("reach").human_ticks, 2);
 }
 
 TEST_F(ProtocolTest, WhatIsOverALimitIsRefused) {
@@ -144,15 +144,15 @@ TEST_F(ProtocolTest, ASlowReaderSkipsToTheNewestVersion) {
   Robot teacher = Connect();
   Play(teacher, "hhhh");
   teacher.Sync();
-  const std::int64_t learned = Desk().Wait("reach").latest_version;
+  const std::int64_t learned = Admin().Wait("reach").latest_version;
   teacher.Close();
 
   grpc::ClientContext context;
   const auto stub = v1::RobotService::NewStub(OpenChannel(address_));
   const auto stream = stub->Connect(&context);
   stream->Write(Hello());
-  const Operator desk = Desk();
-  for (int i = 0; i < kChanges; ++i) desk.Pin("reach", i % 2 == 0 ? 0 : learned);
+  const Operator admin = Admin();
+  for (int i = 0; i < kChanges; ++i) admin.Pin("reach", i % 2 == 0 ? 0 : learned);
   stream->Write(Upload({}));
   std::vector<std::string> named;
   for (v1::ServerMessage reply; stream->Read(&reply) && !reply.has_ack();) {
@@ -160,7 +160,7 @@ TEST_F(ProtocolTest, ASlowReaderSkipsToTheNewestVersion) {
   }
   context.TryCancel();
   ASSERT_THAT(named.size(), testing::AllOf(testing::Gt(0), testing::Lt(kChanges / 2)));
-  EXPECT_EQ(named.back(), Actor::Parse(desk.Pull("reach", learned).file)->checksum());
+  EXPECT_EQ(named.back(), Actor::Parse(admin.Pull("reach", learned).file)->checksum());
 }
 
 }  // namespace

@@ -13,12 +13,12 @@ class SessionTest : public Rig {
   SessionStatus Teach(Robot& robot, float wanted, const std::string& task = "reach") {
     Play(robot, std::string(16, 'h'), Outcome::kSuccess, wanted);
     robot.Sync();
-    return Desk().Wait(task);
+    return Admin().Wait(task);
   }
 };
 
 TEST_F(SessionTest, ACorrectionReachesEveryRobotOfItsTaskAndNoOther) {
-  Desk().StartSession({"push", "linear"});
+  Admin().StartSession({"push", "linear"});
   Robot teacher = Connect();
   Robot peer = Connect();
   Robot stranger = Connect("push");
@@ -36,7 +36,7 @@ TEST_F(SessionTest, ACorrectionReachesEveryRobotOfItsTaskAndNoOther) {
   EXPECT_NEAR(MeanAction(stranger), -1, 0.1);
   peer.Close();
   teacher.Close();
-  EXPECT_TRUE(Eventually([&] { return Desk().Status("reach").robots.size() == 1; }));
+  EXPECT_TRUE(Eventually([&] { return Admin().Status("reach").robots.size() == 1; }));
 }
 
 TEST_F(SessionTest, ATakeoverIsLearnedBeforeItsEpisodeEnds) {
@@ -44,7 +44,7 @@ TEST_F(SessionTest, ATakeoverIsLearnedBeforeItsEpisodeEnds) {
   robot.BeginEpisode();
   for (const Tick& tick : Ticks("hhhn")) robot.Step(tick.observation, tick.action, tick.control);
   robot.Sync();
-  EXPECT_EQ(Desk().Wait("reach").latest_version, 1);
+  EXPECT_EQ(Admin().Wait("reach").latest_version, 1);
 }
 
 TEST_F(SessionTest, QLearningFollowsSftAndNewCorrectionsBringSftBack) {
@@ -52,54 +52,54 @@ TEST_F(SessionTest, QLearningFollowsSftAndNewCorrectionsBringSftBack) {
   Teach(robot, 1);
   Play(robot, std::string(80, 'R'));
   robot.Sync();
-  EXPECT_EQ(Desk().Wait("reach").phase, "q-learning");
+  EXPECT_EQ(Admin().Wait("reach").phase, "q-learning");
 
   // The episode goes on, so there is no reward to learn from yet.
   robot.BeginEpisode();
   for (const Tick& tick : Ticks("hhhhhhhhpppp")) {
     robot.Step({{0, 0}}, std::vector(2, 1.f), tick.control, {.capture_ns = tick.capture_ns});
   }
-  EXPECT_TRUE(Eventually([&] { return Desk().Status("reach").phase == "sft"; }));
+  EXPECT_TRUE(Eventually([&] { return Admin().Status("reach").phase == "sft"; }));
   robot.EndEpisode(Outcome::kSuccess);
   robot.Sync();
-  EXPECT_EQ(Desk().Wait("reach").phase, "q-learning");
+  EXPECT_EQ(Admin().Wait("reach").phase, "q-learning");
 }
 
 TEST_F(SessionTest, OutsideASessionEpisodesAreStoredAndLearnedLater) {
-  Desk().StopSession("reach");
+  Admin().StopSession("reach");
   Robot robot = Connect();
   EXPECT_FALSE(robot.status().session_running);
   EXPECT_THAT(Thrown([&] { Teach(robot, 1); }), HasSubstr("but no session"));
-  EXPECT_EQ(Desk().Status("reach").ticks, 16);
-  EXPECT_EQ(Desk().Status("reach").latest_version, 0);
-  Desk().StartSession({"reach"});
-  Desk().Wait("reach");
+  EXPECT_EQ(Admin().Status("reach").ticks, 16);
+  EXPECT_EQ(Admin().Status("reach").latest_version, 0);
+  Admin().StartSession({"reach"});
+  Admin().Wait("reach");
   EXPECT_NEAR(MeanAction(robot), 1, 0.1);
 }
 
 TEST_F(SessionTest, AfterASessionRobotsRunThePinnedElseTheBestEvidencedElseThePrior) {
   Robot robot = Connect();
   const auto learned = Teach(robot, 1).latest_version;
-  EXPECT_EQ(Desk().StopSession("reach").running_version, 0);
-  EXPECT_EQ(Desk().Pull("reach").version, learned);
-  EXPECT_THAT(Desk().Pull("reach").reason, HasSubstr("has not been tried"));
+  EXPECT_EQ(Admin().StopSession("reach").running_version, 0);
+  EXPECT_EQ(Admin().Pull("reach").version, learned);
+  EXPECT_THAT(Admin().Pull("reach").reason, HasSubstr("has not been tried"));
 
-  Desk().StartSession({"reach"});
+  Admin().StartSession({"reach"});
   robot.Sync();
   for (int i = 0; i < 3; ++i) Play(robot, "RpRp");
   robot.Sync();
-  EXPECT_EQ(Desk().StopSession("reach").running_version, learned);
-  EXPECT_THAT(Desk().Pull("reach").reason, HasSubstr("3 unaided successes in 3 episodes"));
+  EXPECT_EQ(Admin().StopSession("reach").running_version, learned);
+  EXPECT_THAT(Admin().Pull("reach").reason, HasSubstr("3 unaided successes in 3 episodes"));
   EXPECT_NEAR(MeanAction(robot), 1, 0.1);
 
-  EXPECT_TRUE(Desk().Pin("reach", 0).pinned);
+  EXPECT_TRUE(Admin().Pin("reach", 0).pinned);
   EXPECT_NEAR(MeanAction(robot), 0, 0.1);
-  EXPECT_EQ(Desk().Unpin("reach").running_version, learned);
+  EXPECT_EQ(Admin().Unpin("reach").running_version, learned);
 }
 
 TEST_F(SessionTest, AVersionThatIsWildOnHeldOutCorrectionsIsWithheld) {
   // At one state, the held-out window asks for what zero noise gives and most others for 2.7.
-  Desk().StopSession("reach");
+  Admin().StopSession("reach");
   Robot robot = Connect();
   robot.BeginEpisode();
   for (const Tick& tick : Ticks(std::string(15, 'h') + 'n' + std::string(60, 'h'))) {
@@ -109,8 +109,8 @@ TEST_F(SessionTest, AVersionThatIsWildOnHeldOutCorrectionsIsWithheld) {
   }
   robot.EndEpisode(Outcome::kFailure);
   robot.Sync();
-  Desk().StartSession({"reach"});
-  EXPECT_EQ(Desk().Wait("reach").latest_version, 0);
+  Admin().StartSession({"reach"});
+  EXPECT_EQ(Admin().Wait("reach").latest_version, 0);
   EXPECT_THAT(ReadFile(folder_ / "server.log").value(), HasSubstr("withheld a version"));
 }
 
@@ -118,10 +118,10 @@ TEST_F(SessionTest, ADiscardedEpisodeStopsInfluencingTheActor) {
   Robot robot = Connect();
   Teach(robot, 1);
   Teach(robot, -1);
-  const auto episodes = Desk().ListEpisodes("reach");
+  const auto episodes = Admin().ListEpisodes("reach");
   const auto after = [&](int episode, bool discard) {
-    Desk().Discard("reach", episodes.at(episode).id.substr(0, 12), discard);
-    Desk().Wait("reach");
+    Admin().Discard("reach", episodes.at(episode).id.substr(0, 12), discard);
+    Admin().Wait("reach");
     return MeanAction(robot);
   };
   EXPECT_NEAR(after(1, true), 1, 0.1);
@@ -133,23 +133,23 @@ TEST_F(SessionTest, ADiscardOutsideASessionRetrainsWhatIsPulled) {
   Robot robot = Connect();
   Teach(robot, 1);
   const auto spoilt = Teach(robot, -1).latest_version;
-  Desk().StopSession("reach");
-  Desk().Discard("reach", Desk().ListEpisodes("reach").at(1).id);
-  const auto clean = Desk().Pull("reach").version;
+  Admin().StopSession("reach");
+  Admin().Discard("reach", Admin().ListEpisodes("reach").at(1).id);
+  const auto clean = Admin().Pull("reach").version;
   EXPECT_GT(clean, spoilt);
-  EXPECT_EQ(Desk().Wait("reach").phase, "stopped");
-  EXPECT_THAT(Desk().Pull("reach", spoilt).reason, HasSubstr("since discarded"));
-  EXPECT_EQ(Desk().Pull("reach", clean).reason, "it was asked for");
-  Desk().Pin("reach", clean);
+  EXPECT_EQ(Admin().Wait("reach").phase, "stopped");
+  EXPECT_THAT(Admin().Pull("reach", spoilt).reason, HasSubstr("since discarded"));
+  EXPECT_EQ(Admin().Pull("reach", clean).reason, "it was asked for");
+  Admin().Pin("reach", clean);
   EXPECT_NEAR(MeanAction(robot), 1, 0.1);
 }
 
 TEST_F(SessionTest, WhileLearningIsPausedAPullAvoidsWhatSawADiscardedEpisode) {
   Robot robot = Connect();
   Teach(robot, 1);
-  Desk().Evaluate({.task = "reach"});
-  Desk().Discard("reach", Desk().ListEpisodes("reach").at(0).id);
-  const PulledActor pulled = Desk().Pull("reach");
+  Admin().Evaluate({.task = "reach"});
+  Admin().Discard("reach", Admin().ListEpisodes("reach").at(0).id);
+  const PulledActor pulled = Admin().Pull("reach");
   EXPECT_EQ(pulled.version, 0);
   EXPECT_THAT(pulled.reason, HasSubstr("since discarded"));
 }
@@ -162,16 +162,16 @@ TEST_F(SessionTest, AnUnreachableCorrectionIsKeptAndCounted) {
 }
 
 TEST_F(SessionTest, MistakenRequestsNameTheCause) {
-  const Operator desk = Desk();
-  EXPECT_THAT(Thrown([&] { desk.StartSession({"new", "pi0"}); }),
+  const Operator admin = Admin();
+  EXPECT_THAT(Thrown([&] { admin.StartSession({"new", "pi0"}); }),
               HasSubstr("unknown policy 'pi0'; this server has: linear, other"));
-  EXPECT_THAT(Thrown([&] { desk.StartSession({"reach", "linear"}); }), HasSubstr("already has"));
-  EXPECT_THAT(Thrown([&] { desk.StartSession({"reach", "other"}); }), HasSubstr("not 'other'"));
-  EXPECT_THAT(Thrown([&] { desk.Status("new"); }), HasSubstr("unknown task 'new'"));
-  EXPECT_THAT(Thrown([&] { desk.Pin("reach", 7); }), HasSubstr("no version 7"));
-  EXPECT_THAT(Thrown([&] { desk.Pull("reach", 7); }), HasSubstr("no version 7"));
-  EXPECT_THAT(Thrown([&] { desk.Discard("reach", "ab"); }), HasSubstr("has 0 episodes"));
-  EXPECT_EQ(desk.ListSessions().size(), 1);
+  EXPECT_THAT(Thrown([&] { admin.StartSession({"reach", "linear"}); }), HasSubstr("already has"));
+  EXPECT_THAT(Thrown([&] { admin.StartSession({"reach", "other"}); }), HasSubstr("not 'other'"));
+  EXPECT_THAT(Thrown([&] { admin.Status("new"); }), HasSubstr("unknown task 'new'"));
+  EXPECT_THAT(Thrown([&] { admin.Pin("reach", 7); }), HasSubstr("no version 7"));
+  EXPECT_THAT(Thrown([&] { admin.Pull("reach", 7); }), HasSubstr("no version 7"));
+  EXPECT_THAT(Thrown([&] { admin.Discard("reach", "ab"); }), HasSubstr("has 0 episodes"));
+  EXPECT_EQ(admin.ListSessions().size(), 1);
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ Rig::Rig() {
   WriteLinearBundle(folder_ / "linear");
   WriteLinearBundle(folder_ / "other", "other");
   StartServer();
-  Desk().StartSession({"reach", "linear"});
+  Admin().StartSession({"reach", "linear"});
 }
 
 void Rig::StartServer(const std::vector<std::string>& flags) {

@@ -24,7 +24,7 @@ class Rig : public testing::Test {
 
   RobotOptions Options(const std::string& task = "reach");
   Robot Connect(const std::string& task = "reach") { return {address_, Options(task)}; }
-  Operator Desk() const { return Operator(address_); }
+  Operator Admin() const { return Operator(address_); }
 
   // One episode of Ticks' script, in which the person always asks for `wanted` in both actions.
   static void Play(Robot& robot, const std::string& script, Outcome outcome = Outcome::kSuccess,

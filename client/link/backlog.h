@@ -1,0 +1,84 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "client/link/spool.h"
+#include "domain/jpeg.h"
+
+namespace nudge {
+
+// Linux lets a thread that is woken preempt the one that woke it, which here is the control thread
+// in the middle of Step. A batch thread has the same share of the processor but waits its turn.
+void NeverPreemptOnWaking();
+
+// Stands between the control thread and the spool. One thread compresses and writes each record as
+// soon as it is added. Another syncs what has waited a second, so that the first never has to.
+class Backlog {
+ public:
+  // `changed` is called after the counts have changed, other than by Add.
+  Backlog(const std::filesystem::path& root, SpoolLabel label, std::size_t bytes, Notify notify,
+          std::function<void()> changed);
+  ~Backlog() { Stop(); }
+
+  // Never waits for the disk. False if the tick was dropped because the disk is too far behind.
+  // `frames` are compressed into the tick's last images, as many as they.
+  bool Add(Record record, std::vector<Frame> frames);
+
+  // Frames that have been compressed, to copy the next ones into; perhaps none. Fresh memory would
+  // cost the control thread a page fault for every 4 KiB.
+  std::vector<Frame> SpareFrames();
+
+  // Never waits for the disk either. Records that have not reached the spool count as appended and
+  // unwritten.
+  Spool::Counts counts() const;
+  bool CanLend() const;
+
+  // These are the spool's, and wait for the disk.
+  absl::StatusOr<std::vector<Record>> Lend();
+  void Acknowledge();
+  void TakeBack();
+  void SetOrigin(const std::string& origin);
+
+  // Writes and syncs what has been added.
+  void Stop();
+
+  const std::filesystem::path& folder() const { return spool_.path(); }
+
+ private:
+  struct Added {
+    Record record;
+    std::vector<Frame> frames;
+    std::size_t bytes = 0;
+  };
+
+  void KeepWriting();
+  void KeepSyncing();
+  void Compress(Added& added);
+  void Publish(std::unique_lock<std::mutex>& spool_lock);
+
+  const Notify notify_;
+  const std::function<void()> changed_;
+
+  std::mutex spool_mutex_;  // held across disk calls, so never taken by the control thread
+  Spool spool_;
+
+  // All guarded by mutex_, which is never held for longer than a few assignments.
+  mutable std::mutex mutex_;
+  std::condition_variable came_;
+  std::condition_variable stopping_;
+  std::deque<Added> intake_;
+  std::size_t intake_bytes_ = 0;
+  std::vector<std::vector<Frame>> spare_frames_;
+  std::int64_t added_ = 0;
+  std::int64_t dropped_ = 0;
+  bool dropping_ = false;
+  Spool::Counts spooled_;
+  bool stopped_ = false;
+
+  std::thread writer_;
+  std::thread syncer_;
+};
+
+}  // namespace nudge

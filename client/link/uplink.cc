@@ -1,0 +1,192 @@
+#include "client/link/uplink.h"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "absl/strings/str_cat.h"
+
+namespace nudge {
+namespace {
+
+constexpr Seconds kFirstRetry(0.05);
+constexpr Seconds kRetryWhileAway(1);
+constexpr Seconds kRetryAfterRefusal(2);
+constexpr Seconds kSlowestRetry(5);  // each try costs a server in trouble an actor and an upload
+constexpr Seconds kOverdue(5);
+
+bool IsDenial(const absl::Status& status) {
+  return absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status);
+}
+
+bool IsRefusal(const absl::Status& status) {
+  return absl::IsInvalidArgument(status) || absl::IsNotFound(status) ||
+         absl::IsFailedPrecondition(status) || absl::IsUnimplemented(status) || IsDenial(status);
+}
+
+Seconds RetryDelay(const absl::Status& why, bool heard, int failures) {
+  if (IsDenial(why)) return kSlowestRetry;
+  if (IsRefusal(why) || absl::IsResourceExhausted(why)) return kRetryAfterRefusal;
+  return std::min(kFirstRetry * std::pow(1.5, failures), heard ? kSlowestRetry : kRetryWhileAway);
+}
+
+}  // namespace
+
+Uplink::Uplink(std::string address, const RobotOptions& options, const PolicySpec& policy)
+    : options_(options),
+      policy_(policy),
+      server_{std::move(address), options.task, policy.fingerprint},
+      actor_(std::make_shared<Actor>(Actor::Parse(Actor::PriorFile(options.task, policy)).value())),
+      backlog_(options.spool, server_, options.backlog_bytes, options.notify,
+               [this] {
+                 // A waiter that has just read the old counts is asleep once the lock is ours.
+                 mutex_.lock();
+                 mutex_.unlock();
+                 changed_.notify_all();
+               }),
+      thread_(&Uplink::KeepConnected, this) {}
+
+void Uplink::BeginEpisode(const std::string& id) {
+  const std::lock_guard lock(mutex_);
+  episode_ = id;
+  status_.episode_number = 0;
+  rate_warning_.clear();
+}
+
+void Uplink::WarnOfRate(const std::string& warning) {
+  std::unique_lock lock(mutex_);
+  const bool first = std::exchange(rate_warning_, warning).empty();
+  lock.unlock();
+  if (first) options_.notify(warning);
+}
+
+void Uplink::KeepConnected() {
+  std::minstd_rand random(std::random_device{}());
+  std::uniform_real_distribution jitter(0.75, 1.0);  // so that a fleet does not return at once
+  std::unique_lock lock(mutex_);
+  while (!stopped_) {
+    lock.unlock();
+    const Ending ending = RunStream();
+    backlog_.TakeBack();
+    NoteDisconnection(ending);
+    lock.lock();
+    changed_.wait_for(lock, RetryDelay(ending.why, ending.heard, failures_) * jitter(random),
+                      [this] { return stopped_; });
+  }
+}
+
+void Uplink::NoteDisconnection(const Ending& ending) {
+  std::unique_lock lock(mutex_);
+  const bool news = status_.connected || IsRefusal(ending.why) != IsRefusal(last_failure_.why) ||
+                    (ending.heard && !last_failure_.heard);
+  const bool tell =
+      news && (ever_connected_ || options_.connect_timeout <= Seconds(0)) && !stopped_;
+  status_.connected = false;
+  status_.spool.adopted_bytes = 0;
+  sent_at_.reset();
+  moved_at_ = stored_at_;  // or sending the same again to a server with a full disk would never end
+  last_failure_ = {ending.why, ending.heard, ending.unacknowledged || last_failure_.unacknowledged};
+  ++failures_;
+  changed_.notify_all();
+  lock.unlock();
+  if (tell) {
+    options_.notify(absl::StrCat("lost the server at ", server_.address, " (", ending.why.message(),
+                                 "); carrying on, and keeping the ticks until it is back"));
+  }
+}
+
+absl::Status Uplink::Await(Seconds timeout, bool records) {
+  const std::int64_t reported = backlog_.counts().appended;
+  std::unique_lock lock(mutex_);
+  const std::uint64_t ticket = ++syncs_asked_;
+  changed_.notify_all();
+  lock.unlock();
+  const auto done = [&] {
+    if (syncs_done_ < ticket) return false;
+    return !records || (status_.connected && status_.spool.adopted_bytes == 0 &&
+                        backlog_.counts().settled >= reported);
+  };
+  const auto refused = [&] {
+    const absl::Status& why = last_failure_.why;
+    return IsRefusal(why) || (!records && absl::IsResourceExhausted(why));
+  };
+  bool succeeded = false;
+  const auto wait = [&](Seconds slice) {
+    std::unique_lock waiting(mutex_);
+    return changed_.wait_for(waiting, slice, [&] {
+      succeeded = done();
+      return succeeded || refused();
+    });
+  };
+  WaitInSlices(timeout, options_.while_waiting, wait, [this] {
+    const std::lock_guard reading(mutex_);
+    return moved_at_;
+  });
+  if (succeeded) return absl::OkStatus();
+  const std::string unsent = Unsent();
+  const std::string suffix = unsent.empty() ? "" : absl::StrCat("; ", unsent);
+  lock.lock();
+  const absl::Status& why = last_failure_.why;
+  if (refused()) return {why.code(), absl::StrCat(why.message(), suffix)};
+  return absl::UnavailableError(absl::StrCat(
+      "no acknowledgement from a server at ", server_.address, " within ", timeout.count(), " s",
+      why.ok() ? "" : absl::StrCat(" (", why.message(), ")"),
+      last_failure_.heard ? "" : "; check that nudge-server is running there", suffix));
+}
+
+std::string Uplink::Unsent() const {
+  const Spool::Counts counts = backlog_.counts();
+  if (counts.waiting == 0) return {};
+  if (!counts.problem.empty()) {
+    return absl::StrCat(counts.waiting, " records unsent, of which ", counts.unwritten,
+                        " could not be written to disk");
+  }
+  return absl::StrCat(counts.waiting, " records unsent, which are kept in ",
+                      backlog_.folder().string(),
+                      " until this robot or the task's next sends them");
+}
+
+void Uplink::Stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopped_ = true;
+    if (cancel_) cancel_();
+    changed_.notify_all();
+  }
+  if (thread_.joinable()) thread_.join();
+  backlog_.Stop();
+}
+
+std::shared_ptr<const Actor> Uplink::actor() const {
+  const std::lock_guard lock(mutex_);
+  return actor_;
+}
+
+absl::Status Uplink::refusal() const {
+  const std::lock_guard lock(mutex_);
+  return IsRefusal(last_failure_.why) ? last_failure_.why : absl::OkStatus();
+}
+
+RobotStatus Uplink::status() const {
+  const Spool::Counts counts = backlog_.counts();
+  const std::lock_guard lock(mutex_);
+  RobotStatus status = status_;
+  status.next_version = actor_->version();
+  status.unacknowledged = counts.waiting;
+  status.lost_ticks += counts.lost_ticks;
+  status.spool.folder = backlog_.folder().string();
+  status.spool.bytes = counts.bytes;
+  status.spool.unwritten = counts.unwritten;
+  status.spool.problem = counts.problem;
+  if (!status.connected) status.problem = std::string(last_failure_.why.message());
+  if (status.problem.empty() && sent_at_ &&
+      Clock::now() - std::max(*sent_at_, moved_at_) > kOverdue) {
+    status.problem = absl::StrCat("the server has not answered for over ", kOverdue.count(), " s");
+  }
+  for (const std::string* problem : {&counts.problem, &rate_warning_, &task_problem_}) {
+    if (status.problem.empty()) status.problem = *problem;
+  }
+  return status;
+}
+
+}  // namespace nudge

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "actor/actor.h"
+#include "client/link/backlog.h"
+#include "client/link/options.h"
+#include "client/link/receipts.h"
+#include "client/link/status.h"
+
+namespace nudge {
+
+// Keeps a robot's stream open and its records until they are acknowledged. One upload is in
+// flight at a time, and whatever is reported meanwhile makes up the next, so batches grow by
+// themselves when the server is slow. Any thread may call it, and only Greet, Sync and Stop block.
+class Uplink {
+ public:
+  // `options` and `policy` must outlive it.
+  Uplink(std::string address, const RobotOptions& options, const PolicySpec& policy);
+  ~Uplink() { Stop(); }
+
+  // As Backlog's SpareFrames and Add.
+  std::vector<Frame> SpareFrames() { return backlog_.SpareFrames(); }
+  bool Send(Record record, std::vector<Frame> frames = {}) {
+    return backlog_.Add(std::move(record), std::move(frames));
+  }
+
+  // The status reports on this episode from now on.
+  void BeginEpisode(const std::string& id);
+
+  // Puts the warning in the status for the rest of the episode, and notifies of its first.
+  void WarnOfRate(const std::string& warning);
+
+  // Greet waits for the server's version. Sync also waits for every record, adopted ones too.
+  // `timeout` is how long they wait while no data moves.
+  absl::Status Greet(Seconds timeout) { return Await(timeout, false); }
+  absl::Status Sync(Seconds timeout) { return Await(timeout, true); }
+
+  void Stop();
+
+  // The version that the server last named; the prior before that.
+  std::shared_ptr<const Actor> actor() const;
+
+  // Not OK while the server answers but will not take this robot.
+  absl::Status refusal() const;
+
+  RobotStatus status() const;
+
+  // How many records are unsent and where they are; empty if there are none.
+  std::string Unsent() const;
+
+ private:
+  class Stream;
+  using Clock = std::chrono::steady_clock;
+
+  // How a connection ended.
+  struct Ending {
+    absl::Status why;
+    bool heard = false;           // the server said something
+    bool unacknowledged = false;  // with records in flight
+  };
+
+  Ending RunStream();  // in uplink_stream.cc
+  void KeepConnected();
+  void NoteDisconnection(const Ending& ending);
+  absl::Status Await(Seconds timeout, bool records);
+
+  const RobotOptions& options_;
+  const PolicySpec& policy_;
+
+  // Used by the current stream alone.
+  SpoolLabel server_;
+  Receipts receipts_;
+  bool told_of_foreign_spools_ = false;
+
+  // All guarded by mutex_, which is never held for longer than a few assignments.
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::uint64_t syncs_asked_ = 0;
+  std::uint64_t syncs_done_ = 0;
+  std::optional<Clock::time_point> sent_at_;  // of the upload in flight
+  Clock::time_point stored_at_;               // when records were last acknowledged
+  Clock::time_point moved_at_;                // that, or the last piece of this connection
+  std::shared_ptr<const Actor> actor_;
+  RobotStatus status_;
+  std::string episode_;
+  std::string rate_warning_;
+  std::string task_problem_;
+  Ending last_failure_;
+  int failures_ = 0;  // in a row
+  bool ever_connected_ = false;
+  std::function<void()> cancel_;  // ends the current stream
+  bool stopped_ = false;
+
+  Backlog backlog_;
+  std::thread thread_;
+};
+
+}  // namespace nudge

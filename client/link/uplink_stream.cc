@@ -1,0 +1,309 @@
+#include <grpcpp/channel.h>
+
+#include <set>
+
+#include "client/link/spool_orphans.h"
+#include "client/link/uplink.h"
+#include "domain/status_macros.h"
+#include "nudge/v1/robot.grpc.pb.h"
+#include "proto/convert.h"
+#include "transport/channel.h"
+#include "transport/pieces.h"
+#include "transport/settings.h"
+
+namespace nudge {
+namespace {
+
+// How often it looks for the spools of robots that have died since it connected.
+constexpr std::chrono::seconds kAdoptionInterval(30);
+
+}  // namespace
+
+// One connection's lifetime: the calling thread reads, and a second one writes. They take turns
+// with everything but the link's guarded fields: the reader's turn lasts while `sent_at_` is set.
+//
+// The first upload asks which server this is and what it lacks. Orphans are adopted only after
+// that answer, and let go with the connection, since the next may reach another server.
+class Uplink::Stream {
+ public:
+  explicit Stream(Uplink& link) : link_(link) {}
+
+  Ending Run() {
+    // A new channel each time, since an old one would sit out its back-off first.
+    const auto stopped = [this] {
+      const std::lock_guard lock(link_.mutex_);
+      return link_.stopped_;
+    };
+    const auto stub =
+        v1::RobotService::NewStub(OpenChannelTo(Peer::kServer, link_.server_.address, {}, stopped));
+    {
+      const std::lock_guard lock(link_.mutex_);
+      if (link_.stopped_) return {absl::CancelledError("the robot is closed")};
+      link_.cancel_ = [this] { context_.TryCancel(); };
+    }
+    const auto stream = stub->Connect(&context_);
+    std::thread writer([&] { Write(*stream); });
+    bool heard = false;
+    for (v1::ServerMessage message; stream->Read(&message); heard = true) Receive(message);
+    {
+      const std::lock_guard lock(link_.mutex_);
+      ended_ = true;
+      link_.cancel_ = nullptr;
+      link_.changed_.notify_all();
+    }
+    writer.join();
+    unreadable_.Update(FromGrpc(stream->Finish()));
+    unreadable_.Update(absl::UnavailableError("the server closed the stream"));
+    return {unreadable_, heard, source_ != Source::kNone};
+  }
+
+ private:
+  // Where the upload in flight came from.
+  enum class Source { kNone, kOwn, kOrphan };
+
+  void Write(grpc::ClientReaderWriter<v1::RobotMessage, v1::ServerMessage>& stream) {
+    NeverPreemptOnWaking();
+    v1::RobotMessage message;
+    v1::Hello* hello = message.mutable_hello();
+    hello->set_protocol(kProtocolVersion);
+    hello->set_task(link_.options_.task);
+    hello->set_robot(link_.options_.name);
+    hello->set_fingerprint(link_.policy_.fingerprint);
+    hello->set_pieces(true);
+    while (stream.Write(message) && AwaitTurn()) {
+      message.Clear();
+      if (const std::lock_guard lock(link_.mutex_); pieces_.CanWrite()) {
+        *message.mutable_piece() = pieces_.Next();
+        continue;
+      }
+      unreadable_ = Fill(*message.mutable_upload());
+      if (!unreadable_.ok()) return context_.TryCancel();
+      CutIfLong(message);
+      const std::lock_guard lock(link_.mutex_);
+      syncs_ = link_.syncs_asked_;
+      link_.sent_at_ = Clock::now();
+    }
+  }
+
+  // Leaves the first thing to write in place of a long message. The last upload has been
+  // acknowledged, so the window is empty.
+  void CutIfLong(v1::RobotMessage& message) {
+    const std::size_t size = message.ByteSizeLong();
+    std::unique_lock lock(link_.mutex_);
+    if (!takes_pieces_ || size <= pieces_.piece_bytes()) return;
+    lock.unlock();
+    auto bytes = std::make_shared<std::string>(message.SerializeAsString());
+    message.Clear();
+    lock.lock();
+    pieces_.Send(std::move(bytes));
+    *message.mutable_piece() = pieces_.Next();
+  }
+
+  // Waits for something to send. False once the stream has ended.
+  bool AwaitTurn() {
+    std::unique_lock lock(link_.mutex_);
+    while (true) {
+      link_.changed_.wait(lock, [this] { return ended_ || pieces_.CanWrite() || !link_.sent_at_; });
+      if (ended_ || pieces_.CanWrite() || sequence_ == 0) return !ended_;
+      if (Clock::now() >= next_adoption_) {
+        lock.unlock();
+        AdoptOrphans();
+        lock.lock();
+      }
+      if (link_.changed_.wait_until(lock, next_adoption_, [this] {
+            return ended_ || pieces_.CanWrite() || HasRecords() ||
+                   link_.syncs_asked_ > link_.syncs_done_;
+          })) {
+        return !ended_;
+      }
+    }
+  }
+
+  bool HasRecords() const { return !orphans_.empty() || link_.backlog_.CanLend(); }
+
+  absl::Status Fill(v1::Upload& upload) {
+    upload.set_sequence(++sequence_);
+    upload.set_skip_refused(true);
+    if (sequence_ == 1) {
+      v1::Inquiry* inquiry = upload.mutable_inquiry();
+      for (const Receipts::Receipt& receipt : link_.receipts_.list()) {
+        v1::Receipt* added = inquiry->add_receipts();
+        added->set_episode(receipt.episode);
+        added->set_length(receipt.length);
+        added->set_ended(receipt.ended);
+      }
+      return absl::OkStatus();
+    }
+    if (!HasRecords()) return absl::OkStatus();
+    // By turns, so that neither a large orphan nor a busy robot holds up the other.
+    const bool orphan = !orphans_.empty() && (sequence_ % 2 == 0 || !link_.backlog_.CanLend());
+    source_ = orphan ? Source::kOrphan : Source::kOwn;
+    NUDGE_ASSIGN_OR_RETURN(records_, orphan ? orphans_.Lend() : link_.backlog_.Lend());
+    AppendProtos(records_, upload.mutable_records());
+    return absl::OkStatus();
+  }
+
+  void AdoptOrphans() {
+    next_adoption_ = Clock::now() + kAdoptionInterval;
+    const Orphans::Found found =
+        orphans_.Adopt(link_.backlog_.folder().parent_path(), link_.server_);
+    const std::size_t bytes = orphans_.bytes();
+    if (found.adopted > 0 && !Withheld()) {
+      Tell(absl::StrCat("sending ", bytes, " bytes that earlier robots left unacknowledged"));
+    }
+    if (!found.foreign.empty() && !std::exchange(link_.told_of_foreign_spools_, true)) {
+      Tell(absl::StrCat("leaving alone ", found.foreign.size(), " spools made for another server's",
+                        " task of this name, such as ", found.foreign.front().string()));
+    }
+    const std::lock_guard lock(link_.mutex_);
+    link_.status_.spool.adopted_bytes = bytes;
+  }
+
+  void Receive(const v1::ServerMessage& message) {
+    if (message.has_piece()) ReceivePiece(message.piece());
+    if (message.has_ack()) Acknowledge(message.ack());
+    if (message.has_weights()) offered_ = Actor::Parse(message.weights().actor_file());
+    if (message.has_run()) {
+      if (const absl::Status status = Adopt(message.run().checksum()); !status.ok()) {
+        Tell(absl::StrCat("keeping the last good version: ", status.message()));
+      }
+    }
+    if (message.has_session()) {
+      const std::lock_guard lock(link_.mutex_);
+      link_.status_.session_running = message.session().running();
+      link_.status_.instruction = message.session().instruction();
+      link_.task_problem_ = message.session().problem();
+    }
+  }
+
+  void ReceivePiece(const v1::Piece& piece) {
+    std::unique_lock lock(link_.mutex_);
+    const auto whole = pieces_.Receive(piece);
+    takes_pieces_ = true;
+    if (!piece.data().empty() || piece.received() > 0) link_.moved_at_ = Clock::now();
+    link_.changed_.notify_all();
+    lock.unlock();
+    if (!whole.ok()) return context_.TryCancel();
+    if (*whole) offered_ = Actor::Parse(**whole);
+  }
+
+  absl::Status Adopt(const std::string& checksum) {
+    NUDGE_ASSIGN_OR_RETURN(Actor actor, std::exchange(offered_, Invalid("no weights were sent")));
+    NUDGE_RETURN_IF_ERROR(actor.CheckFits(link_.policy_));
+    if (actor.checksum() != checksum) return Invalid("the weights are not those of the version");
+    std::shared_ptr<const Actor> adopted = std::make_shared<Actor>(std::move(actor));
+    const std::lock_guard lock(link_.mutex_);
+    link_.actor_.swap(adopted);
+    return absl::OkStatus();
+  }
+
+  void Acknowledge(const v1::Ack& ack) {
+    {
+      const std::lock_guard lock(link_.mutex_);
+      if (!link_.sent_at_ || sequence_ != ack.sequence()) return;
+      if (ack.episode() == link_.episode_) link_.status_.episode_number = ack.episode_number();
+    }
+    if (sequence_ == 1) Meet(ack.standing());
+    CountLosses(ack);
+    for (const Record& record : std::exchange(records_, {})) link_.receipts_.Acknowledged(record);
+    const Source source = std::exchange(source_, Source::kNone);
+    if (source == Source::kOwn) link_.backlog_.Acknowledge();
+    if (source == Source::kOrphan) orphans_.Acknowledge();
+    // A server with a full disk still answers an empty upload, so that proves nothing.
+    if (source != Source::kNone || !HasRecords() || !Withheld()) NoteConnection();
+    const std::size_t adopted_bytes = orphans_.bytes();
+    const std::lock_guard lock(link_.mutex_);
+    link_.status_.spool.adopted_bytes = adopted_bytes;
+    link_.syncs_done_ = syncs_;
+    if (source != Source::kNone) link_.moved_at_ = link_.stored_at_ = Clock::now();
+    link_.sent_at_.reset();
+    link_.changed_.notify_all();
+  }
+
+  void Meet(const v1::Standing& standing) {
+    const std::string before = std::exchange(link_.server_.origin, standing.origin());
+    if (!before.empty() && before != standing.origin()) {
+      Tell(absl::StrCat("task '", link_.options_.task, "' at ", link_.server_.address,
+                        " has been made anew; carrying on with the new one"));
+    }
+    link_.backlog_.SetOrigin(standing.origin());
+    std::int64_t ticks = 0;
+    std::set<std::string> episodes;
+    for (const Gap& gap : FromProto(standing.lacks())) {
+      ticks += Lose(gap);
+      episodes.insert(gap.episode);
+    }
+    if (ticks > 0 || (!episodes.empty() && !Withheld())) {
+      Tell(absl::StrCat("the server lacks ", ticks, " ticks that it had acknowledged, as after a ",
+                        "restore from a backup; all or the end of ", episodes.size(),
+                        " episodes is missing, up to ", standing.lacks(0).episode()));
+    }
+    AdoptOrphans();
+  }
+
+  void CountLosses(const v1::Ack& ack) {
+    for (const v1::Ack::Refusal& refusal : ack.refusals()) {
+      if (refusal.record() >= records_.size()) continue;
+      if (const Tick* tick = std::get_if<Tick>(&records_[refusal.record()])) {
+        Lose({tick->episode, tick->index, 1});
+      }
+    }
+    if (!ack.refusals().empty()) {
+      Tell(absl::StrCat("the server refused ", ack.refusals_size(), " records (",
+                        ack.refusals(0).reason(), "); carrying on with the rest"));
+    }
+    for (const Gap& gap : FromProto(ack.gaps())) {
+      if (Lose(gap) == 0) continue;
+      Tell(absl::StrCat("the server lacks ", gap.count, " ticks from tick ", gap.first,
+                        " of episode ", gap.episode));
+    }
+  }
+
+  std::int64_t Lose(const Gap& gap) {
+    const std::int64_t news = link_.receipts_.Lose(gap);
+    const std::lock_guard lock(link_.mutex_);
+    link_.status_.lost_ticks += news;
+    return news;
+  }
+
+  // Whether records have been sent in vain since the link last worked.
+  bool Withheld() const {
+    const std::lock_guard lock(link_.mutex_);
+    return link_.last_failure_.unacknowledged;
+  }
+
+  void NoteConnection() {
+    std::unique_lock lock(link_.mutex_);
+    const bool was_lost = !std::exchange(link_.last_failure_, {}).why.ok();
+    const bool again = std::exchange(link_.ever_connected_, true) && was_lost;
+    link_.status_.connected = true;
+    link_.failures_ = 0;
+    lock.unlock();
+    if (again) Tell(absl::StrCat("connected to ", link_.server_.address, " again"));
+  }
+
+  void Tell(const std::string& line) const { link_.options_.notify(line); }
+
+  Uplink& link_;
+  grpc::ClientContext context_;
+  absl::StatusOr<Actor> offered_ = Invalid("no weights were sent");
+  absl::Status unreadable_;  // why the writer gave up
+
+  // All guarded by the link's mutex.
+  bool ended_ = false;
+  bool takes_pieces_ = false;  // the server does
+  PieceExchange pieces_;
+
+  Orphans orphans_;
+  Clock::time_point next_adoption_;
+
+  // The last upload.
+  std::uint64_t sequence_ = 0;
+  std::uint64_t syncs_ = 0;
+  Source source_ = Source::kNone;
+  std::vector<Record> records_;
+};
+
+Uplink::Ending Uplink::RunStream() { return Stream(*this).Run(); }
+
+}  // namespace nudge

@@ -1,0 +1,58 @@
+#include "domain/draft_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "domain/status_macros.h"
+
+namespace nudge {
+
+DraftFile::DraftFile(const std::filesystem::path& path)
+    : path_(std::filesystem::absolute(path)), draft_(path_.string() + ".part-XXXXXX") {
+  std::error_code absent;
+  if (std::filesystem::exists(path_, absent) && !std::filesystem::is_regular_file(path_)) {
+    status_ = Invalid("cannot write ", path_.string(), ": it is not a regular file");
+    return;
+  }
+  descriptor_ = mkostemp(draft_.data(), O_CLOEXEC);
+  Check(descriptor_ >= 0);
+}
+
+DraftFile::~DraftFile() {
+  if (descriptor_ < 0) return;
+  close(descriptor_);
+  unlink(draft_.c_str());
+}
+
+absl::Status DraftFile::Append(std::string_view bytes) {
+  while (status_.ok() && !bytes.empty()) {
+    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
+    Check(written >= 0 || errno == EINTR);
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  // Gigabytes left for one final sync would stall a server on the same disk.
+  sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
+  return status_;
+}
+
+absl::Status DraftFile::Finish() {
+  NUDGE_RETURN_IF_ERROR(status_);
+  Check(fsync(descriptor_) == 0 && std::rename(draft_.c_str(), path_.c_str()) == 0);
+  if (const int folder = open(path_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+      folder >= 0) {
+    fsync(folder);
+    close(folder);
+  }
+  return status_;
+}
+
+void DraftFile::Check(bool ok) {
+  if (ok) return;
+  status_ = Invalid("cannot write ", path_.string(), ": ", std::generic_category().message(errno));
+}
+
+}  // namespace nudge

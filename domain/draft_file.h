@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+
+namespace nudge {
+
+// A private file, too large for memory, that takes its name only once it is whole and synced.
+class DraftFile {
+ public:
+  explicit DraftFile(const std::filesystem::path& path);
+  DraftFile(const DraftFile&) = delete;
+  DraftFile& operator=(const DraftFile&) = delete;
+  ~DraftFile();
+
+  // The first failure, after which no call does anything.
+  const absl::Status& status() const { return status_; }
+
+  absl::Status Append(std::string_view bytes);
+  absl::Status Finish();
+
+ private:
+  void Check(bool ok);
+
+  const std::filesystem::path path_;
+  std::string draft_;
+  int descriptor_ = -1;
+  absl::Status status_;
+};
+
+}  // namespace nudge

@@ -1,0 +1,4 @@
+nudge_library(aoti
+  PUBLIC nudge::policy
+  PRIVATE torch
+  HEADERS nudge_eigen)

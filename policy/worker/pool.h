@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "policy/worker/directory.h"
+#include "policy/worker/link.h"
+
+namespace nudge {
+
+// Where a field finds workers to use. Any thread may call it.
+class WorkerSource {
+ public:
+  using Link = std::shared_ptr<const WorkerLink>;
+
+  virtual ~WorkerSource() = default;
+
+  // At least one.
+  virtual absl::StatusOr<std::vector<Link>> Usable() = 0;
+
+  // Says that the worker has died, stalled or restarted.
+  virtual void Drop(const Link& link, const absl::Status& cause) = 0;
+};
+
+// Knows which of the directory's addresses have a worker that is up and has proved itself.
+class WorkerPool : public WorkerSource {
+ public:
+  using Check = std::function<absl::Status(const Link&)>;
+
+  WorkerPool(std::string fingerprint, WorkerOptions options, WorkerDirectory directory,
+             Check check);
+
+  // Waits for absent workers only if there is no other. Each call starts the list at the next
+  // worker, so that single observations are spread too.
+  absl::StatusOr<std::vector<Link>> Usable() override;
+  void Drop(const Link& link, const absl::Status& cause) override;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Worker {
+    std::string address;
+    std::shared_ptr<v1::WorkerService::Stub> stub;
+    Link trusted;
+    absl::Status problem;          // why it is not
+    std::string refused_instance;  // the one that failed the check, which it need not take again
+    std::unique_ptr<DescribeCall> probe;
+    Clock::time_point next_probe;
+  };
+
+  void FollowDirectory(bool wait);
+  void StartProbes(bool all);
+  absl::Status WhyNone() const;
+  absl::StatusOr<Link> Admit(Worker& worker, const DescribeCall& probe);
+  void SetAside(Worker& worker, const absl::Status& cause);
+
+  const std::string fingerprint_;
+  const WorkerOptions options_;
+  const Check check_;
+
+  std::mutex mutex_;
+  WorkerDirectory directory_;    // guarded by mutex_
+  std::vector<Worker> workers_;  // guarded by mutex_
+  std::size_t turn_;             // guarded by mutex_
+};
+
+// Whether a failure is the worker's own, so that another worker or a later try may succeed.
+bool WorkerIsDown(const absl::Status& status);
+
+}  // namespace nudge

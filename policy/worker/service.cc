@@ -1,0 +1,245 @@
+#include "policy/worker/service.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "domain/status_macros.h"
+#include "domain/validation.h"
+#include "inversion/sampler.h"
+#include "nudge/v1/worker.grpc.pb.h"
+#include "policy/policy.h"
+#include "policy/runtime.h"
+#include "policy/worker/queue.h"
+#include "proto/convert.h"
+#include "transport/listener.h"
+#include "transport/settings.h"
+
+namespace nudge {
+namespace {
+
+using Context = HostedPolicy::Context;
+
+class HostedField : public VelocityField {
+ public:
+  HostedField(HostedPolicy& policy, std::vector<Context> contexts)
+      : policy_(policy), contexts_(std::move(contexts)) {}
+
+  absl::StatusOr<Matrix> Velocity(std::span<const int> contexts, const Matrix& x,
+                                  float t) override {
+    std::vector<Context> chosen;
+    for (const int context : contexts) chosen.push_back(contexts_[context]);
+    return policy_.Velocity(chosen, x, t);
+  }
+
+ private:
+  HostedPolicy& policy_;
+  std::vector<Context> contexts_;
+};
+
+absl::StatusOr<HostedPolicy::Encoded> EncodeOne(HostedPolicy& policy, const PolicySpec& spec,
+                                                const Observation& observation,
+                                                const std::string& instruction) {
+  NUDGE_RETURN_IF_ERROR(CheckObservation(observation, spec));
+  NUDGE_ASSIGN_OR_RETURN(auto encoded, policy.Encode(observation, instruction));
+  NUDGE_RETURN_IF_ERROR(CheckValues("the adapter's features", encoded.features, spec.feature_size));
+  return encoded;
+}
+
+// For the check at the start.
+class HostedRuntime : public Runtime {
+ public:
+  HostedRuntime(HostedPolicy& policy, PolicySpec spec) : policy_(policy), spec_(std::move(spec)) {}
+
+  absl::StatusOr<Encoding> Encode(std::span<const Observation> observations,
+                                  const std::string& instruction) const override {
+    Matrix features(observations.size(), spec_.feature_size);
+    std::vector<Context> contexts;
+    for (const Observation& observation : observations) {
+      NUDGE_ASSIGN_OR_RETURN(auto encoded, EncodeOne(policy_, spec_, observation, instruction));
+      std::ranges::copy(encoded.features, features.row(std::ssize(contexts)).data());
+      contexts.push_back(std::move(encoded.context));
+    }
+    return Encoding{features, std::make_unique<HostedField>(policy_, std::move(contexts))};
+  }
+
+ private:
+  HostedPolicy& policy_;
+  PolicySpec spec_;
+};
+
+// Drops the least recently used context when it is full.
+class ContextCache {
+ public:
+  explicit ContextCache(int size) : size_(size) {}
+
+  std::uint64_t Add(Context context) {
+    if (std::ssize(entries_) == size_) {
+      entries_.erase(
+          std::ranges::min_element(entries_, {}, [](const auto& e) { return e.second.used; }));
+    }
+    ++clock_;
+    entries_[clock_] = {std::move(context), clock_};
+    return clock_;
+  }
+
+  absl::StatusOr<Context> Find(std::uint64_t handle) {
+    const auto found = entries_.find(handle);
+    if (found == entries_.end()) {
+      return absl::NotFoundError("an observation has left its cache; raise its --cache-size");
+    }
+    found->second.used = ++clock_;
+    return found->second.context;
+  }
+
+ private:
+  struct Entry {
+    Context context;
+    std::uint64_t used = 0;
+  };
+
+  int size_;
+  std::uint64_t clock_ = 0;
+  std::map<std::uint64_t, Entry> entries_;
+};
+
+class Handlers : public v1::WorkerService::CallbackService {
+ public:
+  using Call = grpc::CallbackServerContext;
+  using Reactor = grpc::ServerUnaryReactor;
+
+  Handlers(Bundle bundle, HostedPolicy& policy, const WorkerServiceOptions& options)
+      : bundle_(std::move(bundle)),
+        policy_(policy),
+        options_(options),
+        cache_(options.cache_size) {}
+
+  Reactor* Describe(Call* call, const v1::DescribeRequest* /*request*/,
+                    v1::WorkerDescription* response) override {
+    response->set_protocol(kProtocolVersion);
+    response->set_policy(bundle_.spec.name);
+    response->set_fingerprint(bundle_.spec.fingerprint);
+    response->set_instance(instance_);
+    response->set_cache_size(options_.cache_size);
+    Reactor* reactor = call->DefaultReactor();
+    reactor->Finish(grpc::Status::OK);
+    return reactor;
+  }
+
+  Reactor* Encode(Call* call, const v1::EncodeRequest* request,
+                  v1::EncodeResponse* response) override {
+    return Queue(call, request->caller(), [=, this] { return EncodeNext(*request, *response); });
+  }
+
+  Reactor* Velocity(Call* call, const v1::FlowRequest* request,
+                    v1::FlowResponse* response) override {
+    return Queue(call, request->caller(),
+                 [=, this] { return FlowNext(*request, request->t(), *response); });
+  }
+
+  Reactor* Decode(Call* call, const v1::FlowRequest* request, v1::FlowResponse* response) override {
+    return Queue(call, request->caller(),
+                 [=, this] { return FlowNext(*request, std::nullopt, *response); });
+  }
+
+  WorkerQueue queue;
+
+ private:
+  Reactor* Queue(Call* call, const v1::Caller& caller,
+                 std::function<absl::StatusOr<bool>()> piece) {
+    Reactor* reactor = call->DefaultReactor();
+    if (caller.instance() != instance_) {
+      reactor->Finish({grpc::StatusCode::ABORTED, "the worker has restarted"});
+      return reactor;
+    }
+    queue.Push({[call, piece = std::move(piece)]() -> absl::StatusOr<bool> {
+                  if (call->IsCancelled()) return absl::CancelledError("the caller has gone");
+                  return piece();
+                },
+                [reactor](const absl::Status& status) { reactor->Finish(ToGrpc(status)); }},
+               caller.urgent());
+    return reactor;
+  }
+
+  absl::StatusOr<bool> EncodeNext(const v1::EncodeRequest& request, v1::EncodeResponse& response) {
+    if (response.handles_size() == request.observations_size()) return true;
+    NUDGE_RETURN_IF_ERROR(bundle_.CheckInstruction(request.instruction()));
+    NUDGE_ASSIGN_OR_RETURN(
+        auto encoded,
+        EncodeOne(policy_, bundle_.spec, FromProto(request.observations(response.handles_size())),
+                  request.instruction()));
+    response.add_handles(cache_.Add(std::move(encoded.context)));
+    response.mutable_features()->Add(encoded.features.begin(), encoded.features.end());
+    return response.handles_size() == request.observations_size();
+  }
+
+  absl::StatusOr<bool> FlowNext(const v1::FlowRequest& request, std::optional<float> t,
+                                v1::FlowResponse& response) {
+    const int size = bundle_.spec.noise_size();
+    if (request.handles().empty() ||
+        request.x_size() != std::int64_t{request.handles_size()} * size) {
+      return Invalid("x needs ", size, " values for each of at least one handle");
+    }
+    const int first = response.chunks_size() / size;
+    const int count = std::min(options_.batch, request.handles_size() - first);
+    std::vector<Context> contexts(count);
+    for (int i = 0; i < count; ++i) {
+      NUDGE_ASSIGN_OR_RETURN(contexts[i], cache_.Find(request.handles(first + i)));
+    }
+    HostedField field(policy_, std::move(contexts));
+    const Matrix x =
+        Eigen::Map<const Matrix>(request.x().data() + response.chunks_size(), count, size);
+    NUDGE_ASSIGN_OR_RETURN(const Matrix chunks,
+                           t ? field.Velocity(AllRows(count), x, *t)
+                             : nudge::Decode(bundle_.sampler, field, AllRows(count), x));
+    response.mutable_chunks()->Add(chunks.data(), chunks.data() + chunks.size());
+    return first + count == request.handles_size();
+  }
+
+  const Bundle bundle_;
+  HostedPolicy& policy_;
+  const WorkerServiceOptions options_;
+  const std::string instance_ = RandomEpisodeId();
+  ContextCache cache_;  // used by the policy's thread alone
+};
+
+}  // namespace
+
+struct WorkerService::Parts {
+  std::optional<Handlers> handlers;
+  Listener listener;
+};
+
+absl::StatusOr<std::unique_ptr<WorkerService>> WorkerService::Start(
+    Bundle bundle, HostedPolicy& policy, const WorkerServiceOptions& options) {
+  NUDGE_ASSIGN_OR_RETURN(const auto entrance, Entrance::Open(options.listen, options.access));
+  if (options.cache_size < 2 || options.batch < 1) {
+    return Invalid("the cache's size must be at least 2, and the batch at least 1");
+  }
+  if (bundle.runtime != "worker") {
+    return Invalid(bundle.folder.string(), ": the runtime is '", bundle.runtime, "', not 'worker'");
+  }
+  NUDGE_RETURN_IF_ERROR(
+      Policy::Create(bundle, std::make_shared<HostedRuntime>(policy, bundle.spec)).status());
+  auto parts = std::make_unique<Parts>();
+  Handlers& handlers = parts->handlers.emplace(std::move(bundle), policy, options);
+  NUDGE_ASSIGN_OR_RETURN(parts->listener, Listener::Start(entrance, {&handlers}));
+  return std::unique_ptr<WorkerService>(new WorkerService(std::move(parts)));
+}
+
+WorkerService::WorkerService(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+
+WorkerService::~WorkerService() {
+  parts_->handlers->queue.Close();
+  parts_->listener.Stop();
+}
+
+void WorkerService::Run(const std::function<bool()>& stop) {
+  while (!stop()) parts_->handlers->queue.Work(std::chrono::milliseconds(100));
+}
+
+const std::string& WorkerService::address() const { return parts_->listener.address; }
+
+int WorkerService::waiting() const { return parts_->handlers->queue.size(); }
+
+}  // namespace nudge

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/console/curve.h"
+#include "server/console/presence.h"
+#include "server/console/verdict.h"
+#include "server/rpc/operations.h"
+
+namespace nudge::console {
+
+// What takes a pass over a task's history to work out.
+struct Digest {
+  std::vector<VersionSummary> versions;
+  std::int64_t best = 0;
+  Curve curve;
+  Findings findings;
+};
+
+struct ViewRequest {
+  std::string task;
+  double goal = 0.8;  // the unaided success at which the operator would stop
+  // The newest row of each page; by default the newest there is.
+  std::optional<std::int64_t> episode;
+  std::optional<std::int64_t> version;
+};
+
+struct EpisodeRow {
+  std::int64_t arrived = 0;
+  EpisodeSummary summary;
+};
+
+// All that the page shows of one task. Its size does not grow with the task's history.
+struct View {
+  SessionStatus status;
+  std::shared_ptr<const Digest> digest;
+  std::int64_t chosen = 0;  // the pinned version, else the best-evidenced
+  Answer trend;
+  Answer stop;
+  std::vector<Presence> robots;
+  std::vector<EpisodeRow> episodes;          // a page, newest first
+  std::vector<VersionSummary> versions;      // likewise
+  std::vector<VersionSummary> key_versions;  // in use, chosen, proven, on trial and untouched
+};
+
+// Keeps a index and a digest for each task that has been asked about, so that a refresh costs a
+// few indexed reads unless an episode has ended or a version was made. Any thread may call it, and
+// it blocks.
+class DashboardCache {
+ public:
+  DashboardCache(storage::Database& database, TaskRegistry& registry, Operations& operations)
+      : database_(database), registry_(registry), operations_(operations) {}
+
+  absl::StatusOr<View> Look(const ViewRequest& request);
+  absl::StatusOr<std::shared_ptr<const Digest>> DigestOf(const std::string& name);
+
+ private:
+  struct TaskCache {
+    explicit TaskCache(storage::TaskId task) : index(task) {}
+
+    absl::Status Update(storage::Connection& sql, storage::TaskId task);
+
+    std::mutex mutex;  // guards the rest
+    EpisodeIndex index;
+    std::shared_ptr<const Digest> digest;
+    std::array<std::int64_t, 3> stamp{};  // what the digest was made from
+  };
+
+  std::shared_ptr<TaskCache> CacheOf(const Task& task);
+
+  storage::Database& database_;
+  TaskRegistry& registry_;
+  Operations& operations_;
+
+  std::mutex mutex_;
+  std::map<const Task*, std::shared_ptr<TaskCache>> caches_;  // guarded by mutex_
+};
+
+}  // namespace nudge::console

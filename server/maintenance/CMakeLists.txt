@@ -1,0 +1,3 @@
+nudge_library(maintenance
+  PUBLIC nudge::registry
+  PRIVATE nudge::versions spdlog::spdlog)

@@ -1,0 +1,130 @@
+#include "server/pipeline/cutting.h"
+
+#include <algorithm>
+
+#include "domain/jpeg.h"
+#include "server/pipeline/idle.h"
+#include "server/pipeline/passes.h"
+#include "server/pipeline/resampling.h"
+#include "server/pipeline/windows.h"
+
+namespace nudge {
+namespace {
+
+// Consecutive stored ticks whose treatment no later tick can change.
+struct ExaminedTicks {
+  std::vector<Tick> ticks;  // a human tick that is not taught has become kNeither
+  std::vector<float> lengths;
+  std::map<int, TickUse> untaught;  // those ticks, by their position
+  int first = 0;                    // the ones before it were cut earlier, and are only context
+  bool newest = false;              // no later tick is stored
+};
+
+absl::StatusOr<ExaminedTicks> Examine(storage::Connection& sql,
+                                      const storage::UncutEpisode& episode, const Bundle& bundle,
+                                      int most) {
+  const IdleRule idle(bundle);
+  const int reach = std::max(idle.reach(), kLengthReach);
+  const int longest_window = static_cast<int>(bundle.spec.horizon / kShortestTick);
+  const int wanted = reach + most + longest_window + reach;
+  ExaminedTicks examined;
+  auto& [ticks, lengths, untaught, first, newest] = examined;
+  NUDGE_ASSIGN_OR_RETURN(ticks,
+                         storage::ReadTicks(sql, episode.id, episode.cut_to - reach, wanted));
+  newest = std::ssize(ticks) < wanted;
+  lengths = TickLengths(ticks, episode.ended && newest, bundle.spec.control_hz);
+
+  for (int i = 0; i < std::ssize(ticks); ++i) {
+    if (ticks[i].control == Control::kHuman) untaught[i] = TickUse::kIdle;
+  }
+  const int decided = idle.Apply(ticks, episode.ended && newest);
+  ticks.resize(std::min<std::size_t>(decided, lengths.size()));
+  for (int i = 0; i < std::ssize(ticks); ++i) {
+    Tick& tick = ticks[i];
+    first += tick.index < episode.cut_to;
+    if (tick.unusable || lengths[i] == kWrongRate) {
+      if (untaught.contains(i))
+        untaught[i] = tick.unusable ? TickUse::kUnusable : TickUse::kWrongRate;
+      tick.control = Control::kNeither;
+    }
+    if (tick.control == Control::kHuman) untaught.erase(i);
+  }
+  return examined;
+}
+
+// Empty if an image is missing or damaged.
+absl::StatusOr<std::optional<Observation>> ReadObservation(storage::Connection& sql,
+                                                           storage::EpisodeId episode,
+                                                           const Tick& tick,
+                                                           const PolicySpec& policy) {
+  Observation observation = tick.observation;
+  if (policy.cameras.empty()) return observation;
+  NUDGE_ASSIGN_OR_RETURN(observation.images, storage::ReadImages(sql, episode, tick.index));
+  const auto decodes = [](const Image& image) { return DecodeJpeg(image.jpeg).ok(); };
+  if (observation.images.size() != policy.cameras.size() ||
+      !std::ranges::all_of(observation.images, decodes)) {
+    return std::nullopt;
+  }
+  return observation;
+}
+
+}  // namespace
+
+absl::StatusOr<EpisodePiece> CutNextPiece(storage::Connection& sql,
+                                          const storage::UncutEpisode& episode,
+                                          const Bundle& bundle, bool large_policy, int most) {
+  const PolicySpec& policy = bundle.spec;
+  NUDGE_ASSIGN_OR_RETURN(const ExaminedTicks examined, Examine(sql, episode, bundle, most));
+  const std::span<const Tick> ticks = examined.ticks;
+  const std::span<const float> lengths = examined.lengths;
+  const Cut cut = CutWindows(ticks.subspan(examined.first), episode.ended && examined.newest,
+                             policy, lengths.subspan(examined.first), most);
+  const int end = examined.first + cut.consumed;
+
+  EpisodePiece piece;
+  storage::CutProgress& progress = piece.progress;
+  progress = {.episode = episode,
+              .exhausted = examined.newest && (cut.consumed < most || end == std::ssize(ticks)),
+              .takeover_ended = cut.takeover_ended,
+              .another_pass =
+                  large_policy && episode.ended && HasPassAfter(episode.pass, episode.human_ticks)};
+  if (cut.consumed > 0) progress.cut_to = ticks[end - 1].index + 1;
+  for (const auto& [at, use] : examined.untaught) {
+    if (at >= examined.first && at < end) progress.uses[ticks[at].index] = use;
+  }
+
+  for (const Window& window : cut.windows) {
+    const int at = examined.first + window.first;
+    const Tick& tick = ticks[at];
+    const bool human = tick.control == Control::kHuman;
+    const bool continues = ContinuesTakeover(ticks, at);
+    const auto own_lengths = lengths.subspan(at, window.ticks);
+    // The first pass takes every window that no earlier one is sure to overlap.
+    const bool thinned = large_policy && continues && lengths[at - 1] == 1 && lengths[at] == 1;
+    if ((thinned ? PassOf(tick.index, policy.horizon) : 0) != episode.pass) {
+      if (episode.pass == 0) progress.uses[tick.index] = std::nullopt;
+      continue;
+    }
+    NUDGE_ASSIGN_OR_RETURN(auto observation, ReadObservation(sql, episode.id, tick, policy));
+    if (!observation) {
+      if (human) progress.uses[tick.index] = TickUse::kUnusable;
+      continue;
+    }
+    ReadyWindow& ready = piece.windows.emplace_back();
+    ready.target = {.tick = tick.index, .control = tick.control, .rows = window.rows};
+    ready.resampled = lengths[at] != 1;
+    ready.shown = {
+        .observation = *std::move(observation),
+        .actions = Resample(ticks.subspan(at, window.ticks), own_lengths,
+                            ticks[at - continues].action, window.rows, bundle.action_kinds)};
+    if (!human || window.rows == policy.horizon) continue;
+    const Tick& last = ticks[at + window.ticks - 1];
+    ready.last_tick = last.index;
+    if (piece.last_observations.contains(last.index)) continue;
+    NUDGE_ASSIGN_OR_RETURN(observation, ReadObservation(sql, episode.id, last, policy));
+    if (observation) piece.last_observations[last.index] = *std::move(observation);
+  }
+  return piece;
+}
+
+}  // namespace nudge

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+
+#include "server/maintenance/maintenance.h"
+#include "server/pipeline/feature_audit.h"
+#include "server/pipeline/stage.h"
+#include "server/pipeline/trainer.h"
+
+namespace nudge {
+
+// The background work: one stage inverts and another learns, for tasks with a running session.
+// Outside one, a task learns only to forget an episode that was discarded or relabelled.
+// Both find their work in the database, so a wake-up is only a hint and a restart loses nothing.
+class Pipeline {
+ public:
+  Pipeline(storage::Database& database, TaskRegistry& registry, const LearnerOptions& options);
+  ~Pipeline() { Stop(); }
+
+  // Says that something about the task has changed. Does not block.
+  void Wake(const Task& task) { inversion_.Wake(task); }
+
+  // Ticks that wait for inversion, plus one if there is something new to learn from.
+  static absl::StatusOr<std::int64_t> Pending(storage::Connection& sql, const Task& task);
+
+  // All that is wrong with the task, the most pressing first; empty if nothing is.
+  std::string DescribeProblems(storage::Connection& sql, const Task& task) const;
+
+  // Tells that to the task's robots now. They are also told every second.
+  void AnnounceProblems(const Task& task);
+
+  // Blocks until nothing is pending. Fails if that cannot come about, or once `cancelled`.
+  absl::Status Wait(const Task& task, const std::function<bool()>& cancelled);
+
+  // Blocks while the task's actor is being trained anew after a label, but at most for `patience`.
+  void WaitForRetraining(const Task& task, std::chrono::seconds patience);
+
+  // Abandons the work in hand and releases those who wait.
+  void Stop();
+
+ private:
+  // Why the task's work is stuck; OK if it is not.
+  absl::Status Problem(const Task& task) const;
+
+  absl::StatusOr<storage::TaskState> StateOf(const Task& task);
+  absl::StatusOr<bool> Invert(const Task& task);
+  absl::StatusOr<bool> Learn(const Task& task, const std::stop_token& stop);
+  absl::Status ForgetUnusableState(const Task& task);
+  void NoteTurn();
+
+  // Asks `done` after each turn of any task, until it says yes or fails.
+  absl::Status WaitUntil(const std::function<absl::StatusOr<bool>()>& done);
+
+  storage::Database& database_;
+  TaskRegistry& registry_;
+  const LearnerOptions options_;
+  FeatureAudit audit_;
+
+  std::mutex mutex_;
+  std::condition_variable turned_;
+  // The map is guarded by mutex_, and each entry belongs to its task's turn.
+  std::map<const Task*, std::optional<Trainer>> trainers_;
+  std::uint64_t turns_ = 0;  // guarded by mutex_
+  bool stopped_ = false;     // guarded by mutex_
+
+  Stage learning_;
+  Stage inversion_;
+  Maintenance maintenance_;
+};
+
+}  // namespace nudge

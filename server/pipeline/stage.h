@@ -1,0 +1,64 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <set>
+#include <thread>
+#include <vector>
+
+#include "server/registry/task_registry.h"
+
+namespace nudge {
+
+// Background threads that give woken tasks a turn each, in order. A task has one turn at a time,
+// and a long one holds up no other task. They sleep when none is woken. A task whose turn fails is
+// tried again later.
+class Stage {
+ public:
+  // Does a bounded piece of the task's work and says whether there may be more.
+  using Turn = std::function<absl::StatusOr<bool>(const Task&, const std::stop_token&)>;
+
+  // `after_turn` runs on the thread once a turn's outcome shows in Problem.
+  Stage(std::string name, Turn turn, std::function<void()> after_turn);
+
+  void Wake(const Task& task);
+
+  // Why the task's last turn failed; OK if it did not.
+  absl::Status Problem(const Task& task) const;
+
+  // Interrupts the current turns and waits for them.
+  void Stop();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Failure {
+    absl::Status status;
+    Clock::duration delay{};
+    Clock::time_point retry;
+  };
+
+  // Null once stopped.
+  const Task* NextTask(const std::stop_token& stop);
+  void Run(const std::stop_token& stop);
+
+  const std::string name_;
+  const Turn turn_;
+  const std::function<void()> after_turn_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any woken_;
+  std::deque<const Task*> queue_;            // guarded by mutex_
+  std::map<const Task*, Failure> failures_;  // guarded by mutex_; each is also in the queue
+
+  std::set<const Task*> running_;  // guarded by mutex_
+  std::uint64_t changes_ = 0;      // guarded by mutex_
+
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace nudge

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <stop_token>
+
+#include "actor/learning/learner.h"
+#include "server/registry/task_registry.h"
+#include "storage/targets.h"
+
+namespace nudge {
+
+// Keeps one task's learner up with the database and publishes what it learns. All that it holds
+// can be rebuilt from the database, so after a failure drop it and make another.
+class Trainer {
+ public:
+  Trainer(storage::Database& database, TaskRegistry& registry, const Task& task,
+          const Policy& policy, const LearnerOptions& options)
+      : database_(database), registry_(registry), task_(task), policy_(policy), options_(options) {}
+
+  // Reads what is new, runs SFT and then Q-learning as `schedule` allows, and publishes a version
+  // after each that had something to do.
+  absl::Status Round(Schedule schedule, const std::stop_token& stop);
+
+ private:
+  absl::Status CatchUp(storage::Connection& sql);
+  absl::Status Publish(const std::string& origin, const TensorFile& tensors);
+
+  storage::Database& database_;
+  TaskRegistry& registry_;
+  const Task& task_;
+  const Policy& policy_;
+  const LearnerOptions options_;
+
+  std::unique_ptr<Learner> learner_;
+  std::optional<Experience> experience_;
+  storage::DataCursor cursor_;
+  std::int64_t parent_ = 0;  // of the next version
+  bool restarted_ = false;   // the learner is new, and no version says so yet
+};
+
+}  // namespace nudge

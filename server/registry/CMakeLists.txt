@@ -1,0 +1,3 @@
+nudge_library(registry
+  PUBLIC nudge::tasks
+  PRIVATE nudge::versions spdlog::spdlog)

@@ -1,0 +1,3 @@
+nudge_library(rpc
+  PUBLIC nudge::pipeline
+  PRIVATE nudge::transport nudge::versions spdlog::spdlog)

@@ -1,0 +1,300 @@
+#include "server/rpc/operations.h"
+
+#include <spdlog/spdlog.h>
+
+#include <future>
+
+#include "actor/actor.h"
+#include "server/maintenance/background.h"
+#include "server/maintenance/pruning.h"
+#include "server/rpc/ingest.h"
+#include "server/tasks/task_name.h"
+#include "server/versions/choice.h"
+#include "server/versions/evaluation.h"
+#include "server/versions/evidence.h"
+#include "server/versions/publishing.h"
+#include "storage/backup.h"
+#include "storage/removal.h"
+#include "storage/versions.h"
+
+namespace nudge {
+namespace {
+
+using storage::Connection;
+
+// A page of an export is one short read, which does not make the write-ahead log grow.
+constexpr std::size_t kExportBytes = 1 << 20;
+
+// Each keeps an actor in memory, and a list of them all is one message.
+constexpr std::size_t kMaxTasks = 1000;
+
+// Within the minute that a client allows a call.
+constexpr std::chrono::seconds kRetrainingPatience(45);
+
+absl::Status CheckUnchanged(const Task& task, const char* what, const std::string& stored,
+                            const std::string& asked) {
+  if (asked.empty() || asked == stored) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat("task '", task.name, "' has the ", what, " '",
+                                                    stored, "', not '", asked,
+                                                    "'; start a task of another name for that"));
+}
+
+// Fewer decimal digits than this are an episode's number, and never the start of an id.
+constexpr std::size_t kShortestDecimalId = 8;
+
+absl::StatusOr<EpisodeSummary> FindEpisode(Connection& sql, const Task& task,
+                                           const std::string& name) {
+  const bool is_number =
+      name.size() < kShortestDecimalId && name.find_first_not_of("0123456789") == std::string::npos;
+  const std::int64_t number = is_number ? std::stoll(name) : 0;
+  NUDGE_ASSIGN_OR_RETURN(const auto matches,
+                         is_number ? storage::ListEpisodesByNumber(sql, task.id, number, number)
+                                   : storage::ListEpisodes(sql, task.id, name));
+  if (matches.size() == 1) return matches.front();
+  return absl::NotFoundError(absl::StrCat(
+      "task '", task.name, "' has ",
+      is_number ? "no episode " + name
+                : absl::StrCat(matches.size(), " episodes whose id starts with '", name, "'"),
+      "; `nudge episode list` shows the numbers"));
+}
+
+}  // namespace
+
+absl::StatusOr<SessionStatus> Operations::Change(const Task& task,
+                                                 const storage::Database::Work& work) {
+  NUDGE_RETURN_IF_ERROR(database_.Write(work));
+  pipeline_.Wake(task);
+  NUDGE_RETURN_IF_ERROR(registry_.Refresh(task));
+  return GetSession(task.name);
+}
+
+absl::StatusOr<SessionStatus> Operations::StartSession(const SessionRequest& request) {
+  if (!request.policy.empty())
+    NUDGE_RETURN_IF_ERROR(CheckName("the policy's name", request.policy));
+  NUDGE_RETURN_IF_ERROR(CheckInstruction(request.instruction));
+  if (request.schedule < Schedule::kBoth || request.schedule > Schedule::kReward) {
+    return Invalid("a session learns from corrections, reward or both");
+  }
+  const std::lock_guard lock(start_mutex_);
+  const auto found = registry_.Find(request.task);
+  if (absl::IsNotFound(found.status())) return StartNewTask(request);
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, found);
+  NUDGE_RETURN_IF_ERROR(CheckUnchanged(*task, "policy", task->policy, request.policy));
+  NUDGE_RETURN_IF_ERROR(
+      CheckUnchanged(*task, "instruction", task->instruction, request.instruction));
+  NUDGE_RETURN_IF_ERROR(task->served.status());
+  auto status = Change(*task, [&](Connection& sql) {
+    NUDGE_RETURN_IF_ERROR(storage::StartSession(sql, *task, request.schedule));
+    return storage::InvertAgain(sql, task->id);
+  });
+  if (status.ok()) spdlog::info("task '{}': session started", task->name);
+  return status;
+}
+
+absl::StatusOr<SessionStatus> Operations::StartNewTask(const SessionRequest& request) {
+  if (registry_.Tasks().size() >= kMaxTasks) {
+    return absl::ResourceExhaustedError(absl::StrCat("the server has its limit of ", kMaxTasks,
+                                                     " tasks; `nudge task delete` makes room"));
+  }
+  NUDGE_ASSIGN_OR_RETURN(const Policy* policy, catalog_.Named(request.policy));
+  NUDGE_RETURN_IF_ERROR(policy->bundle().CheckInstruction(request.instruction));
+  const PolicySpec& spec = policy->spec();
+  NUDGE_ASSIGN_OR_RETURN(const std::string name, NormalTaskName(request.task));
+  NUDGE_RETURN_IF_ERROR(database_.Write([&](Connection& sql) -> absl::Status {
+    storage::Task task = {0, name, spec.name, spec.fingerprint, request.instruction};
+    NUDGE_ASSIGN_OR_RETURN(task.id, storage::AddTask(sql, task));
+    NUDGE_RETURN_IF_ERROR(
+        AddNextVersion(sql, task, spec, Actor::PriorTensors(spec), {.origin = kPriorOrigin})
+            .status());
+    return storage::StartSession(sql, task, request.schedule);
+  }));
+  NUDGE_RETURN_IF_ERROR(registry_.Load());
+  spdlog::info("task '{}': created with policy '{}', session started", name, spec.name);
+  return GetSession(name);
+}
+
+absl::StatusOr<SessionStatus> Operations::StopSession(const std::string& name) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
+  auto status = Change(*task, [&](Connection& sql) {
+    NUDGE_RETURN_IF_ERROR(storage::SetTrials(sql, task->id, {}));
+    return storage::StopSession(sql, *task);
+  });
+  if (status.ok()) spdlog::info("task '{}': session stopped", name);
+  return status;
+}
+
+absl::StatusOr<SessionStatus> Operations::GetSession(const std::string& name) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
+  return database_.Read([&](Connection& sql) -> absl::StatusOr<SessionStatus> {
+    NUDGE_ASSIGN_OR_RETURN(const auto state, storage::ReadTaskState(sql, task->id));
+    NUDGE_ASSIGN_OR_RETURN(const auto latest, storage::LatestLearned(sql, task->id));
+    NUDGE_ASSIGN_OR_RETURN(const auto evaluation, ReadEvaluation(sql, task->id));
+    std::string phase = latest.origin == kPriorOrigin ? "collecting" : latest.origin;
+    if (evaluation.episodes_left > 0) phase = "evaluating";
+    SessionStatus status = {.task = task->name,
+                            .policy = task->policy,
+                            .instruction = task->instruction,
+                            .phase = state.session ? phase : "stopped",
+                            .latest_version = latest.number,
+                            .running_version = registry_.DirectiveOf(*task)->version,
+                            .pinned = state.pinned.has_value(),
+                            .evaluation_episodes = evaluation.episodes_left,
+                            .robots = registry_.Robots(*task),
+                            .problem = pipeline_.DescribeProblems(sql, *task)};
+    NUDGE_RETURN_IF_ERROR(storage::CountEpisodes(sql, task->id, status));
+    NUDGE_ASSIGN_OR_RETURN(status.pedal, storage::CountUses(sql, task->id, status.human_ticks));
+    NUDGE_ASSIGN_OR_RETURN(status.pending, Pipeline::Pending(sql, *task));
+    return status;
+  });
+}
+
+absl::StatusOr<std::vector<SessionStatus>> Operations::ListSessions() {
+  std::vector<SessionStatus> sessions;
+  for (const Task* task : registry_.Tasks()) {
+    const auto status = GetSession(task->name);
+    if (registry_.IsRemoved(*task)) continue;
+    sessions.push_back(
+        status.value_or(SessionStatus{.task = task->name,
+                                      .policy = task->policy,
+                                      .instruction = task->instruction,
+                                      .phase = "stopped",
+                                      .problem = std::string(status.status().message())}));
+  }
+  return sessions;
+}
+
+absl::StatusOr<SessionStatus> Operations::WaitSession(const std::string& name,
+                                                      const std::function<bool()>& cancelled) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
+  const absl::Status waited = pipeline_.Wait(*task, cancelled);
+  pipeline_.AnnounceProblems(*task);
+  NUDGE_RETURN_IF_ERROR(waited);
+  return GetSession(name);
+}
+
+absl::StatusOr<SessionStatus> Operations::Evaluate(const EvaluationRequest& request) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(request.task));
+  NUDGE_ASSIGN_OR_RETURN(const Policy* policy, task->served);
+  return Change(
+      *task, [&](Connection& sql) { return StartEvaluation(sql, *task, policy->spec(), request); });
+}
+
+absl::StatusOr<PolicySpec> Operations::GetPolicy(const std::string& name) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
+  NUDGE_ASSIGN_OR_RETURN(const Policy* policy, task->served);
+  return policy->spec();
+}
+
+absl::StatusOr<storage::Ingested> Operations::Import(const std::string& name,
+                                                     std::vector<Record> records, bool relabel) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
+  NUDGE_RETURN_IF_ERROR(task->served.status());
+  Ingest ingest(database_, pipeline_, *task, "import");
+  const auto stored = std::make_shared<std::promise<absl::StatusOr<storage::Ingested>>>();
+  ingest.Store(
+      std::move(records), [stored](const auto& result) { stored->set_value(result); }, relabel);
+  return stored->get_future().get();
+}
+
+absl::StatusOr<std::vector<Record>> Operations::Export(const std::string& name,
+                                                       const std::string& episode,
+                                                       std::int64_t first_tick, bool images) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
+  NUDGE_RETURN_IF_ERROR(CheckName("the episode's id", episode));
+  return database_.Read([&](Connection& sql) {
+    return storage::ReadPage(sql, task->id, episode, first_tick, images, kExportBytes);
+  });
+}
+
+absl::StatusOr<std::vector<EpisodeSummary>> Operations::ListEpisodes(const std::string& name) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
+  return database_.Read([&](Connection& sql) { return storage::ListEpisodes(sql, task->id); });
+}
+
+absl::StatusOr<EpisodeSummary> Operations::LabelEpisode(const std::string& name,
+                                                        const std::string& episode,
+                                                        const storage::Label& label) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
+  NUDGE_RETURN_IF_ERROR(CheckName("the episode's id", episode));
+  if (!label.discarded &&
+      !(label.outcome >= Outcome::kSuccess && label.outcome <= Outcome::kAborted)) {
+    return Invalid("an episode can be labelled success, failure, timeout or aborted");
+  }
+  EpisodeSummary summary;
+  const auto add_label = [&](Connection& sql) -> absl::Status {
+    NUDGE_ASSIGN_OR_RETURN(summary, FindEpisode(sql, *task, episode));
+    NUDGE_RETURN_IF_ERROR(storage::AddLabel(sql, task->id, summary.id, label));
+    NUDGE_ASSIGN_OR_RETURN(summary, FindEpisode(sql, *task, episode));
+    return absl::OkStatus();
+  };
+  NUDGE_RETURN_IF_ERROR(Change(*task, add_label).status());
+  return summary;
+}
+
+absl::StatusOr<std::vector<VersionSummary>> Operations::ListVersions(const std::string& name) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
+  return database_.Read([&](Connection& sql) -> absl::StatusOr<std::vector<VersionSummary>> {
+    NUDGE_ASSIGN_OR_RETURN(const auto state, storage::ReadTaskState(sql, task->id));
+    NUDGE_ASSIGN_OR_RETURN(auto versions, storage::ListVersions(sql, task->id));
+    AddIntervals(versions);
+    const std::int64_t running = registry_.DirectiveOf(*task)->version;
+    for (VersionSummary& version : versions) {
+      version.pinned = version.number == state.pinned;
+      version.running = version.number == running;
+    }
+    return versions;
+  });
+}
+
+absl::StatusOr<PulledActor> Operations::PullActor(const std::string& name,
+                                                  std::optional<std::int64_t> version) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
+  if (!version) pipeline_.WaitForRetraining(*task, kRetrainingPatience);
+  NUDGE_ASSIGN_OR_RETURN(PulledActor pulled, database_.Read([&](Connection& sql) {
+    return VersionToPull(sql, *task, version);
+  }));
+  // A full disk must not keep anyone from their actor.
+  database_
+      .Write([&](Connection& sql) { return storage::MarkPulled(sql, task->id, pulled.version); })
+      .IgnoreError();
+  return pulled;
+}
+
+absl::StatusOr<SessionStatus> Operations::PinVersion(const std::string& name,
+                                                     std::optional<std::int64_t> version) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
+  return Change(*task, [&](Connection& sql) {
+    if (version) NUDGE_RETURN_IF_ERROR(ReadVersion(sql, *task, *version).status());
+    return storage::Pin(sql, task->id, version);
+  });
+}
+
+absl::StatusOr<SessionStatus> Operations::DeleteTask(const std::string& name,
+                                                     const std::function<bool()>& cancelled) {
+  std::unique_lock lock(start_mutex_);
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
+  // One that can no longer be read must still be deletable.
+  SessionStatus last = GetSession(name).value_or(SessionStatus{.task = name});
+  NUDGE_RETURN_IF_ERROR(
+      database_.Write([&](Connection& sql) { return storage::MarkDeleted(sql, *task); }));
+  registry_.Remove(*task);
+  lock.unlock();
+  pipeline_.Wake(*task);
+  spdlog::info("task '{}': deleted, with {} episodes", name, last.episodes);
+  NUDGE_RETURN_IF_ERROR(At("the task is deleted, but its space will be freed only later",
+                           Purge(database_, task->id, cancelled)));
+  return last;
+}
+
+absl::StatusOr<std::ifstream> Operations::Backup(const std::function<bool()>& cancelled) {
+  const std::lock_guard lock(backup_mutex_);
+  // On a thread of its own, since a priority cannot be raised again.
+  return std::async(std::launch::async,
+                    [&] {
+                      YieldToIngest();
+                      return storage::CopyDatabase(database_, cancelled);
+                    })
+      .get();
+}
+
+}  // namespace nudge

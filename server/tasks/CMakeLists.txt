@@ -1,0 +1,3 @@
+nudge_library(tasks
+  PUBLIC nudge::storage nudge::worker
+  PRIVATE ICU::uc nudge::aoti spdlog::spdlog)

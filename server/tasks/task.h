@@ -1,0 +1,15 @@
+#pragma once
+
+#include "policy/policy.h"
+#include "storage/tasks.h"
+
+namespace nudge {
+
+// A stored task with its policy. It never changes, and lives as long as the registry even if it is
+// deleted.
+struct Task : storage::Task {
+  // Fails, naming the fix, if the server was started without that policy.
+  absl::StatusOr<const Policy*> served;
+};
+
+}  // namespace nudge

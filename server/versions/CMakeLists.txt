@@ -1,0 +1,3 @@
+nudge_library(versions
+  PUBLIC nudge::tasks
+  PRIVATE nudge::actor)

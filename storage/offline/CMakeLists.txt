@@ -1,0 +1,2 @@
+nudge_library(offline
+  PUBLIC nudge::domain)
