@@ -20,16 +20,25 @@ float Bounded(float noise) { return std::clamp(noise, -kNoiseBound, kNoiseBound)
 }  // namespace
 
 std::string Actor::Seal(TensorFile tensors, const std::string& task, std::int64_t version,
-                        const PolicySpec& policy) {
+                        const PolicySpec& policy, std::string* checksum) {
   tensors.metadata = {{"format", kFormat},
                       {"task", task},
                       {"version", absl::StrCat(version)},
                       {"fingerprint", policy.fingerprint},
                       {"feature_size", absl::StrCat(policy.feature_size)},
                       {"action_size", absl::StrCat(policy.action_size())}};
-  std::string checksum = tensors.ContentChecksum();
-  tensors.metadata["checksum"] = std::move(checksum);
+  const std::string sum = tensors.ContentChecksum();
+  if (checksum != nullptr) *checksum = sum;
+  tensors.metadata["checksum"] = sum;
   return tensors.Serialize();
+}
+
+absl::StatusOr<Actor> Actor::Draft(const TensorFile& tensors, const PolicySpec& policy) {
+  Actor actor;
+  actor.feature_size_ = policy.feature_size;
+  actor.action_size_ = policy.action_size();
+  NUDGE_RETURN_IF_ERROR(actor.ReadTensors(tensors));
+  return actor;
 }
 
 TensorFile Actor::PriorTensors(const PolicySpec& policy) {

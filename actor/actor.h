@@ -30,7 +30,10 @@ class Actor {
  public:
   // Completes `tensors` to an actor file (docs/formats.md). They must hold `spread`.
   static std::string Seal(TensorFile tensors, const std::string& task, std::int64_t version,
-                          const PolicySpec& policy);
+                          const PolicySpec& policy, std::string* checksum = nullptr);
+
+  // The actor that those tensors would make, before it has a task, a version or a checksum.
+  static absl::StatusOr<Actor> Draft(const TensorFile& tensors, const PolicySpec& policy);
 
   // Plain N(0, I), which leaves the policy as it is, and the file of version 0 that holds it.
   static TensorFile PriorTensors(const PolicySpec& policy);

@@ -1,5 +1,5 @@
 file(GLOB rig CONFIGURE_DEPENDS rig/*.cc rig/*.h)
-nudge_library(client INSTALL ALSO ${rig}
+nudge_library(client INSTALL OPTIMIZE 1 ALSO ${rig}
   PUBLIC nudge::link nudge::worker
   PRIVATE nudge::transport Threads::Threads)
 

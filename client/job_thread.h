@@ -2,9 +2,10 @@
 
 #include <condition_variable>
 #include <future>
-#include <mutex>
 #include <thread>
 #include <utility>
+
+#include "domain/mutex.h"
 
 namespace nudge {
 
@@ -13,15 +14,17 @@ namespace nudge {
 class JobThread {
  public:
   void Post(std::packaged_task<void()> job) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     waiting_ = std::move(job);
     posted_.notify_one();
   }
 
  private:
   void Run(const std::stop_token& stop) {
-    std::unique_lock lock(mutex_);
-    while (posted_.wait(lock, stop, [&] { return waiting_.valid(); }) && !stop.stop_requested()) {
+    Lock lock(mutex_);
+    while (posted_.wait(lock, stop, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      return waiting_.valid();
+    }) && !stop.stop_requested()) {
       auto job = std::exchange(waiting_, {});
       lock.unlock();
       job();
@@ -29,9 +32,9 @@ class JobThread {
     }
   }
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any posted_;
-  std::packaged_task<void()> waiting_;  // guarded by mutex_
+  std::packaged_task<void()> waiting_ ABSL_GUARDED_BY(mutex_);
   std::jthread thread_{[this](const std::stop_token& stop) { Run(stop); }};
 };
 

@@ -35,12 +35,12 @@ OperatorLink::OperatorLink(std::string address, WaitHook hook)
 }
 
 std::shared_ptr<grpc::Channel> OperatorLink::Channel() {
-  if (const std::lock_guard lock(mutex_); channel_) return channel_;
+  if (const Lock lock(mutex_); channel_) return channel_;
   auto opened = OpenChannelTo(Peer::kServer, address_, {}, [this] {
     if (hook_) hook_();
     return false;
   });
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return channel_ = std::move(opened);
 }
 
@@ -108,7 +108,7 @@ void OperatorLink::Check(grpc::Channel& channel, const absl::Status& status) {
   if (!absl::IsUnavailable(status) || channel.GetState(false) == GRPC_CHANNEL_READY) {
     return OrThrow(status);
   }
-  if (const std::lock_guard lock(mutex_); channel_.get() == &channel) channel_ = nullptr;
+  if (const Lock lock(mutex_); channel_.get() == &channel) channel_ = nullptr;
   const bool unknown = absl::StartsWith(status.message(), "cannot look up");
   throw Error(absl::UnavailableError(
       absl::StrCat("cannot reach a server at ", address_, "; ",

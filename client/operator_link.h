@@ -4,10 +4,10 @@
 
 #include <future>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "client/error.h"
+#include "domain/mutex.h"
 #include "domain/waiting.h"
 #include "nudge/v1/operator.grpc.pb.h"
 
@@ -70,8 +70,8 @@ class OperatorLink {
 
   const std::string address_;
   const WaitHook hook_;
-  std::mutex mutex_;
-  std::shared_ptr<grpc::Channel> channel_;  // guarded by mutex_
+  Mutex mutex_;
+  std::shared_ptr<grpc::Channel> channel_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace nudge

@@ -9,7 +9,7 @@ add_dependencies(benchmarks programs)
 # The source tree is not on the include path. Each target's headers are linked into a folder of its
 # own, which only the targets that link it get, so an include that breaks the layers does not compile.
 function(nudge_sources target)
-  cmake_parse_arguments(arg "COLD" "" "SOURCES;EXCEPT;ALSO" ${ARGN})
+  cmake_parse_arguments(arg "" "OPTIMIZE" "SOURCES;EXCEPT;ALSO" ${ARGN})
   if(NOT arg_SOURCES)
     file(GLOB arg_SOURCES CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc *.h)
     list(REMOVE_ITEM arg_SOURCES ${arg_EXCEPT} "")
@@ -32,8 +32,8 @@ function(nudge_sources target)
     $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>) # it takes a unity build's files for headers
   # Most of a file's time goes into the libraries' headers, so a target is compiled as one file.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${NUDGE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
-  if(arg_COLD)
-    target_compile_options(${target} PRIVATE -O0)
+  if(DEFINED arg_OPTIMIZE)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O${arg_OPTIMIZE}>)
   endif()
 endfunction()
 
@@ -44,9 +44,9 @@ endfunction()
 #   SOURCES ...   these files, and not the folder's
 #   EXCEPT ...    leave these out
 #   ALSO ...      add these
-#   COLD          its speed does not matter, so it is not optimised
+#   OPTIMIZE N    a lower level (1, g or 0) that compiles faster, for code that no loop waits for
 function(nudge_library name)
-  cmake_parse_arguments(arg "INSTALL;COLD" "" "SOURCES;EXCEPT;ALSO;PUBLIC;PRIVATE;HEADERS" ${ARGN})
+  cmake_parse_arguments(arg "INSTALL" "OPTIMIZE" "SOURCES;EXCEPT;ALSO;PUBLIC;PRIVATE;HEADERS" ${ARGN})
   set(target nudge_${name})
   add_library(${target} STATIC)
   add_library(nudge::${name} ALIAS ${target})
@@ -65,7 +65,7 @@ endfunction()
 
 # nudge_program(NAME [INSTALL] [FOR demo|programs|benchmarks ...] LINK ...)
 function(nudge_program name)
-  cmake_parse_arguments(arg "INSTALL;COLD" "" "SOURCES;EXCEPT;ALSO;FOR;LINK" ${ARGN})
+  cmake_parse_arguments(arg "INSTALL" "OPTIMIZE" "SOURCES;EXCEPT;ALSO;FOR;LINK" ${ARGN})
   add_executable(${name})
   nudge_pass_sources(${name})
   target_link_libraries(${name} PRIVATE ${arg_LINK})
@@ -79,6 +79,6 @@ function(nudge_program name)
 endfunction()
 
 macro(nudge_pass_sources target)
-  string(REPLACE "TRUE" "COLD" cold ${arg_COLD})
-  nudge_sources(${target} ${cold} SOURCES ${arg_SOURCES} EXCEPT ${arg_EXCEPT} ALSO ${arg_ALSO})
+  nudge_sources(${target} OPTIMIZE ${arg_OPTIMIZE}
+    SOURCES ${arg_SOURCES} EXCEPT ${arg_EXCEPT} ALSO ${arg_ALSO})
 endmacro()

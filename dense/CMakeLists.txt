@@ -7,7 +7,8 @@ function(nudge_kernels name)
   target_link_libraries(nudge_kernels_${name} PRIVATE Eigen3::Eigen)
   target_include_directories(nudge_kernels_${name} PRIVATE ${PROJECT_BINARY_DIR}/include/nudge_dense)
   target_compile_definitions(nudge_kernels_${name} PRIVATE
-    Eigen=NudgeEigen${name} NUDGE_KERNELS=k${name}Kernels EIGEN_NO_DEBUG)
+    Eigen=NudgeEigen${name} NUDGE_KERNELS=k${name}Kernels EIGEN_NO_DEBUG
+    EIGEN_USE_AVX512_GEMM_KERNELS=0) # it would take half a minute to compile, for a few columns
   target_compile_options(nudge_kernels_${name} PRIVATE -O2 ${ARGN})
   target_sources(nudge_dense PRIVATE $<TARGET_OBJECTS:nudge_kernels_${name}>)
 endfunction()

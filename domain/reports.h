@@ -60,7 +60,7 @@ struct SessionStatus {
   PedalCounts pedal;
 };
 
-// What made a version.
+// What made a version. They are texts, since the database stores them and programs compare them.
 inline constexpr const char* kPriorOrigin = "prior";
 inline constexpr const char* kSftOrigin = "sft";
 inline constexpr const char* kQOrigin = "q-learning";
@@ -89,6 +89,9 @@ struct VersionSummary {
 inline bool IsLearned(const VersionSummary& version) {
   return version.number > 0 && version.origin != kZeroOrigin && version.origin != kTicketOrigin;
 }
+
+// Whether the learner started anew for this version, and did not carry on from an earlier one.
+inline bool IsRestart(const VersionSummary& version) { return version.parent == 0; }
 
 // Makes robots take turns with some versions while learning is paused.
 struct EvaluationRequest {

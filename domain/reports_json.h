@@ -1,22 +1,22 @@
 // The JSON form of each report, as `nudge --json` prints it.
 #pragma once
 
+#include "domain/report_fields.h"
 #include "domain/reports.h"
 #include "nlohmann/json.hpp"
 
 namespace nudge {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PedalCounts, taught, idle, unreachable, unusable, wrong_rate,
-                                   discarded, lost, waiting)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SessionStatus, task, policy, instruction, phase, episodes, ticks,
-                                   human_ticks, missing_ticks, targets, unreachable, recovered,
-                                   pending, latest_version, running_version, pinned,
-                                   evaluation_episodes, robots, problem, pedal)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VersionSummary, number, origin, checksum, parent, targets_seen,
-                                   episodes_seen, episodes, successes, success_low, success_high,
-                                   pinned, running, autonomy, pruned)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EpisodeSummary, id, robot, outcome, version, ticks, human_ticks,
-                                   discarded, number)
+#define NUDGE_JSON_FIELD(name) json[#name] = value.name;
+#define NUDGE_JSON(Report, FIELDS, ...)                            \
+  inline void to_json(nlohmann::json& json, const Report& value) { \
+    FIELDS(NUDGE_JSON_FIELD, NUDGE_JSON_FIELD) __VA_ARGS__         \
+  }
+
+NUDGE_JSON(PedalCounts, NUDGE_PEDAL)
+NUDGE_JSON(SessionStatus, NUDGE_STATUS, NUDGE_JSON_FIELD(pedal))
+NUDGE_JSON(VersionSummary, NUDGE_VERSION_SUMMARY)
+NUDGE_JSON(EpisodeSummary, NUDGE_EPISODE)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImportReport, episodes, ticks, new_ticks, relabelled)
 
 }  // namespace nudge

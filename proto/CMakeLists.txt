@@ -16,7 +16,7 @@ add_custom_command(
     --grpc_out=${out} --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> ${definitions}
   DEPENDS ${definitions})
 
-nudge_library(proto INSTALL ALSO ${generated}
+nudge_library(proto INSTALL OPTIMIZE 1 ALSO ${generated}
   PUBLIC nudge::domain gRPC::grpc++ protobuf::libprotobuf)
 target_include_directories(nudge_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
-target_compile_options(nudge_proto PRIVATE -w -O1)
+target_compile_options(nudge_proto PRIVATE -w)

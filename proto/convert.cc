@@ -1,5 +1,7 @@
 #include "proto/convert.h"
 
+#include "domain/report_fields.h"
+
 namespace nudge {
 namespace {
 
@@ -21,25 +23,10 @@ namespace {
   ONE(episode) ONE(length) MANY(features) ONE(discard) ONE(dropped_before) ONE(human_ticks)
 #define NUDGE_GAP(ONE, MANY) ONE(episode) ONE(first) ONE(count)
 #define NUDGE_REQUEST(ONE, MANY) ONE(task) ONE(policy) ONE(instruction)
-#define NUDGE_STATUS(ONE, MANY) \
-  ONE(task) ONE(policy) ONE(instruction) ONE(phase) ONE(episodes) ONE(ticks) ONE(human_ticks) \
-  ONE(missing_ticks) ONE(targets) ONE(unreachable) ONE(recovered) ONE(pending) \
-  ONE(latest_version) ONE(running_version) ONE(pinned) MANY(robots) ONE(problem) \
-  ONE(evaluation_episodes)
-#define NUDGE_PEDAL(ONE, MANY) \
-  ONE(taught) ONE(idle) ONE(unreachable) ONE(unusable) ONE(wrong_rate) ONE(discarded) ONE(lost) \
-  ONE(waiting)
 #define NUDGE_EVALUATION(ONE, MANY) ONE(task) MANY(versions) ONE(episodes) ONE(tickets)
 #define NUDGE_POLICY(ONE, MANY) \
   ONE(name) ONE(fingerprint) MANY(state_names) MANY(action_names) MANY(cameras) ONE(control_hz) \
   ONE(horizon) ONE(execute) ONE(noise_width) ONE(feature_size)
-#define NUDGE_EPISODE(ONE, MANY) \
-  ONE(id) ONE(robot) ONE(outcome) ONE(version) ONE(ticks) ONE(human_ticks) ONE(discarded) \
-  ONE(number)
-#define NUDGE_VERSION_SUMMARY(ONE, MANY) \
-  ONE(number) ONE(origin) ONE(checksum) ONE(parent) ONE(targets_seen) ONE(episodes_seen) \
-  ONE(episodes) ONE(successes) ONE(success_low) ONE(success_high) ONE(pinned) ONE(running) \
-  ONE(autonomy) ONE(pruned)
 #define NUDGE_PULLED(ONE, MANY) ONE(version) ONE(reason) ONE(file)
 // clang-format on
 

@@ -1,3 +1,3 @@
-nudge_library(server COLD
+nudge_library(server OPTIMIZE 0
   PUBLIC nudge::rpc
   PRIVATE gRPC::grpc++_reflection nudge::transport spdlog::spdlog)

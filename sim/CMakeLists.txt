@@ -7,10 +7,10 @@ inline constexpr char kSceneXml[] = R"xml(@scene_xml@)xml";
 }
 ]])
 
-nudge_library(sim EXCEPT main.cc PUBLIC nudge::client PRIVATE mujoco::mujoco)
+nudge_library(sim OPTIMIZE g EXCEPT main.cc PUBLIC nudge::client PRIVATE mujoco::mujoco)
 target_include_directories(nudge_sim PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
-nudge_program(nudge-sim INSTALL COLD FOR demo programs SOURCES main.cc
+nudge_program(nudge-sim INSTALL OPTIMIZE 0 FOR demo programs SOURCES main.cc
   LINK nudge::sim nudge_quiet_log CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # nudge-sim looks for its policy relative to itself, in the build folder as after installation.

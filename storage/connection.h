@@ -17,8 +17,10 @@
 #include "domain/status_macros.h"
 #include "storage/health.h"
 
-struct sqlite3;
-struct sqlite3_stmt;
+namespace SQLite {
+class Database;
+class Statement;
+}  // namespace SQLite
 
 namespace nudge::storage {
 
@@ -33,7 +35,7 @@ struct Value {
     requires std::is_integral_v<T> || std::is_enum_v<T>
   Value(T number) : held(static_cast<std::int64_t>(number)) {}
   Value(float number) : held(double{number}) {}
-  Value(const std::string& text) : held(std::string_view(text)) {}
+  Value(const std::string& text) : held(&text) {}
   Value(Blob blob) : held(blob) {}
   Value(const std::vector<float>& floats)
       : held(Blob{{reinterpret_cast<const char*>(floats.data()), floats.size() * sizeof(float)}}) {}
@@ -43,7 +45,7 @@ struct Value {
   }
   // NOLINTEND(google-explicit-constructor)
 
-  std::variant<std::monostate, std::int64_t, double, std::string_view, Blob> held;
+  std::variant<std::monostate, std::int64_t, double, const std::string*, Blob> held;
 };
 
 using Values = std::initializer_list<Value>;
@@ -51,7 +53,7 @@ using Values = std::initializer_list<Value>;
 // One row of a result. Each call reads the next column.
 class Row {
  public:
-  explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+  explicit Row(SQLite::Statement& statement) : statement_(statement) {}
 
   std::int64_t Integer();
   std::optional<std::int64_t> MaybeInteger();
@@ -60,11 +62,12 @@ class Row {
   std::vector<float> Floats();
 
  private:
-  sqlite3_stmt* statement_;
+  SQLite::Statement& statement_;
   int column_ = 0;
 };
 
-// One SQLite connection, for one thread at a time. SQL is given as string literals, which are
+// One SQLiteCpp connection that gives a status in place of an exception, for one thread at a time.
+// SQL is given as string literals, which are
 // prepared once; everything else is a bound parameter.
 class Connection {
  public:
@@ -114,14 +117,12 @@ class Connection {
   bool in_transaction() const;
 
  private:
-  Connection(sqlite3* handle, Health* health) : handle_(handle), health_(health) {}
+  Connection() = default;
 
-  absl::Status LastError() const;
-
-  sqlite3* handle_;
-  Health* health_;
+  std::unique_ptr<SQLite::Database> database_;
+  Health* health_ = nullptr;
   Health own_health_;
-  std::unordered_map<const char*, sqlite3_stmt*> prepared_;
+  std::unordered_map<const char*, std::unique_ptr<SQLite::Statement>> prepared_;
 };
 
 }  // namespace nudge::storage

@@ -54,7 +54,7 @@ Database::~Database() {
 }
 
 void Database::Write(Work work, Done done) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   queue_.push_back({std::move(work), std::move(done)});
   queued_.notify_one();
 }
@@ -73,7 +73,7 @@ absl::Status Database::Probe() {
 
 absl::StatusOr<std::unique_ptr<Connection>> Database::BeginRead() {
   std::unique_ptr<Connection> reader;
-  if (const std::lock_guard lock(mutex_); !readers_.empty()) {
+  if (const Lock lock(mutex_); !readers_.empty()) {
     reader = std::move(readers_.back());
     readers_.pop_back();
   }
@@ -86,7 +86,7 @@ absl::StatusOr<std::unique_ptr<Connection>> Database::BeginRead() {
 
 void Database::EndRead(std::unique_ptr<Connection> reader) {
   if (!reader->Run("COMMIT").ok()) return;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   readers_.push_back(std::move(reader));
 }
 
@@ -94,8 +94,10 @@ void Database::WriteUntilStopped(const std::stop_token& stop) {
   while (true) {
     std::vector<Job> batch;
     {
-      std::unique_lock lock(mutex_);
-      if (!queued_.wait(lock, stop, [this] { return !queue_.empty(); })) return;
+      Lock lock(mutex_);
+      if (!queued_.wait(lock, stop,
+                        [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return !queue_.empty(); }))
+        return;
       batch.swap(queue_);
     }
     const std::int64_t changes = writer_->total_changes();

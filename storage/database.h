@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <thread>
 #include <vector>
 
+#include "domain/mutex.h"
 #include "storage/connection.h"
 
 namespace nudge::storage {
@@ -67,10 +67,10 @@ class Database {
   Health health_;
   std::unique_ptr<Connection> writer_;  // used by thread_ alone
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any queued_;
-  std::vector<Job> queue_;                            // guarded by mutex_
-  std::vector<std::unique_ptr<Connection>> readers_;  // the idle ones, guarded by mutex_
+  std::vector<Job> queue_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::unique_ptr<Connection>> readers_ ABSL_GUARDED_BY(mutex_);  // the idle ones
 
   std::jthread thread_;
 };

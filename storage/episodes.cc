@@ -175,6 +175,22 @@ absl::StatusOr<std::vector<RunningEpisode>> ListRunning(Connection& sql) {
       });
 }
 
+absl::StatusOr<RobotActivity> ReadActivity(Connection& sql, EpisodeId episode) {
+  return sql.One(
+      "SELECT robot, (SELECT control FROM ticks WHERE episode = e.id ORDER BY tick DESC LIMIT 1),"
+      " (SELECT number FROM versions AS v WHERE v.task = e.task AND checksum = version), ticks,"
+      " length - ticks, unixepoch() - heard, abandoned FROM episodes AS e WHERE id = ?",
+      {episode}, [](Row& row) {
+        return RobotActivity{row.Bytes(),
+                             static_cast<Control>(row.Integer()),
+                             row.MaybeInteger().value_or(-1),
+                             row.Integer(),
+                             row.Integer(),
+                             row.Integer(),
+                             row.Integer() != 0};
+      });
+}
+
 absl::Status Abandon(Connection& sql, const RunningEpisode& episode) {
   return sql.Run(
       "UPDATE episodes SET abandoned = 1, examined = 0"

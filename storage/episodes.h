@@ -57,6 +57,19 @@ struct RunningEpisode {
 
 absl::StatusOr<std::vector<RunningEpisode>> ListRunning(Connection& sql);
 
+// What the console shows of an open episode's robot.
+struct RobotActivity {
+  std::string robot;
+  Control control = Control::kPolicy;  // of its newest tick
+  std::int64_t version = -1;
+  std::int64_t ticks = 0;
+  std::int64_t missing_ticks = 0;
+  std::int64_t silent_seconds = 0;
+  bool abandoned = false;
+};
+
+absl::StatusOr<RobotActivity> ReadActivity(Connection& sql, EpisodeId episode);
+
 // Lets inversion cut the episode's last windows, as if it had ended. It stays open, so it is no
 // evidence, and its next tick undoes this. Does nothing if it has grown since it was listed.
 absl::Status Abandon(Connection& sql, const RunningEpisode& episode);

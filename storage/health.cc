@@ -17,7 +17,7 @@ constexpr std::size_t kMaxDamageNotes = 1000;
 }  // namespace
 
 void Health::NoteCommit(const absl::Status& status) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   write_failure_ = status;
   if (status.ok()) {
     if (std::exchange(failure_logged_, false)) spdlog::info("the database can be written again");
@@ -30,12 +30,12 @@ void Health::NoteCommit(const absl::Status& status) {
 }
 
 absl::Status Health::write_failure() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return write_failure_;
 }
 
 void Health::NoteDamage(std::int64_t task, const std::string& what) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::set<std::string>& notes = damage_[task];
   if (notes.size() < kMaxDamageNotes && notes.insert(what).second) {
     spdlog::error("passing over damaged data: {}", what);
@@ -43,17 +43,17 @@ void Health::NoteDamage(std::int64_t task, const std::string& what) {
 }
 
 void Health::SetAside(std::int64_t task, std::int64_t version) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   set_aside_.emplace(task, version);
 }
 
 bool Health::IsSetAside(std::int64_t task, std::int64_t version) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return set_aside_.contains({task, version});
 }
 
 std::string Health::Damage(std::int64_t task) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto found = damage_.find(task);
   if (found == damage_.end()) return {};
   const std::size_t more = found->second.size() - 1;

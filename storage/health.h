@@ -3,11 +3,11 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <set>
 #include <string>
 
 #include "absl/status/status.h"
+#include "domain/mutex.h"
 
 namespace nudge::storage {
 
@@ -31,12 +31,12 @@ class Health {
   std::string Damage(std::int64_t task) const;
 
  private:
-  mutable std::mutex mutex_;  // guards all below
-  absl::Status write_failure_;
-  std::chrono::steady_clock::time_point quiet_until_;
-  bool failure_logged_ = false;
-  std::map<std::int64_t, std::set<std::string>> damage_;
-  std::set<std::pair<std::int64_t, std::int64_t>> set_aside_;
+  mutable Mutex mutex_;
+  absl::Status write_failure_ ABSL_GUARDED_BY(mutex_);
+  std::chrono::steady_clock::time_point quiet_until_ ABSL_GUARDED_BY(mutex_);
+  bool failure_logged_ ABSL_GUARDED_BY(mutex_) = false;
+  std::map<std::int64_t, std::set<std::string>> damage_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::pair<std::int64_t, std::int64_t>> set_aside_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace nudge::storage

@@ -1,6 +1,7 @@
 #include "storage/ingest.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "storage/episodes.h"
 
@@ -165,6 +166,62 @@ absl::StatusOr<Ingested> Ingest(Connection& sql, TaskId task, const std::string&
     NUDGE_RETURN_IF_ERROR(episode.Finish());
   }
   return result;
+}
+
+// Halving finds the records that are refused.
+absl::StatusOr<Ingested> IngestEach(Connection& sql, TaskId task, const std::string& robot,
+                                    std::span<const Record> records,
+                                    std::span<const std::size_t> positions,
+                                    std::vector<Refusal>& refusals) {
+  if (records.empty()) return Ingested();
+  NUDGE_RETURN_IF_ERROR(sql.Run("SAVEPOINT part"));
+  auto whole = Ingest(sql, task, robot, records);
+  const bool refused = absl::IsInvalidArgument(whole.status());
+  NUDGE_RETURN_IF_ERROR(refused ? sql.Run("ROLLBACK TO part") : whole.status());
+  NUDGE_RETURN_IF_ERROR(sql.Run("RELEASE part"));
+  if (!refused) return whole;
+  if (records.size() == 1) {
+    refusals.push_back({positions.front(), whole.status()});
+    return Ingested();
+  }
+  const std::size_t half = records.size() / 2;
+  NUDGE_ASSIGN_OR_RETURN(const Ingested first, IngestEach(sql, task, robot, records.first(half),
+                                                          positions.first(half), refusals));
+  NUDGE_ASSIGN_OR_RETURN(Ingested both, IngestEach(sql, task, robot, records.subspan(half),
+                                                   positions.subspan(half), refusals));
+  if (both.last_episode.empty()) return first;
+  both.new_ticks += first.new_ticks;
+  both.eventful |= first.eventful;
+  both.gaps.insert(both.gaps.begin(), first.gaps.begin(), first.gaps.end());
+  return both;
+}
+
+// A backup holds all that was acknowledged before some moment, so the search stops at the newest
+// receipt that is met. Without a restore that is the first one.
+absl::StatusOr<std::vector<Gap>> FindMissing(Connection& sql, TaskId task,
+                                             std::span<const Receipt> receipts) {
+  std::vector<Gap> lacks;
+  for (const Receipt& receipt : std::views::reverse(receipts)) {
+    Receipt stored;
+    NUDGE_RETURN_IF_ERROR(
+        sql.ForEach("SELECT length, outcome FROM episodes WHERE uid = ? AND task = ?",
+                    {receipt.episode, task}, [&](Row& row) {
+                      stored.length = row.Integer();
+                      stored.ended = row.Integer() != 0;
+                    }));
+    if (stored.length >= receipt.length && (stored.ended || !receipt.ended)) break;
+    lacks.push_back(
+        {receipt.episode, stored.length, std::max(receipt.length, stored.length) - stored.length});
+  }
+  return lacks;
+}
+
+absl::StatusOr<std::string> OriginOf(Connection& sql, TaskId task) {
+  NUDGE_ASSIGN_OR_RETURN(const std::int64_t started,
+                         sql.Integer("SELECT coalesce((SELECT started FROM sessions WHERE task = ?"
+                                     " ORDER BY id LIMIT 1), 0)",
+                                     {task}));
+  return absl::StrCat(task, "-", started);
 }
 
 }  // namespace nudge::storage

@@ -24,4 +24,31 @@ struct Ingested {
 absl::StatusOr<Ingested> Ingest(Connection& sql, TaskId task, const std::string& robot,
                                 std::span<const Record> records, bool relabel = false);
 
+// A record that was left out, by its position.
+struct Refusal {
+  std::size_t record = 0;
+  absl::Status why;
+};
+
+// As Ingest, but a record that contradicts what is stored costs no other. It is added to `refusals`
+// under its entry in `positions`.
+absl::StatusOr<Ingested> IngestEach(Connection& sql, TaskId task, const std::string& robot,
+                                    std::span<const Record> records,
+                                    std::span<const std::size_t> positions,
+                                    std::vector<Refusal>& refusals);
+
+// How much of an episode its robot was told is stored.
+struct Receipt {
+  std::string episode;
+  std::int64_t length = 0;
+  bool ended = false;
+};
+
+// What the database lacks of these receipts, which are oldest first, as after a restore.
+absl::StatusOr<std::vector<Gap>> FindMissing(Connection& sql, TaskId task,
+                                             std::span<const Receipt> receipts);
+
+// Tells the task from others of its name, by its first session's start, which every backup holds.
+absl::StatusOr<std::string> OriginOf(Connection& sql, TaskId task);
+
 }  // namespace nudge::storage

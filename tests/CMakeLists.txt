@@ -2,7 +2,7 @@ find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
 include(GoogleTest)
 
-nudge_library(test_support COLD
+nudge_library(test_support OPTIMIZE 0
   SOURCES support/fixtures.cc support/fixtures.h support/property.h
   PUBLIC nudge::policy GTest::gmock_main)
 target_compile_definitions(nudge_test_support PUBLIC NUDGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -11,7 +11,7 @@ target_compile_definitions(nudge_test_support PUBLIC NUDGE_SOURCE_DIR="${PROJECT
 function(nudge_test name)
   cmake_parse_arguments(arg "" "" "FILES;LINK" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${arg_FILES})
-  nudge_program(${name} COLD SOURCES ${sources} LINK nudge::test_support ${arg_LINK})
+  nudge_program(${name} OPTIMIZE 0 SOURCES ${sources} LINK nudge::test_support ${arg_LINK})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
 endfunction()
 

@@ -12,6 +12,7 @@
 #include <mutex>
 #include <thread>
 
+#include "domain/mutex.h"
 #include "domain/status_macros.h"
 #include "transport/settings.h"
 
@@ -71,8 +72,8 @@ class OpenCalls : public hooks::ServerInterceptorFactoryInterface {
 
   // Shared, since gRPC may drop a call's interceptor after the server.
   struct Book {
-    std::mutex mutex;
-    std::map<Call, std::string> tokens;  // guarded by mutex
+    Mutex mutex;
+    std::map<Call, std::string> tokens ABSL_GUARDED_BY(mutex);
   };
 
   // Keeps one call in the book while it lasts.
@@ -82,7 +83,7 @@ class OpenCalls : public hooks::ServerInterceptorFactoryInterface {
         : book_(std::move(book)), context_(context) {}
 
     ~Entry() override {
-      const std::lock_guard lock(book_->mutex);
+      const Lock lock(book_->mutex);
       book_->tokens.erase(call_);
     }
 
@@ -91,7 +92,7 @@ class OpenCalls : public hooks::ServerInterceptorFactoryInterface {
               hooks::InterceptionHookPoints::POST_RECV_INITIAL_METADATA)) {
         grpc_call_ref(context_.c_call());
         call_ = Call(context_.c_call(), grpc_call_unref);
-        const std::lock_guard lock(book_->mutex);
+        const Lock lock(book_->mutex);
         book_->tokens.emplace(call_, TokenIn(*batch->GetRecvInitialMetadata()));
       }
       batch->Proceed();
@@ -105,7 +106,7 @@ class OpenCalls : public hooks::ServerInterceptorFactoryInterface {
 
   // An unreadable list ends every call too, but as an outage, which robots ride out.
   void EndRevoked() const {
-    std::unique_lock lock(book_->mutex);
+    Lock lock(book_->mutex);
     const auto calls = book_->tokens;
     lock.unlock();  // cancelling may end a call, and so its entry, on this thread
     if (calls.empty()) return;

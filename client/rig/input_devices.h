@@ -1,4 +1,5 @@
-// Linux input devices: which there are, and the two ioctls that a pedal needs.
+// Linux input devices: which there are, and the two ioctls that a pedal needs. libevdev is not
+// used, since the conda-forge environment lacks it and it cannot open a FIFO of events.
 #pragma once
 
 #include <linux/input.h>

@@ -1,4 +1,4 @@
-nudge_library(aoti
+nudge_library(aoti OPTIMIZE 1
   PUBLIC nudge::policy
   PRIVATE torch
   HEADERS nudge_eigen)

@@ -120,14 +120,14 @@ void WorkerPool::SetAside(Worker& worker, const absl::Status& cause) {
 }
 
 void WorkerPool::Drop(const Link& link, const absl::Status& cause) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   for (Worker& worker : workers_) {
     if (worker.trusted == link) SetAside(worker, cause);
   }
 }
 
 absl::StatusOr<std::vector<WorkerPool::Link>> WorkerPool::Usable() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto trusted = [](const Worker& worker) { return worker.trusted != nullptr; };
   FollowDirectory(/*wait=*/std::ranges::none_of(workers_, trusted));
   const bool none = std::ranges::none_of(workers_, trusted);

@@ -2,9 +2,9 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "domain/mutex.h"
 #include "policy/worker/directory.h"
 #include "policy/worker/link.h"
 
@@ -50,9 +50,9 @@ class WorkerPool : public WorkerSource {
     Clock::time_point next_probe;
   };
 
-  void FollowDirectory(bool wait);
-  void StartProbes(bool all);
-  absl::Status WhyNone() const;
+  void FollowDirectory(bool wait) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void StartProbes(bool all) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status WhyNone() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::StatusOr<Link> Admit(Worker& worker, const DescribeCall& probe);
   void SetAside(Worker& worker, const absl::Status& cause);
 
@@ -60,10 +60,10 @@ class WorkerPool : public WorkerSource {
   const WorkerOptions options_;
   const Check check_;
 
-  std::mutex mutex_;
-  WorkerDirectory directory_;    // guarded by mutex_
-  std::vector<Worker> workers_;  // guarded by mutex_
-  std::size_t turn_;             // guarded by mutex_
+  Mutex mutex_;
+  WorkerDirectory directory_ ABSL_GUARDED_BY(mutex_);
+  std::vector<Worker> workers_ ABSL_GUARDED_BY(mutex_);
+  std::size_t turn_ ABSL_GUARDED_BY(mutex_);
 };
 
 // Whether a failure is the worker's own, so that another worker or a later try may succeed.

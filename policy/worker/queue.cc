@@ -14,7 +14,7 @@ absl::Status Stopping() { return absl::UnavailableError("the worker is stopping"
 }  // namespace
 
 void WorkerQueue::Push(Job job, bool urgent) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   if (closed_) {
     lock.unlock();
     return job.finish(Stopping());
@@ -24,12 +24,15 @@ void WorkerQueue::Push(Job job, bool urgent) {
 }
 
 void WorkerQueue::Work(std::chrono::milliseconds patience) {
-  std::unique_lock lock(mutex_);
-  if (!pushed_.wait_for(lock, patience, [this] { return urgent_.size() + background_.size(); })) {
+  Lock lock(mutex_);
+  if (!pushed_.wait_for(lock, patience, [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+        return urgent_.size() + background_.size();
+      })) {
     return;
   }
   if (last_was_urgent_)
-    pushed_.wait_for(lock, kWaitForSecondCall, [this] { return !urgent_.empty(); });
+    pushed_.wait_for(lock, kWaitForSecondCall,
+                     [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return !urgent_.empty(); });
   last_was_urgent_ = !urgent_.empty();
   // The job stays queued while it runs, so Close answers it even if its piece throws.
   std::deque<Job>& queue = urgent_.empty() ? background_ : urgent_;
@@ -45,7 +48,7 @@ void WorkerQueue::Work(std::chrono::milliseconds patience) {
 }
 
 void WorkerQueue::Close() {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   closed_ = true;
   const auto queues = {std::exchange(urgent_, {}), std::exchange(background_, {})};
   lock.unlock();
@@ -55,7 +58,7 @@ void WorkerQueue::Close() {
 }
 
 int WorkerQueue::size() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return static_cast<int>(urgent_.size() + background_.size());
 }
 

@@ -4,9 +4,9 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
-#include <mutex>
 
 #include "absl/status/statusor.h"
+#include "domain/mutex.h"
 
 namespace nudge {
 
@@ -30,12 +30,12 @@ class WorkerQueue {
   int size() const;
 
  private:
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::condition_variable pushed_;
-  std::deque<Job> urgent_;        // guarded by mutex_
-  std::deque<Job> background_;    // guarded by mutex_
-  bool last_was_urgent_ = false;  // guarded by mutex_
-  bool closed_ = false;           // guarded by mutex_
+  std::deque<Job> urgent_ ABSL_GUARDED_BY(mutex_);
+  std::deque<Job> background_ ABSL_GUARDED_BY(mutex_);
+  bool last_was_urgent_ ABSL_GUARDED_BY(mutex_) = false;
+  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace nudge

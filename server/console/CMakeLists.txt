@@ -14,10 +14,9 @@ std::span<const nudge::console::Asset> nudge::console::Assets() {
 }
 ]])
 
-nudge_library(console ALSO ${CMAKE_CURRENT_BINARY_DIR}/assets.cc
+nudge_library(console OPTIMIZE 0 ALSO ${CMAKE_CURRENT_BINARY_DIR}/assets.cc
   PUBLIC nudge::server nudge::transport
   PRIVATE nudge::versions OpenSSL::SSL ${PROMETHEUS_LIBRARY} spdlog::spdlog
   HEADERS nlohmann_json::nlohmann_json)
 target_include_directories(nudge_console SYSTEM PRIVATE
   ${HTTPLIB_INCLUDE_DIR} ${PROMETHEUS_INCLUDE_DIR})
-target_compile_options(nudge_console PRIVATE -Og) # far quicker to compile, and a page is small

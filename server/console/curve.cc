@@ -10,12 +10,13 @@ constexpr std::int64_t kMaxMarks = 80;
 
 }  // namespace
 
-bool RanLearned(const Entry& episode, std::span<const VersionSummary> versions) {
+bool RanLearned(const storage::IndexedEpisode& episode, std::span<const VersionSummary> versions) {
   return episode.version >= 0 && episode.version < std::ssize(versions) &&
          IsLearned(versions[episode.version]);
 }
 
-Curve DrawCurve(std::span<const Entry> episodes, std::span<const VersionSummary> versions) {
+Curve DrawCurve(std::span<const storage::IndexedEpisode> episodes,
+                std::span<const VersionSummary> versions) {
   std::int64_t length = kShortestStretch;
   while (length * kMaxStretches < std::ssize(episodes)) length *= 2;
   const std::int64_t spacing = std::ssize(episodes) / kMaxMarks;
@@ -23,7 +24,7 @@ Curve DrawCurve(std::span<const Entry> episodes, std::span<const VersionSummary>
   Curve curve;
   int newest = 0;
   for (std::int64_t number = 1; number <= std::ssize(episodes); ++number) {
-    const Entry& episode = episodes[number - 1];
+    const storage::IndexedEpisode& episode = episodes[number - 1];
     if ((number - 1) % length == 0) curve.stretches.push_back({number, number, episode.arrived});
     EpisodeRange& stretch = curve.stretches.back();
     stretch.last = number;

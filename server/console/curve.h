@@ -30,8 +30,9 @@ struct Curve {
 };
 
 // Whether the learner made the episode's version. `versions` are all of the task's, oldest first.
-bool RanLearned(const Entry& episode, std::span<const VersionSummary> versions);
+bool RanLearned(const storage::IndexedEpisode& episode, std::span<const VersionSummary> versions);
 
-Curve DrawCurve(std::span<const Entry> episodes, std::span<const VersionSummary> versions);
+Curve DrawCurve(std::span<const storage::IndexedEpisode> episodes,
+                std::span<const VersionSummary> versions);
 
 }  // namespace nudge::console

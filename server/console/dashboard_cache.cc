@@ -16,9 +16,9 @@ using storage::Connection;
 constexpr std::int64_t kPageRows = 10;
 constexpr std::size_t kMaxTrialsShown = 3;  // a search may have a hundred
 
-absl::StatusOr<std::vector<EpisodeRow>> PageOfEpisodes(Connection& sql, storage::TaskId task,
-                                                       const std::vector<Entry>& entries,
-                                                       std::optional<std::int64_t> newest) {
+absl::StatusOr<std::vector<EpisodeRow>> PageOfEpisodes(
+    Connection& sql, storage::TaskId task, const std::vector<storage::IndexedEpisode>& entries,
+    std::optional<std::int64_t> newest) {
   const std::int64_t count = std::ssize(entries);
   const std::int64_t last = std::min(count, std::max(kPageRows, newest.value_or(count)));
   NUDGE_ASSIGN_OR_RETURN(const auto page,
@@ -75,7 +75,7 @@ absl::Status DashboardCache::TaskCache::Update(Connection& sql, storage::TaskId 
 }
 
 std::shared_ptr<DashboardCache::TaskCache> DashboardCache::CacheOf(const Task& task) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (!caches_.contains(&task)) {
     std::erase_if(caches_, [&](const auto& cache) { return registry_.IsRemoved(*cache.first); });
     caches_[&task] = std::make_shared<TaskCache>(task.id);
@@ -86,9 +86,11 @@ std::shared_ptr<DashboardCache::TaskCache> DashboardCache::CacheOf(const Task& t
 absl::StatusOr<std::shared_ptr<const Digest>> DashboardCache::DigestOf(const std::string& name) {
   NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
   const std::shared_ptr<TaskCache> cache = CacheOf(*task);
-  const std::lock_guard lock(cache->mutex);
-  NUDGE_RETURN_IF_ERROR(
-      database_.Read([&](Connection& sql) { return cache->Update(sql, task->id); }));
+  const Lock lock(cache->mutex);
+  NUDGE_RETURN_IF_ERROR(database_.Read([&](Connection& sql) {
+    cache->mutex.AssertHeld();
+    return cache->Update(sql, task->id);
+  }));
   return cache->digest;
 }
 
@@ -98,8 +100,9 @@ absl::StatusOr<View> DashboardCache::Look(const ViewRequest& request) {
   NUDGE_ASSIGN_OR_RETURN(view.status, operations_.GetSession(request.task));
   const std::shared_ptr<TaskCache> cache = CacheOf(*task);
   // Before the snapshot is taken, or an older one could follow a newer into the index.
-  const std::lock_guard lock(cache->mutex);
+  const Lock lock(cache->mutex);
   NUDGE_RETURN_IF_ERROR(database_.Read([&](Connection& sql) -> absl::Status {
+    cache->mutex.AssertHeld();
     NUDGE_ASSIGN_OR_RETURN(const auto state, storage::ReadTaskState(sql, task->id));
     NUDGE_ASSIGN_OR_RETURN(const auto trials, storage::ListTrials(sql, task->id));
     NUDGE_RETURN_IF_ERROR(cache->Update(sql, task->id));

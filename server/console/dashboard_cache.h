@@ -3,11 +3,11 @@
 #include <array>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "domain/mutex.h"
 #include "server/console/curve.h"
 #include "server/console/presence.h"
 #include "server/console/verdict.h"
@@ -64,12 +64,13 @@ class DashboardCache {
   struct TaskCache {
     explicit TaskCache(storage::TaskId task) : index(task) {}
 
-    absl::Status Update(storage::Connection& sql, storage::TaskId task);
+    absl::Status Update(storage::Connection& sql, storage::TaskId task)
+        ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex);
 
-    std::mutex mutex;  // guards the rest
-    EpisodeIndex index;
-    std::shared_ptr<const Digest> digest;
-    std::array<std::int64_t, 3> stamp{};  // what the digest was made from
+    Mutex mutex;
+    storage::EpisodeIndex index ABSL_GUARDED_BY(mutex);
+    std::shared_ptr<const Digest> digest ABSL_GUARDED_BY(mutex);
+    std::array<std::int64_t, 3> stamp ABSL_GUARDED_BY(mutex){};  // what the digest was made from
   };
 
   std::shared_ptr<TaskCache> CacheOf(const Task& task);
@@ -78,8 +79,8 @@ class DashboardCache {
   TaskRegistry& registry_;
   Operations& operations_;
 
-  std::mutex mutex_;
-  std::map<const Task*, std::shared_ptr<TaskCache>> caches_;  // guarded by mutex_
+  Mutex mutex_;
+  std::map<const Task*, std::shared_ptr<TaskCache>> caches_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace nudge::console

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "server/console/episode_index.h"
+#include "storage/episode_index.h"
 
 namespace nudge::console {
 
@@ -21,7 +21,7 @@ struct Presence {
 // The `connected` robots, and those that were lately lost in an episode, by name. Robots that share
 // a name share out its open episodes.
 absl::StatusOr<std::vector<Presence>> ListRobots(storage::Connection& sql,
-                                                 const EpisodeIndex& index,
+                                                 const storage::EpisodeIndex& index,
                                                  const std::vector<std::string>& connected);
 
 }  // namespace nudge::console

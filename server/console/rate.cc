@@ -16,7 +16,7 @@ double LogChoose(std::int64_t n, std::int64_t k) {
 
 }  // namespace
 
-void Rate::Add(const Entry& episode) {
+void Rate::Add(const storage::IndexedEpisode& episode) {
   ++episodes;
   successes += episode.succeeded;
   ticks += episode.ticks;

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "server/console/episode_index.h"
+#include "storage/episode_index.h"
 
 namespace nudge::console {
 
@@ -13,7 +13,7 @@ struct Interval {
 
 // How some episodes went.
 struct Rate {
-  void Add(const Entry& episode);
+  void Add(const storage::IndexedEpisode& episode);
 
   // The 95% interval of unaided success, the same as a version's.
   Interval interval() const;

@@ -49,10 +49,11 @@ std::string NewestTried(const Findings& findings) {
 
 }  // namespace
 
-Findings Findings::Of(std::span<const Entry> episodes, std::span<const VersionSummary> versions) {
+Findings Findings::Of(std::span<const storage::IndexedEpisode> episodes,
+                      std::span<const VersionSummary> versions) {
   Findings findings;
   std::vector<Rate> own(versions.size());
-  for (const Entry& episode : std::views::reverse(episodes)) {
+  for (const storage::IndexedEpisode& episode : std::views::reverse(episodes)) {
     if (!episode.counts || episode.version < 0 || episode.version >= std::ssize(own)) continue;
     if (own[episode.version].episodes < kOwnWindow) own[episode.version].Add(episode);
     if (findings.earlier.episodes < kWindow && RanLearned(episode, versions)) {

@@ -13,7 +13,8 @@ namespace nudge::console {
 // All that the verdict rests on. Each rate is over the newest episodes of its kind, since an old
 // success says little about a scene that has changed.
 struct Findings {
-  static Findings Of(std::span<const Entry> episodes, std::span<const VersionSummary> versions);
+  static Findings Of(std::span<const storage::IndexedEpisode> episodes,
+                     std::span<const VersionSummary> versions);
 
   struct Tried {
     Rate rate;

@@ -1,3 +1,3 @@
-nudge_library(maintenance
+nudge_library(maintenance OPTIMIZE 0
   PUBLIC nudge::registry
   PRIVATE nudge::versions spdlog::spdlog)

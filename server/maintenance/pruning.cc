@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <ranges>
+#include <set>
 
 #include "server/versions/choice.h"
+#include "server/versions/evidence.h"
 #include "storage/removal.h"
 #include "storage/versions.h"
 
@@ -16,9 +17,6 @@ namespace {
 using storage::Connection;
 
 constexpr std::chrono::milliseconds kCommitWork(5);
-
-// Old versions are thinned to one for each this many episodes, the size of a pool of evidence.
-constexpr std::int64_t kEpisodesPerKeptVersion = 10;
 
 // Runs `step` until it says that nothing is left.
 absl::Status InShortCommits(storage::Database& database, const std::function<bool()>& cancelled,
@@ -40,21 +38,12 @@ absl::StatusOr<std::vector<std::int64_t>> SpareVersions(Connection& sql, const T
   if (old.empty()) return old;
   NUDGE_ASSIGN_OR_RETURN(const auto versions, storage::ListVersions(sql, task.id));
   NUDGE_ASSIGN_OR_RETURN(const std::int64_t best, BestVersion(sql, task.id));
-  std::vector<std::int64_t> spare;
-  std::int64_t pooled = 0;  // the episodes that the last kept version stands for
-  bool superseded = false;  // by a new start of the learner, so that no choice falls on it
-  for (const VersionSummary& version : std::views::reverse(versions)) {
-    if (!IsLearned(version)) continue;
-    const bool heads_pool = std::max(pooled, version.episodes) >= kEpisodesPerKeptVersion;
-    if (heads_pool) pooled = 0;
-    pooled += version.episodes;
-    if ((superseded || !heads_pool) && version.number != best &&
-        std::ranges::binary_search(old, version.number)) {
-      spare.push_back(version.number);
-    }
-    superseded |= version.parent == 0;
-  }
-  return spare;
+  std::set<std::int64_t> kept = {best};
+  for (const Evidence& pool : Pools(versions)) kept.insert(pool.version);
+  std::erase_if(old, [&](std::int64_t number) {
+    return kept.contains(number) || !IsLearned(versions.at(number));
+  });
+  return old;
 }
 
 }  // namespace

@@ -54,7 +54,7 @@ absl::Status FeatureAudit::Check(storage::Database& database, const Task& task,
   const absl::Status same =
       own.ok() ? policy->CompareFeatures(sample->features, *own) : own.status();
 
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (same.ok()) {
     warnings_[&task].erase(sample->episode.robot);
     return absl::OkStatus();
@@ -70,7 +70,7 @@ absl::Status FeatureAudit::Check(storage::Database& database, const Task& task,
 }
 
 std::string FeatureAudit::Warning(const Task& task) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto found = warnings_.find(&task);
   if (found == warnings_.end()) return {};
   return absl::StrJoin(found->second, "; ",

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <string>
 
+#include "domain/mutex.h"
 #include "server/registry/task_registry.h"
 #include "storage/episodes.h"
 
@@ -21,8 +21,9 @@ class FeatureAudit {
   std::string Warning(const Task& task) const;
 
  private:
-  mutable std::mutex mutex_;
-  std::map<const Task*, std::map<std::string, std::string>> warnings_;  // by robot; under mutex_
+  mutable Mutex mutex_;
+  std::map<const Task*, std::map<std::string, std::string>> warnings_
+      ABSL_GUARDED_BY(mutex_);  // by robot
 };
 
 }  // namespace nudge

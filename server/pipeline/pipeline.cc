@@ -63,7 +63,7 @@ absl::StatusOr<bool> Pipeline::Invert(const Task& task) {
 }
 
 absl::StatusOr<bool> Pipeline::Learn(const Task& task, const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   std::optional<Trainer>& trainer = trainers_[&task];
   lock.unlock();
   if (registry_.IsRemoved(task)) {
@@ -180,26 +180,28 @@ void Pipeline::WaitForRetraining(const Task& task, std::chrono::seconds patience
 }
 
 absl::Status Pipeline::WaitUntil(const std::function<absl::StatusOr<bool>()>& done) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   while (!stopped_) {
     const std::uint64_t seen = turns_;
     lock.unlock();
     if (const auto answer = done(); answer.value_or(true)) return answer.status();
     lock.lock();
-    turned_.wait_for(lock, kCancelCheck, [&] { return turns_ != seen || stopped_; });
+    turned_.wait_for(lock, kCancelCheck, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      return turns_ != seen || stopped_;
+    });
   }
   return absl::UnavailableError("the server is stopping");
 }
 
 void Pipeline::NoteTurn() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   ++turns_;
   turned_.notify_all();
 }
 
 void Pipeline::Stop() {
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     stopped_ = true;
     turned_.notify_all();
   }

@@ -3,8 +3,8 @@
 #include <condition_variable>
 #include <functional>
 #include <map>
-#include <mutex>
 
+#include "domain/mutex.h"
 #include "server/maintenance/maintenance.h"
 #include "server/pipeline/feature_audit.h"
 #include "server/pipeline/stage.h"
@@ -59,12 +59,12 @@ class Pipeline {
   const LearnerOptions options_;
   FeatureAudit audit_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable turned_;
-  // The map is guarded by mutex_, and each entry belongs to its task's turn.
-  std::map<const Task*, std::optional<Trainer>> trainers_;
-  std::uint64_t turns_ = 0;  // guarded by mutex_
-  bool stopped_ = false;     // guarded by mutex_
+  // Each entry belongs to its task's turn.
+  std::map<const Task*, std::optional<Trainer>> trainers_ ABSL_GUARDED_BY(mutex_);
+  std::uint64_t turns_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
 
   Stage learning_;
   Stage inversion_;

@@ -26,20 +26,20 @@ void Stage::Stop() {
 }
 
 void Stage::Wake(const Task& task) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (std::ranges::count(queue_, &task) == 0) queue_.push_back(&task);
   ++changes_;
   if (!running_.contains(&task)) woken_.notify_one();
 }
 
 absl::Status Stage::Problem(const Task& task) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto found = failures_.find(&task);
   return found == failures_.end() ? absl::OkStatus() : found->second.status;
 }
 
 const Task* Stage::NextTask(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   while (!stop.stop_requested()) {
     auto soonest = Clock::now() + std::chrono::hours(24);
     for (const Task* task : queue_) {
@@ -53,7 +53,8 @@ const Task* Stage::NextTask(const std::stop_token& stop) {
       soonest = std::min(soonest, failure->second.retry);
     }
     const std::uint64_t seen = changes_;
-    woken_.wait_until(lock, stop, soonest, [&] { return changes_ != seen; });
+    woken_.wait_until(lock, stop, soonest,
+                      [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return changes_ != seen; });
   }
   return nullptr;
 }
@@ -68,7 +69,7 @@ void Stage::Run(const std::stop_token& stop) {
       more = absl::InternalError(error.what());
     }
     if (stop.stop_requested()) return;
-    std::unique_lock lock(mutex_);
+    Lock lock(mutex_);
     running_.erase(task);
     if (more.ok()) {
       if (failures_.erase(task)) spdlog::info("task '{}': {} has recovered", task->name, name_);

@@ -5,11 +5,11 @@
 #include <deque>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <set>
 #include <thread>
 #include <vector>
 
+#include "domain/mutex.h"
 #include "server/registry/task_registry.h"
 
 namespace nudge {
@@ -50,13 +50,13 @@ class Stage {
   const Turn turn_;
   const std::function<void()> after_turn_;
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::condition_variable_any woken_;
-  std::deque<const Task*> queue_;            // guarded by mutex_
-  std::map<const Task*, Failure> failures_;  // guarded by mutex_; each is also in the queue
+  std::deque<const Task*> queue_ ABSL_GUARDED_BY(mutex_);
+  std::map<const Task*, Failure> failures_ ABSL_GUARDED_BY(mutex_);  // each is also in the queue
 
-  std::set<const Task*> running_;  // guarded by mutex_
-  std::uint64_t changes_ = 0;      // guarded by mutex_
+  std::set<const Task*> running_ ABSL_GUARDED_BY(mutex_);
+  std::uint64_t changes_ ABSL_GUARDED_BY(mutex_) = 0;
 
   std::vector<std::jthread> threads_;
 };

@@ -79,8 +79,7 @@ absl::Status Trainer::Round(Schedule schedule, const std::stop_token& stop) {
 }
 
 absl::Status Trainer::Publish(const std::string& origin, const TensorFile& tensors) {
-  NUDGE_ASSIGN_OR_RETURN(const Actor actor,
-                         Actor::Parse(Actor::Seal(tensors, task_.name, 0, policy_.spec())));
+  NUDGE_ASSIGN_OR_RETURN(const Actor actor, Actor::Draft(tensors, policy_.spec()));
   const bool learned = origin != kPriorOrigin;
   NUDGE_ASSIGN_OR_RETURN(
       const std::string withheld,

@@ -3,7 +3,6 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 #include <variant>
 
@@ -12,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "domain/file.h"
 #include "domain/status_macros.h"
+#include "domain/suggestion.h"
 
 namespace nudge {
 namespace {
@@ -33,20 +33,6 @@ std::vector<Key> KeysOf(Settings& settings) {
           {"access", &server.access},
           {"device", &server.learner.device},
           {"log_level", &settings.log_level}};
-}
-
-// Levenshtein's.
-std::size_t EditDistance(const std::string& from, const std::string& to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
-      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
-    }
-  }
-  return row.back();
 }
 
 absl::Status UnknownKey(const std::string& name, const std::vector<Key>& keys) {

@@ -1,3 +1,3 @@
-nudge_library(registry
+nudge_library(registry OPTIMIZE g
   PUBLIC nudge::tasks
   PRIVATE nudge::versions spdlog::spdlog)

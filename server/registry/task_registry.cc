@@ -52,7 +52,7 @@ absl::Status TaskRegistry::Load() {
   const std::lock_guard loading(load_mutex_);
   NUDGE_ASSIGN_OR_RETURN(const auto stored, database_.Read(storage::ListTasks));
   for (const storage::Task& row : stored) {
-    if (const std::lock_guard lock(mutex_); entries_.contains(row.id)) continue;
+    if (const Lock lock(mutex_); entries_.contains(row.id)) continue;
     const Policy* policy = catalog_.WithFingerprint(row.fingerprint);
     Task task{row, policy};
     if (policy == nullptr) {
@@ -69,7 +69,7 @@ absl::Status TaskRegistry::Load() {
                        "); restart the server, restore a backup or delete the task"));
       directive = std::make_shared<Directive>();
     }
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     Entry& entry = entries_[row.id];
     entry.task = std::move(task);
     entry.directive = *std::move(directive);
@@ -80,12 +80,12 @@ absl::Status TaskRegistry::Load() {
 }
 
 void TaskRegistry::Remove(const Task& task) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   named_.erase(task.name);
 }
 
 bool TaskRegistry::IsRemoved(const Task& task) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto found = named_.find(task.name);
   return found == named_.end() || found->second != &task;
 }
@@ -135,7 +135,7 @@ absl::StatusOr<std::shared_ptr<const Directive>> TaskRegistry::DeriveOnce(
 }
 
 absl::Status TaskRegistry::Refresh(const Task& task) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   Entry& entry = entries_.at(task.id);
   lock.unlock();
   const std::lock_guard refreshing(entry.refreshing);
@@ -145,7 +145,7 @@ absl::Status TaskRegistry::Refresh(const Task& task) {
 }
 
 bool TaskRegistry::TellSome(const Task& task, const std::shared_ptr<const Directive>& directive) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   Entry& entry = entries_.at(task.id);
   std::size_t bytes = 0;
   for (auto& [robot, member] : entry.robots) {
@@ -159,7 +159,7 @@ bool TaskRegistry::TellSome(const Task& task, const std::shared_ptr<const Direct
 }
 
 void TaskRegistry::AnnounceProblem(const Task& task, const std::string& problem) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   Entry& entry = entries_.at(task.id);
   if (std::exchange(entry.problem, problem) == problem) return;
   for (const auto& [robot, member] : entry.robots) robot->Warn(problem);
@@ -167,7 +167,7 @@ void TaskRegistry::AnnounceProblem(const Task& task, const std::string& problem)
 
 absl::StatusOr<const Task*> TaskRegistry::Find(const std::string& name) const {
   NUDGE_RETURN_IF_ERROR(CheckName("the task's name", name));
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (const auto found = named_.find(name); found != named_.end()) return found->second;
   NUDGE_ASSIGN_OR_RETURN(const std::string normal, NormalTaskName(name));
   std::vector<const Task*> alike;
@@ -183,7 +183,7 @@ absl::StatusOr<const Task*> TaskRegistry::Find(const std::string& name) const {
 }
 
 std::vector<const Task*> TaskRegistry::Tasks() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::vector<const Task*> tasks;
   tasks.reserve(named_.size());
   for (const auto& [name, task] : named_) tasks.push_back(task);
@@ -191,7 +191,7 @@ std::vector<const Task*> TaskRegistry::Tasks() const {
 }
 
 void TaskRegistry::Join(const Task& task, const std::string& name, Subscriber& robot) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   Entry& entry = entries_.at(task.id);
   entry.robots[&robot] = {name, entry.directive};
   robot.Follow(entry.directive);
@@ -199,12 +199,12 @@ void TaskRegistry::Join(const Task& task, const std::string& name, Subscriber& r
 }
 
 void TaskRegistry::Leave(const Task& task, Subscriber& robot) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   entries_.at(task.id).robots.erase(&robot);
 }
 
 std::vector<std::string> TaskRegistry::Robots(const Task& task) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::vector<std::string> names;
   for (const auto& [robot, member] : entries_.at(task.id).robots) names.push_back(member.name);
   std::ranges::sort(names);
@@ -212,7 +212,7 @@ std::vector<std::string> TaskRegistry::Robots(const Task& task) const {
 }
 
 std::shared_ptr<const Directive> TaskRegistry::DirectiveOf(const Task& task) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return entries_.at(task.id).directive;
 }
 

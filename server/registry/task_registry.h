@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "domain/mutex.h"
 #include "server/tasks/catalog.h"
 #include "server/tasks/task.h"
 #include "storage/database.h"
@@ -92,9 +93,9 @@ class TaskRegistry {
   const Catalog& catalog_;
 
   std::mutex load_mutex_;
-  mutable std::mutex mutex_;
-  std::map<storage::TaskId, Entry> entries_;  // guarded by mutex_
-  std::map<std::string, const Task*> named_;  // those that are not removed, guarded by mutex_
+  mutable Mutex mutex_;
+  std::map<storage::TaskId, Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, const Task*> named_ ABSL_GUARDED_BY(mutex_);  // those that are not removed
 };
 
 }  // namespace nudge

@@ -1,3 +1,3 @@
-nudge_library(rpc
+nudge_library(rpc OPTIMIZE 1
   PUBLIC nudge::pipeline
   PRIVATE nudge::transport nudge::versions spdlog::spdlog)

@@ -5,9 +5,9 @@
 #include <future>
 
 #include "actor/actor.h"
+#include "domain/validation.h"
 #include "server/maintenance/background.h"
 #include "server/maintenance/pruning.h"
-#include "server/rpc/ingest.h"
 #include "server/tasks/task_name.h"
 #include "server/versions/choice.h"
 #include "server/versions/evaluation.h"
@@ -186,14 +186,20 @@ absl::StatusOr<PolicySpec> Operations::GetPolicy(const std::string& name) {
 }
 
 absl::StatusOr<storage::Ingested> Operations::Import(const std::string& name,
-                                                     std::vector<Record> records, bool relabel) {
+                                                     std::span<const Record> records,
+                                                     bool relabel) {
   NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
   NUDGE_RETURN_IF_ERROR(task->served.status());
-  Ingest ingest(database_, pipeline_, *task, "import");
-  const auto stored = std::make_shared<std::promise<absl::StatusOr<storage::Ingested>>>();
-  ingest.Store(
-      std::move(records), [stored](const auto& result) { stored->set_value(result); }, relabel);
-  return stored->get_future().get();
+  for (const Record& record : records) {
+    NUDGE_RETURN_IF_ERROR(CheckRecord(record, (*task->served)->spec()));
+  }
+  absl::StatusOr<storage::Ingested> stored;
+  NUDGE_RETURN_IF_ERROR(database_.Write([&](Connection& sql) {
+    stored = storage::Ingest(sql, task->id, "import", records, relabel);
+    return stored.status();
+  }));
+  pipeline_.Wake(*task);
+  return stored;
 }
 
 absl::StatusOr<std::vector<Record>> Operations::Export(const std::string& name,

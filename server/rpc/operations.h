@@ -31,7 +31,7 @@ class Operations {
   absl::StatusOr<SessionStatus> Evaluate(const EvaluationRequest& request);
 
   absl::StatusOr<PolicySpec> GetPolicy(const std::string& name);
-  absl::StatusOr<storage::Ingested> Import(const std::string& name, std::vector<Record> records,
+  absl::StatusOr<storage::Ingested> Import(const std::string& name, std::span<const Record> records,
                                            bool relabel);
   absl::StatusOr<std::vector<Record>> Export(const std::string& name, const std::string& episode,
                                              std::int64_t first_tick, bool images);

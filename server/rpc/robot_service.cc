@@ -4,8 +4,9 @@
 #include <deque>
 
 #include "absl/strings/escaping.h"
+#include "domain/mutex.h"
+#include "domain/validation.h"
 #include "nudge/v1/robot.grpc.pb.h"
-#include "proto/convert.h"
 #include "server/rpc/ingest.h"
 #include "server/rpc/services.h"
 #include "transport/pieces.h"
@@ -57,12 +58,15 @@ class RobotStream final : public Reactor, public Subscriber {
     if (std::max(upload.records_size(), upload.inquiry().receipts_size()) > kMaxUploadRecords) {
       return End(Invalid("an upload is over the limit of ", kMaxUploadRecords, " records"));
     }
-    if (upload.has_inquiry()) return Inquire(upload);
-    Store(upload);
+    const OnAck done = std::bind_front(&RobotStream::Acknowledge, this);
+    if (!upload.has_inquiry())
+      return StoreUpload(database_, pipeline_, *task_, name_, upload, done);
+    if (!upload.records().empty()) return End(Invalid("an inquiry cannot come with records"));
+    AnswerInquiry(database_, *task_, upload.inquiry(), done);
   }
 
   void OnWriteDone(bool ok) override {
-    std::unique_lock lock(mutex_);
+    Lock lock(mutex_);
     writing_ = false;
     broken_ |= !ok;
     written_ = {};
@@ -79,13 +83,13 @@ class RobotStream final : public Reactor, public Subscriber {
   }
 
   void Follow(std::shared_ptr<const Directive> directive) override {
-    std::unique_lock lock(mutex_);
+    Lock lock(mutex_);
     unsent_directive_ = std::move(directive);
     WriteNext(lock);
   }
 
   void Warn(const std::string& problem) override {
-    std::unique_lock lock(mutex_);
+    Lock lock(mutex_);
     session_.set_problem(problem);
     session_changed_ = true;
     WriteNext(lock);
@@ -111,9 +115,8 @@ class RobotStream final : public Reactor, public Subscriber {
     }
     task_ = task;
     name_ = hello.robot();
-    ingest_.emplace(database_, pipeline_, *task, name_);
     if (hello.pieces()) {
-      const std::lock_guard lock(mutex_);
+      const Lock lock(mutex_);
       takes_pieces_ = true;
       outgoing_.emplace_back().mutable_piece();
     }
@@ -123,81 +126,39 @@ class RobotStream final : public Reactor, public Subscriber {
   }
 
   absl::StatusOr<std::optional<std::string>> ReceivePiece() {
-    std::unique_lock lock(mutex_);
+    Lock lock(mutex_);
     auto whole = pieces_.Receive(incoming_.piece());
     WriteNext(lock);
     return whole;
   }
 
-  void Inquire(const v1::Upload& upload) {
-    if (!upload.records().empty()) return End(Invalid("an inquiry cannot come with records"));
-    std::vector<Ingest::Receipt> receipts;
-    receipts.reserve(upload.inquiry().receipts_size());
-    for (const v1::Receipt& receipt : upload.inquiry().receipts()) {
-      receipts.push_back({receipt.episode(), receipt.length(), receipt.ended()});
-    }
-    ingest_->Inquire(std::move(receipts), [this](const auto& standing) {
-      if (!standing.ok()) return Withhold(standing.status());
-      v1::Ack ack;
-      ack.mutable_standing()->set_origin(standing->origin);
-      AppendProtos(standing->lacks, ack.mutable_standing()->mutable_lacks());
-      Acknowledge(std::move(ack), {});
-    });
-  }
-
-  void Store(const v1::Upload& upload) {
-    if (!upload.skip_refused()) {
-      return ingest_->Store(FromProto(upload.records()), [this](const auto& stored) {
-        stored.ok() ? Acknowledge({}, *stored) : Withhold(stored.status());
-      });
-    }
-    ingest_->Salvage(FromProto(upload.records()), [this](const auto& result) {
-      if (!result.ok()) return Withhold(result.status());
-      v1::Ack ack;
-      for (const auto& [record, why] : result->refusals) {
-        v1::Ack::Refusal* refusal = ack.add_refusals();
-        refusal->set_record(record);
-        refusal->set_reason(std::string(why.message()));
-      }
-      if (!ack.refusals().empty()) {
-        spdlog::warn("refused {} records of robot '{}': {}", ack.refusals_size(), name_,
-                     ack.refusals(0).reason());
-      }
-      Acknowledge(std::move(ack), result->stored);
-    });
-  }
-
   // It replaces one that the robot has not read yet, and takes over its gaps and its standing.
-  void Acknowledge(v1::Ack ack, const storage::Ingested& stored) {
-    ack.set_sequence(incoming_.upload().sequence());
-    ack.set_episode(stored.last_episode);
-    ack.set_episode_number(stored.last_episode_number);
-    std::unique_lock lock(mutex_);
+  void Acknowledge(absl::StatusOr<v1::Ack> ack) {
+    if (!ack.ok()) return End(At("the server cannot store ticks", ack.status()));
+    ack->set_sequence(incoming_.upload().sequence());
+    Lock lock(mutex_);
     if (unsent_ack_) {
-      ack.mutable_gaps()->Swap(unsent_ack_->mutable_gaps());
-      if (!ack.has_standing() && unsent_ack_->has_standing()) {
-        ack.mutable_standing()->Swap(unsent_ack_->mutable_standing());
+      if (unsent_ack_->gaps_size() < kMaxUnreadGaps)
+        unsent_ack_->mutable_gaps()->MergeFrom(ack->gaps());
+      ack->mutable_gaps()->Swap(unsent_ack_->mutable_gaps());
+      if (!ack->has_standing() && unsent_ack_->has_standing()) {
+        ack->mutable_standing()->Swap(unsent_ack_->mutable_standing());
       }
     }
-    if (ack.gaps_size() < kMaxUnreadGaps) AppendProtos(stored.gaps, ack.mutable_gaps());
-    unsent_ack_ = std::move(ack);
+    unsent_ack_ = *std::move(ack);
     WriteNext(lock);
     StartRead(&incoming_);
   }
 
-  void Withhold(const absl::Status& why) {
-    End(absl::IsInvalidArgument(why) ? why : At("the server cannot store ticks", why));
-  }
-
   void End(const absl::Status& status) {
     if (!status.ok()) spdlog::warn("refused robot '{}': {}", name_, status.message());
-    std::unique_lock lock(mutex_);
+    Lock lock(mutex_);
     ending_ = status;
     WriteNext(lock);
   }
 
   // A directive goes before an acknowledgement, as the protocol promises.
-  void QueueUnsent() {
+  void QueueUnsent() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (const auto directive = std::exchange(unsent_directive_, nullptr)) {
       if (directive->checksum != sent_checksum_) {
         sent_checksum_ = directive->checksum;
@@ -218,7 +179,7 @@ class RobotStream final : public Reactor, public Subscriber {
   }
 
   // Puts the next message in `written_`, if there is one. Those in `outgoing_` follow the pieces.
-  bool TakeNext() {
+  bool TakeNext() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (outgoing_.empty()) QueueUnsent();
     if (pieces_.CanWrite()) {
       *written_.mutable_piece() = pieces_.Next();
@@ -231,7 +192,7 @@ class RobotStream final : public Reactor, public Subscriber {
   }
 
   // Releases the lock before it calls gRPC, since Finish may lead to deletion at once.
-  void WriteNext(std::unique_lock<std::mutex>& lock) {
+  void WriteNext(Lock& lock) ABSL_NO_THREAD_SAFETY_ANALYSIS {
     if (writing_) return lock.unlock();
     const bool more = !broken_ && TakeNext();
     writing_ = more || ending_;
@@ -250,22 +211,20 @@ class RobotStream final : public Reactor, public Subscriber {
   v1::RobotMessage incoming_;
   const Task* task_ = nullptr;
   std::string name_;
-  std::optional<Ingest> ingest_;
 
-  // All guarded by mutex_.
-  std::mutex mutex_;
-  std::shared_ptr<const Directive> unsent_directive_;
-  std::optional<v1::Ack> unsent_ack_;
-  std::string sent_checksum_;
-  v1::SessionState session_;
-  bool session_changed_ = false;
-  std::deque<v1::ServerMessage> outgoing_;
-  v1::ServerMessage written_;
-  PieceExchange pieces_;
-  bool takes_pieces_ = false;
-  std::optional<absl::Status> ending_;
-  bool writing_ = false;  // Finish counts as a write that never completes
-  bool broken_ = false;
+  Mutex mutex_;
+  std::shared_ptr<const Directive> unsent_directive_ ABSL_GUARDED_BY(mutex_);
+  std::optional<v1::Ack> unsent_ack_ ABSL_GUARDED_BY(mutex_);
+  std::string sent_checksum_ ABSL_GUARDED_BY(mutex_);
+  v1::SessionState session_ ABSL_GUARDED_BY(mutex_);
+  bool session_changed_ ABSL_GUARDED_BY(mutex_) = false;
+  std::deque<v1::ServerMessage> outgoing_ ABSL_GUARDED_BY(mutex_);
+  v1::ServerMessage written_ ABSL_GUARDED_BY(mutex_);
+  PieceExchange pieces_ ABSL_GUARDED_BY(mutex_);
+  bool takes_pieces_ ABSL_GUARDED_BY(mutex_) = false;
+  std::optional<absl::Status> ending_ ABSL_GUARDED_BY(mutex_);
+  bool writing_ ABSL_GUARDED_BY(mutex_) = false;  // Finish counts as a write that never completes
+  bool broken_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 class RobotService final : public v1::RobotService::CallbackService {

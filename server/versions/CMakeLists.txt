@@ -1,3 +1,3 @@
-nudge_library(versions
+nudge_library(versions OPTIMIZE 1
   PUBLIC nudge::tasks
   PRIVATE nudge::actor)

@@ -34,7 +34,7 @@ std::int64_t WithWeights(std::span<const VersionSummary> versions, std::int64_t 
     if (version.number == chosen && !version.pruned) return chosen;
     if (!IsLearned(version)) continue;
     if (!version.pruned && (version.number > chosen || stand_in == 0)) stand_in = version.number;
-    if (version.number <= chosen && (stand_in != 0 || version.parent == 0)) break;
+    if (version.number <= chosen && (stand_in != 0 || IsRestart(version))) break;
   }
   return chosen == 0 ? 0 : stand_in;
 }
@@ -70,7 +70,7 @@ absl::StatusOr<bool> IsSuperseded(Connection& sql, storage::TaskId task, std::in
   for (const VersionSummary& version : std::views::reverse(versions)) {
     if (!IsLearned(version)) continue;
     if (version.number == number) return relabelled;
-    relabelled |= version.parent == 0;
+    relabelled |= IsRestart(version);
   }
   return false;
 }

@@ -69,23 +69,6 @@ Evidence BestFixed(std::span<const VersionSummary> versions) {
   return best;
 }
 
-// Newest first. Versions from before the learner last started anew are left out: they have seen
-// an episode that was since discarded or relabelled.
-std::vector<Evidence> Pools(std::span<const VersionSummary> versions) {
-  std::vector<Evidence> pools;
-  for (const VersionSummary& version : std::views::reverse(versions)) {
-    if (!IsLearned(version)) continue;
-    if (pools.empty() || std::max(pools.back().episodes, version.episodes) >= kPoolEpisodes) {
-      pools.push_back({version.number});
-    }
-    pools.back().episodes += version.episodes;
-    pools.back().successes += version.successes;
-    pools.back().autonomy += Own(version).autonomy;
-    if (version.parent == 0) break;
-  }
-  return pools;
-}
-
 Evidence BestLearned(const std::vector<Evidence>& pools) {
   Evidence best = pools.empty() ? Evidence{} : pools.front();
   for (const Evidence& pool : pools) {
@@ -119,6 +102,21 @@ void AddIntervals(std::span<VersionSummary> versions) {
     version.success_low = std::max(0.0, centre - reach);
     version.success_high = std::min(1.0, centre + reach);
   }
+}
+
+std::vector<Evidence> Pools(std::span<const VersionSummary> versions) {
+  std::vector<Evidence> pools;
+  for (const VersionSummary& version : std::views::reverse(versions)) {
+    if (!IsLearned(version)) continue;
+    if (pools.empty() || std::max(pools.back().episodes, version.episodes) >= kPoolEpisodes) {
+      pools.push_back({version.number});
+    }
+    pools.back().episodes += version.episodes;
+    pools.back().successes += version.successes;
+    pools.back().autonomy += Own(version).autonomy;
+    if (IsRestart(version)) break;
+  }
+  return pools;
 }
 
 Evidence BestEvidenced(std::span<const VersionSummary> versions) {

@@ -7,6 +7,7 @@
 
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "domain/reports.h"
 
@@ -21,6 +22,10 @@ struct Evidence {
   std::int64_t successes = 0;
   double autonomy = 0;  // summed over its episodes
 };
+
+// The pools of learned versions, newest first. Versions from before the learner last started anew
+// are left out: they have seen an episode that was since discarded or relabelled.
+std::vector<Evidence> Pools(std::span<const VersionSummary> versions);
 
 // The newest pool, unless an older one is clearly better, it never succeeded even with help, or a
 // fixed version succeeds unaided as often or needs far less help: the burden of proof is on

@@ -9,9 +9,7 @@ absl::StatusOr<std::int64_t> AddNextVersion(storage::Connection& sql, const stor
                                             const PolicySpec& policy, const TensorFile& tensors,
                                             VersionSummary about) {
   NUDGE_ASSIGN_OR_RETURN(about.number, storage::NextVersionNumber(sql, task.id));
-  const std::string file = Actor::Seal(tensors, task.name, about.number, policy);
-  NUDGE_ASSIGN_OR_RETURN(const Actor actor, Actor::Parse(file));
-  about.checksum = actor.checksum();
+  const std::string file = Actor::Seal(tensors, task.name, about.number, policy, &about.checksum);
   NUDGE_RETURN_IF_ERROR(storage::AddVersion(sql, task.id, about, file));
   return about.number;
 }

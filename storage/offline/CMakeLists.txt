@@ -1,2 +1,2 @@
-nudge_library(offline
+nudge_library(offline OPTIMIZE 0
   PUBLIC nudge::domain)

@@ -1,4 +1,4 @@
-nudge_library(fuzz_targets COLD EXCEPT driver.cc seeds_test.cc
+nudge_library(fuzz_targets OPTIMIZE 0 EXCEPT driver.cc seeds_test.cc
   PUBLIC nudge::test_support
   PRIVATE nudge::client nudge::pipeline nudge::proto)
 

@@ -47,6 +47,12 @@ class ProtocolTest : public Rig {
     return stream->Finish().error_message();
   }
 
+  std::string FirstRefusal(const v1::RobotMessage& upload) {
+    EXPECT_EQ(Converse({Hello(), upload}), "");
+    const auto& refusals = replies_.back().ack().refusals();
+    return refusals.empty() ? "" : refusals[0].reason();
+  }
+
   std::vector<v1::ServerMessage> replies_;
 };
 
@@ -75,16 +81,16 @@ TEST_F(ProtocolTest, ABadGreetingIsRefused) {
   EXPECT_THAT(Converse({Hello(), Hello()}), HasSubstr("only uploads"));
 }
 
-TEST_F(ProtocolTest, ABadTickIsRefusedWithItsWholeUpload) {
+TEST_F(ProtocolTest, ABadTickIsRefusedByNameAndCostsNoOther) {
   std::vector<Tick> ticks = Ticks("hh");
   ticks[1].action[0] = NAN;
-  EXPECT_THAT(Converse({Hello(), Upload(ticks)}), HasSubstr("action[0] is nan"));
+  EXPECT_THAT(FirstRefusal(Upload(ticks)), HasSubstr("action[0] is nan"));
   ticks[1].action = {1};
-  EXPECT_THAT(Converse({Hello(), Upload(ticks)}), HasSubstr("action has 1 values"));
-  v1::RobotMessage unstated = Upload(Ticks("h"));
+  EXPECT_THAT(FirstRefusal(Upload(ticks)), HasSubstr("action has 1 values"));
+  v1::RobotMessage unstated = Upload(Ticks("__h"));
   unstated.mutable_upload()->mutable_records(0)->mutable_tick()->clear_control();
-  EXPECT_THAT(Converse({Hello(), unstated}), HasSubstr("control must be"));
-  EXPECT_EQ(Admin().Status("reach").episodes, 0);
+  EXPECT_THAT(FirstRefusal(unstated), HasSubstr("control must be"));
+  EXPECT_EQ(Admin().Status("reach").ticks, 1);
 }
 
 TEST_F(ProtocolTest, TicksAtAWrongRateAreKept) {
@@ -115,7 +121,7 @@ TEST_F(ProtocolTest, PiecesMustMakeUpAnUpload) {
 TEST_F(ProtocolTest, WhatIsOverALimitIsRefused) {
   std::vector<Tick> ticks = Ticks("p");
   ticks[0].index = kMaxEpisodeTicks;
-  EXPECT_THAT(Converse({Hello(), Upload(ticks)}), HasSubstr("outside an episode's limit"));
+  EXPECT_THAT(FirstRefusal(Upload(ticks)), HasSubstr("outside an episode's limit"));
   v1::RobotMessage many = Upload({});
   for (int i = 0; i <= 100'000; ++i) many.mutable_upload()->add_records();
   EXPECT_THAT(Converse({Hello(), many}), HasSubstr("limit of 100000 records"));

@@ -1,4 +1,4 @@
-#include "server/console/episode_index.h"
+#include "storage/episode_index.h"
 
 #include <algorithm>
 
@@ -7,11 +7,11 @@
   " AND checksum = version), -1), ticks, human_ticks, outcome = 0,"                      \
   " verdict NOT IN (0, 4) AND NOT discarded, succeeded FROM episodes AS e"
 
-namespace nudge::console {
+namespace nudge::storage {
 
-absl::Status EpisodeIndex::Update(storage::Connection& sql) {
+absl::Status EpisodeIndex::Update(Connection& sql) {
   SessionStatus totals;
-  NUDGE_RETURN_IF_ERROR(storage::CountEpisodes(sql, task_, totals));
+  NUDGE_RETURN_IF_ERROR(CountEpisodes(sql, task_, totals));
   NUDGE_ASSIGN_OR_RETURN(const std::int64_t last_label,
                          sql.Integer("SELECT last_label FROM tasks WHERE id = ?", {task_}));
   if (!entries_.empty()) NUDGE_RETURN_IF_ERROR(ReadChanges(sql, totals.episodes));
@@ -28,15 +28,15 @@ absl::Status EpisodeIndex::Update(storage::Connection& sql) {
   return absl::OkStatus();
 }
 
-absl::Status EpisodeIndex::ReadAll(storage::Connection& sql) {
+absl::Status EpisodeIndex::ReadAll(Connection& sql) {
   const absl::Status read = sql.ForEach(NUDGE_ENTRIES " WHERE task = ? ORDER BY id", {task_},
                                         std::bind_front(&EpisodeIndex::Put, this));
   return At("cannot read the task's episodes", read);
 }
 
-absl::Status EpisodeIndex::ReadChanges(storage::Connection& sql, std::int64_t episodes) {
+absl::Status EpisodeIndex::ReadChanges(Connection& sql, std::int64_t episodes) {
   const auto put = std::bind_front(&EpisodeIndex::Put, this);
-  for (const storage::EpisodeId id : std::vector(open_.begin(), open_.end())) {
+  for (const EpisodeId id : std::vector(open_.begin(), open_.end())) {
     NUDGE_RETURN_IF_ERROR(sql.ForEach(NUDGE_ENTRIES " WHERE id = ?", {id}, put));
   }
   // The limit spares an idle task the search through other tasks' newer episodes.
@@ -44,12 +44,13 @@ absl::Status EpisodeIndex::ReadChanges(storage::Connection& sql, std::int64_t ep
                      {task_, entries_.back().id, episodes - std::ssize(entries_)}, put);
 }
 
-void EpisodeIndex::Put(storage::Row& row) {
+void EpisodeIndex::Put(Row& row) {
   const auto small = [&] { return static_cast<int>(row.Integer()); };
-  const Entry entry = {row.Integer(), row.Integer(), small(),      small(),
-                       small(),       small() != 0,  small() != 0, small() != 0};
-  auto place = std::ranges::lower_bound(entries_, entry.id, {}, &Entry::id);
-  if (place == entries_.end() || place->id != entry.id) place = entries_.insert(place, Entry{});
+  const IndexedEpisode entry = {row.Integer(), row.Integer(), small(),      small(),
+                                small(),       small() != 0,  small() != 0, small() != 0};
+  auto place = std::ranges::lower_bound(entries_, entry.id, {}, &IndexedEpisode::id);
+  if (place == entries_.end() || place->id != entry.id)
+    place = entries_.insert(place, IndexedEpisode{});
   if (*place != entry && (place->counts || entry.counts)) ++edition_;
   ticks_ += entry.ticks - place->ticks;
   *place = entry;
@@ -60,4 +61,4 @@ void EpisodeIndex::Put(storage::Row& row) {
   }
 }
 
-}  // namespace nudge::console
+}  // namespace nudge::storage
