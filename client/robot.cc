@@ -104,7 +104,7 @@ struct Robot::State {
 Robot::Robot(const std::string& address, RobotOptions options)
     : state_(std::make_unique<State>(address, std::move(options))) {
   const Seconds timeout = state_->options.connect_timeout;
-  if (timeout > Seconds(0)) OrThrow(state_->uplink.Greet(timeout));
+  if (timeout > Seconds(0)) OrThrow(state_->uplink.AwaitVersion(timeout));
   state_->version = state_->uplink.actor()->version();
 }
 

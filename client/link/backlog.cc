@@ -8,8 +8,8 @@
 namespace nudge {
 namespace {
 
-// For records and raw frames on their way to the spool. Past half of it only corrections join.
-constexpr std::size_t kIntakeBytes = std::size_t{512} << 20;
+// The limit on the records and raw frames that are waiting to be written to the spool.
+constexpr std::size_t kQueueBytes = std::size_t{512} << 20;
 constexpr std::size_t kRecordsPerWrite = 256;
 constexpr std::size_t kSpareTicks = 4;
 constexpr std::chrono::seconds kSyncInterval(1);
@@ -22,14 +22,14 @@ void NeverPreemptOnWaking() {
 }
 
 Backlog::Backlog(const std::filesystem::path& root, SpoolLabel label, std::size_t bytes,
-                 Notify notify, std::function<void()> changed)
+                 Notifier notify, std::function<void()> changed)
     : notify_(std::move(notify)),
       changed_(std::move(changed)),
       spool_(root, std::move(label), {.bytes = bytes}, notify_) {
   spool_.Write();
   spooled_ = spool_.counts();
-  writer_ = std::thread(&Backlog::KeepWriting, this);
-  syncer_ = std::thread(&Backlog::KeepSyncing, this);
+  writer_ = std::thread(&Backlog::WriteLoop, this);
+  syncer_ = std::thread(&Backlog::SyncLoop, this);
 }
 
 bool Backlog::Add(Record record, std::vector<Frame> frames) {
@@ -37,25 +37,24 @@ bool Backlog::Add(Record record, std::vector<Frame> frames) {
   for (const Frame& frame : frames) bytes += frame.rgb.size();
   const Tick* tick = std::get_if<Tick>(&record);
   std::unique_lock lock(mutex_);
-  if (tick != nullptr && !intake_.empty() &&
-      intake_bytes_ + bytes > kIntakeBytes / (tick->control == Control::kHuman ? 1 : 2)) {
+  if (tick != nullptr && !queue_.empty() && queue_bytes_ + bytes > LimitFor(*tick, kQueueBytes)) {
     ++dropped_;
     const bool first = !std::exchange(dropping_, true);
     lock.unlock();
     if (first) notify_("the spool cannot keep up: dropping ticks, corrections last");
     return false;
   }
-  const bool first = intake_.empty();
+  const bool first = queue_.empty();
   dropping_ &= !first;
-  intake_.push_back({std::move(record), std::move(frames), bytes});
-  intake_bytes_ += bytes;
+  queue_.push_back({std::move(record), std::move(frames), bytes});
+  queue_bytes_ += bytes;
   ++added_;
   lock.unlock();
-  if (first) came_.notify_one();
+  if (first) added_or_stopped_.notify_one();
   return true;
 }
 
-void Backlog::Compress(Added& added) {
+void Backlog::Compress(Pending& added) {
   if (added.frames.empty()) return;
   auto image = std::get<Tick>(added.record).observation.images.end() - std::ssize(added.frames);
   for (const Frame& frame : added.frames) {
@@ -76,30 +75,30 @@ std::vector<Frame> Backlog::SpareFrames() {
   return frames;
 }
 
-void Backlog::KeepWriting() {
+void Backlog::WriteLoop() {
   NeverPreemptOnWaking();
-  for (std::vector<Added> batch;; batch.clear()) {
+  for (std::vector<Pending> batch;; batch.clear()) {
     {
       std::unique_lock lock(mutex_);
-      came_.wait(lock, [this] { return stopped_ || !intake_.empty(); });
-      if (intake_.empty()) return;
+      added_or_stopped_.wait(lock, [this] { return stopped_ || !queue_.empty(); });
+      if (queue_.empty()) return;
       // A tick with frames ends the batch, so that none waits for a later one's compression.
       do {
-        intake_bytes_ -= intake_.front().bytes;
-        batch.push_back(std::move(intake_.front()));
-        intake_.pop_front();
-      } while (!intake_.empty() && batch.back().frames.empty() && batch.size() < kRecordsPerWrite);
+        queue_bytes_ -= queue_.front().bytes;
+        batch.push_back(std::move(queue_.front()));
+        queue_.pop_front();
+      } while (!queue_.empty() && batch.back().frames.empty() && batch.size() < kRecordsPerWrite);
     }
     Compress(batch.back());
-    std::unique_lock spool_lock(spool_mutex_);
-    for (Added& added : batch) spool_.Append(std::move(added.record));
-    spool_.Write();
-    Publish(spool_lock);
+    Update([&](Spool& spool) {
+      for (Pending& added : batch) spool.Append(std::move(added.record));
+      spool.Write();
+    });
   }
 }
 
 // While the server keeps up nothing is ever synced, since its own commit comes sooner.
-void Backlog::KeepSyncing() {
+void Backlog::SyncLoop() {
   NeverPreemptOnWaking();
   for (std::int64_t appended_before = 0;;) {
     {
@@ -108,22 +107,28 @@ void Backlog::KeepSyncing() {
       const bool overdue = spooled_.settled < std::exchange(appended_before, spooled_.appended);
       if (!overdue && spooled_.problem.empty()) continue;
     }
-    std::unique_lock spool_lock(spool_mutex_);
-    spool_.Write();
-    const auto paths = spool_.TakeUnsynced();
-    Publish(spool_lock);
-    for (const auto& path : paths) SyncToDisk(path);
+    Sync();
   }
 }
 
-// Releases the spool.
-void Backlog::Publish(std::unique_lock<std::mutex>& spool_lock) {
-  Spool::Counts counts = spool_.counts();
+// The spool is not locked during the syncs, so the writer does not wait for them.
+void Backlog::Sync() {
+  std::vector<std::filesystem::path> paths;
+  Update([&](Spool& spool) {
+    spool.Write();
+    paths = spool.TakeUnsynced();
+  });
+  for (const auto& path : paths) SyncToDisk(path);
+}
+
+void Backlog::Update(absl::FunctionRef<void(Spool&)> change) {
   {
+    const std::lock_guard spool_lock(spool_mutex_);
+    change(spool_);
+    Spool::Counts counts = spool_.counts();
     const std::lock_guard lock(mutex_);
     std::swap(spooled_, counts);
   }
-  spool_lock.unlock();
   changed_();
 }
 
@@ -137,32 +142,21 @@ Spool::Counts Backlog::counts() const {
   return counts;
 }
 
-bool Backlog::CanLend() const {
+bool Backlog::HasRecords() const {
   const std::lock_guard lock(mutex_);
   return spooled_.waiting > 0;
 }
 
-absl::StatusOr<std::vector<Record>> Backlog::Lend() {
+absl::StatusOr<std::vector<Record>> Backlog::Peek() {
   const std::lock_guard spool_lock(spool_mutex_);
-  return spool_.Lend();
-}
-
-void Backlog::Acknowledge() {
-  std::unique_lock spool_lock(spool_mutex_);
-  spool_.Acknowledge();
-  Publish(spool_lock);
-}
-
-void Backlog::TakeBack() {
-  const std::lock_guard spool_lock(spool_mutex_);
-  spool_.TakeBack();
+  return spool_.Peek();
 }
 
 void Backlog::SetOrigin(const std::string& origin) {
-  std::unique_lock spool_lock(spool_mutex_);
-  spool_.SetOrigin(origin);
-  spool_.Write();
-  Publish(spool_lock);
+  Update([&](Spool& spool) {
+    spool.SetOrigin(origin);
+    spool.Write();
+  });
 }
 
 void Backlog::Stop() {
@@ -170,12 +164,11 @@ void Backlog::Stop() {
     const std::lock_guard lock(mutex_);
     if (std::exchange(stopped_, true)) return;
   }
-  came_.notify_one();
+  added_or_stopped_.notify_one();
   stopping_.notify_one();
   writer_.join();
   syncer_.join();
-  const std::lock_guard spool_lock(spool_mutex_);
-  for (const auto& path : spool_.TakeUnsynced()) SyncToDisk(path);
+  Sync();
 }
 
 }  // namespace nudge

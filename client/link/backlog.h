@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "absl/functional/function_ref.h"
 #include "client/link/spool.h"
 #include "domain/jpeg.h"
 
@@ -18,12 +19,12 @@ void NeverPreemptOnWaking();
 class Backlog {
  public:
   // `changed` is called after the counts have changed, other than by Add.
-  Backlog(const std::filesystem::path& root, SpoolLabel label, std::size_t bytes, Notify notify,
+  Backlog(const std::filesystem::path& root, SpoolLabel label, std::size_t bytes, Notifier notify,
           std::function<void()> changed);
   ~Backlog() { Stop(); }
 
   // Never waits for the disk. False if the tick was dropped because the disk is too far behind.
-  // `frames` are compressed into the tick's last images, as many as they.
+  // Each of `frames` is compressed into one of the tick's last images, in order.
   bool Add(Record record, std::vector<Frame> frames);
 
   // Frames that have been compressed, to copy the next ones into; perhaps none. Fresh memory would
@@ -33,12 +34,12 @@ class Backlog {
   // Never waits for the disk either. Records that have not reached the spool count as appended and
   // unwritten.
   Spool::Counts counts() const;
-  bool CanLend() const;
+  bool HasRecords() const;
 
-  // These are the spool's, and wait for the disk.
-  absl::StatusOr<std::vector<Record>> Lend();
-  void Acknowledge();
-  void TakeBack();
+  // These call the spool's methods of the same names, and may wait for the disk.
+  absl::StatusOr<std::vector<Record>> Peek();
+  void Acknowledge() { Update(std::mem_fn(&Spool::Acknowledge)); }
+  void Requeue() { Update(std::mem_fn(&Spool::Requeue)); }
   void SetOrigin(const std::string& origin);
 
   // Writes and syncs what has been added.
@@ -47,18 +48,21 @@ class Backlog {
   const std::filesystem::path& folder() const { return spool_.path(); }
 
  private:
-  struct Added {
+  struct Pending {
     Record record;
     std::vector<Frame> frames;
     std::size_t bytes = 0;
   };
 
-  void KeepWriting();
-  void KeepSyncing();
-  void Compress(Added& added);
-  void Publish(std::unique_lock<std::mutex>& spool_lock);
+  void WriteLoop();
+  void SyncLoop();
+  void Compress(Pending& added);
+  void Sync();
 
-  const Notify notify_;
+  // Applies `change` to the spool under its lock, and publishes the new counts.
+  void Update(absl::FunctionRef<void(Spool&)> change);
+
+  const Notifier notify_;
   const std::function<void()> changed_;
 
   std::mutex spool_mutex_;  // held across disk calls, so never taken by the control thread
@@ -66,10 +70,10 @@ class Backlog {
 
   // All guarded by mutex_, which is never held for longer than a few assignments.
   mutable std::mutex mutex_;
-  std::condition_variable came_;
+  std::condition_variable added_or_stopped_;
   std::condition_variable stopping_;
-  std::deque<Added> intake_;
-  std::size_t intake_bytes_ = 0;
+  std::deque<Pending> queue_;
+  std::size_t queue_bytes_ = 0;
   std::vector<std::vector<Frame>> spare_frames_;
   std::int64_t added_ = 0;
   std::int64_t dropped_ = 0;

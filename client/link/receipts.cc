@@ -19,17 +19,17 @@ void Receipts::Acknowledged(const Record& record) {
   list_.back().ended = tick == nullptr;
   // These were counted when they were dropped.
   const auto dropped = std::visit([](const auto& part) { return part.dropped_before; }, record);
-  if (dropped > 0) Lose({episode, position - dropped, dropped});
+  if (dropped > 0) MarkLost({episode, position - dropped, dropped});
 }
 
-std::int64_t Receipts::Lose(const Gap& gap) {
+std::int64_t Receipts::MarkLost(const Gap& gap) {
   const std::int64_t first = std::clamp<std::int64_t>(gap.first, 0, kMaxEpisodeTicks);
   const std::int64_t end = first + std::clamp<std::int64_t>(gap.count, 0, kMaxEpisodeTicks - first);
   std::vector<bool>& lost = lost_[gap.episode];
   if (std::ssize(lost) < end) lost.resize(end);
-  const std::int64_t news = std::count(lost.begin() + first, lost.begin() + end, false);
+  const std::int64_t newly_lost = std::count(lost.begin() + first, lost.begin() + end, false);
   std::fill(lost.begin() + first, lost.begin() + end, true);
-  return news;
+  return newly_lost;
 }
 
 }  // namespace nudge

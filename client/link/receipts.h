@@ -27,8 +27,8 @@ class Receipts {
   // Oldest first.
   const std::deque<Receipt>& list() const { return list_; }
 
-  // How many of the gap's ticks are news.
-  std::int64_t Lose(const Gap& gap);
+  // Marks the gap's ticks as lost, and returns how many were not already marked.
+  std::int64_t MarkLost(const Gap& gap);
 
  private:
   std::deque<Receipt> list_;

@@ -15,7 +15,7 @@ std::int64_t& DroppedBefore(Record& record) {
 
 bool IsTick(const Record& record) { return std::holds_alternative<Tick>(record); }
 
-bool IsSpare(const Record& record) {
+bool IsEvictable(const Record& record) {
   return IsTick(record) && std::get<Tick>(record).control != Control::kHuman;
 }
 
@@ -26,7 +26,7 @@ std::filesystem::path NewPath(const std::filesystem::path& root) {
 
 }  // namespace
 
-Spool::Spool(const std::filesystem::path& root, SpoolLabel label, Limits limits, Notify notify)
+Spool::Spool(const std::filesystem::path& root, SpoolLabel label, Limits limits, Notifier notify)
     : path_(NewPath(root)), label_(std::move(label)), limits_(limits), notify_(std::move(notify)) {}
 
 Spool::~Spool() {
@@ -37,20 +37,26 @@ std::filesystem::path Spool::FileOf(const Segment& segment) const {
   return path_ / SpoolFileName(segment.number);
 }
 
-void Spool::Add(Segment& segment, const Record& record) {
+void Spool::Totals::Add(const Totals& other, int sign) {
+  records += sign * other.records;
+  ticks += sign * other.ticks;
+  bytes += sign * other.bytes;
+}
+
+Spool::Totals Spool::Segment::Append(const Record& record) {
   const std::string encoded = EncodeSpooled(record);
-  segment.tail += encoded;
-  ++segment.tail_records;
-  ++segment.waiting.records;
-  segment.waiting.ticks += IsTick(record) ? 1 : 0;
-  segment.waiting.bytes += std::max(SizeOf(record), encoded.size());
+  const Totals added = {1, IsTick(record) ? 1 : 0, std::max(SizeOf(record), encoded.size())};
+  tail += encoded;
+  ++tail_records;
+  waiting.Add(added);
+  return added;
 }
 
 void Spool::Append(Record record) {
   const std::int64_t before = appended_++;
   if (const Tick* tick = std::get_if<Tick>(&record); tick && !MakeRoom(*tick, SizeOf(record))) {
     dropped_ += 1 + tick->dropped_before;
-    return Lose(1, tick->control == Control::kHuman);
+    return CountLost(1, tick->control == Control::kHuman);
   }
   DroppedBefore(record) += std::exchange(dropped_, 0);
   if (segments_.empty() ||
@@ -58,63 +64,59 @@ void Spool::Append(Record record) {
     segments_.push_back({.number = next_number_++, .settled = before});
   }
   Segment& segment = segments_.back();
-  bytes_ -= segment.waiting.bytes;
-  memory_bytes_ -= segment.tail.size();
-  Add(segment, record);
-  bytes_ += segment.waiting.bytes;
-  memory_bytes_ += segment.tail.size();
-  ++waiting_;
-  segment.spare |= IsSpare(record);
+  const std::size_t buffered = segment.tail.size();
+  waiting_.Add(segment.Append(record));
+  memory_bytes_ += segment.tail.size() - buffered;
+  segment.evictable |= IsEvictable(record);
   mid_episode_ = IsTick(record);
 }
 
 bool Spool::MakeRoom(const Tick& tick, std::size_t bytes) {
-  const std::size_t share = tick.control == Control::kHuman ? 1 : 2;
-  const auto over = [&] { return bytes_ + bytes > limits_.bytes / share; };
+  const auto over = [&] { return waiting_.bytes + bytes > LimitFor(tick, limits_.bytes); };
   const auto over_memory = [&] {
-    return !disk_.ok() && memory_bytes_ + bytes > limits_.memory_bytes / share;
+    return !disk_.ok() && memory_bytes_ + bytes > LimitFor(tick, limits_.memory_bytes);
   };
-  if (tick.control == Control::kHuman) {
-    for (std::size_t i = loan_ ? 1 : 0; i < segments_.size() && (over() || over_memory()); ++i) {
-      if (segments_[i].spare && (over() || !segments_[i].tail.empty())) Thin(segments_[i]);
-    }
+  const auto fits = [&] { return !over() && !over_memory(); };
+  if (tick.control != Control::kHuman) return fits();
+  for (std::size_t i = in_flight_ ? 1 : 0; i < segments_.size() && !fits(); ++i) {
+    if (segments_[i].evictable && (over() || !segments_[i].tail.empty())) Evict(segments_[i]);
   }
-  return !over() && !over_memory();
+  return fits();
 }
 
-// A file's last record stays, so that the next file need not change to state the gap.
-void Spool::Thin(Segment& segment) {
+// Rewrites a segment with only its corrections and episode ends. Its last record also stays if
+// another segment follows, so that the next file need not be rewritten to state the gap.
+void Spool::Evict(Segment& segment) {
   absl::StatusOr<std::vector<Record>> records = ReadWaiting(segment);
   if (!records.ok()) return;
   const bool newest = &segment == &segments_.back();
-  Segment thin = {.number = segment.number, .settled = segment.settled};
+  Segment kept = {.number = segment.number, .settled = segment.settled};
   std::int64_t dropped = 0;
   for (Record& record : *records) {
-    if (IsSpare(record) && (newest || &record != &records->back())) {
+    if (IsEvictable(record) && (newest || &record != &records->back())) {
       dropped += 1 + DroppedBefore(record);
     } else {
       DroppedBefore(record) += std::exchange(dropped, 0);
-      Add(thin, record);
+      kept.Append(record);
     }
   }
   if (segment.written > 0) {
-    if (!WriteFile(FileOf(segment), thin.tail).ok()) return;
-    thin.written = std::exchange(thin.tail, {}).size();
-    thin.tail_records = 0;
+    if (!WriteFile(FileOf(segment), kept.tail).ok()) return;
+    kept.written = std::exchange(kept.tail, {}).size();
+    kept.tail_records = 0;
   }
   dropped_ += dropped;
-  waiting_ += thin.waiting.records - segment.waiting.records;
-  bytes_ = bytes_ - segment.waiting.bytes + thin.waiting.bytes;
-  memory_bytes_ = memory_bytes_ - segment.tail.size() + thin.tail.size();
-  Lose(segment.waiting.ticks - thin.waiting.ticks, false);
-  std::swap(segment, thin);
+  waiting_.Add(segment.waiting, -1);
+  waiting_.Add(kept.waiting);
+  memory_bytes_ = memory_bytes_ - segment.tail.size() + kept.tail.size();
+  CountLost(segment.waiting.ticks - kept.waiting.ticks, false);
+  std::swap(segment, kept);
 }
 
-void Spool::Lose(std::int64_t ticks, bool corrections) {
+void Spool::CountLost(std::int64_t ticks, bool corrections) {
   lost_ticks_ += ticks;
-  if (ticks == 0 || std::exchange(corrections ? told_of_corrections_ : told_of_ticks_, true)) {
-    return;
-  }
+  bool& warned = corrections ? warned_of_corrections_ : warned_of_ticks_;
+  if (ticks == 0 || std::exchange(warned, true)) return;
   notify_(corrections ? "the backlog is full of corrections: dropping new ones too"
                       : "the backlog is full: dropping ticks, corrections last");
 }
@@ -173,33 +175,31 @@ absl::StatusOr<std::vector<Record>> Spool::ReadWaiting(const Segment& segment) c
   return DecodeSpooled(bytes);
 }
 
-absl::StatusOr<std::vector<Record>> Spool::Lend() {
-  if (waiting_ == 0) return std::vector<Record>();
+absl::StatusOr<std::vector<Record>> Spool::Peek() {
+  if (waiting_.records == 0) return std::vector<Record>();
   const Segment& oldest = segments_.front();
   NUDGE_ASSIGN_OR_RETURN(std::vector<Record> records, ReadWaiting(oldest));
-  loan_ = Loan{.end = oldest.written + oldest.tail.size(),
+  in_flight_ =
+      InFlight{.end = oldest.written + oldest.tail.size(),
                .settled = segments_.size() > 1 ? segments_[1].settled : appended_,
-               .tally = oldest.waiting,
+               .totals = oldest.waiting,
                .unreadable_ticks = oldest.waiting.ticks - std::ranges::count_if(records, IsTick)};
   return records;
 }
 
 void Spool::Acknowledge() {
-  if (!loan_) return;
-  const Loan loan = *std::exchange(loan_, std::nullopt);
+  if (!in_flight_) return;
+  const InFlight sent = *std::exchange(in_flight_, std::nullopt);
   Segment& oldest = segments_.front();
-  oldest.acknowledged = loan.end;
-  oldest.settled = loan.settled;
-  oldest.waiting.records -= loan.tally.records;
-  oldest.waiting.ticks -= loan.tally.ticks;
-  oldest.waiting.bytes -= loan.tally.bytes;
-  waiting_ -= loan.tally.records;
-  bytes_ -= loan.tally.bytes;
-  if (loan.unreadable_ticks > 0) {
-    notify_(absl::StrCat(loan.unreadable_ticks, " ticks were damaged or deleted in ",
+  oldest.acknowledged = sent.end;
+  oldest.settled = sent.settled;
+  oldest.waiting.Add(sent.totals, -1);
+  waiting_.Add(sent.totals, -1);
+  if (sent.unreadable_ticks > 0) {
+    notify_(absl::StrCat(sent.unreadable_ticks, " ticks were damaged or deleted in ",
                          FileOf(oldest).string()));
   }
-  if (waiting_ == 0) told_of_ticks_ = told_of_corrections_ = false;
+  if (waiting_.records == 0) warned_of_ticks_ = warned_of_corrections_ = false;
   // An open episode's last tick stays, so that after a crash a later robot can end that episode.
   if (oldest.waiting.records > 0 || (segments_.size() == 1 && mid_episode_)) return;
   std::error_code ignored;
@@ -214,10 +214,10 @@ void Spool::SetOrigin(const std::string& origin) {
 
 Spool::Counts Spool::counts() const {
   Counts counts = {.appended = appended_,
-                   .settled = waiting_ == 0 ? appended_ : segments_.front().settled,
-                   .waiting = waiting_,
+                   .settled = waiting_.records == 0 ? appended_ : segments_.front().settled,
+                   .waiting = waiting_.records,
                    .lost_ticks = lost_ticks_,
-                   .bytes = bytes_};
+                   .bytes = waiting_.bytes};
   for (auto segment = segments_.rbegin(); segment != segments_.rend() && !segment->tail.empty();
        ++segment) {
     counts.unwritten += std::min(segment->tail_records, segment->waiting.records);

@@ -24,12 +24,12 @@ std::string SumOf(std::string_view payload) {
   return Checksum().Add(payload).Finish().substr(0, kSumBytes);
 }
 
-absl::Status Failed(const char* verb, const std::filesystem::path& file) {
-  const std::string cause = std::generic_category().message(errno);
-  return absl::UnavailableError(absl::StrCat("cannot ", verb, " ", file.string(), ": ", cause));
-}
-
 }  // namespace
+
+absl::Status DiskError(const char* verb, const std::filesystem::path& path) {
+  const std::string cause = std::generic_category().message(errno);
+  return absl::UnavailableError(absl::StrCat("cannot ", verb, " ", path.string(), ": ", cause));
+}
 
 std::string SpoolFileName(std::int64_t number) {
   return absl::StrFormat("%012d%s", number, kSpoolExtension);
@@ -65,11 +65,11 @@ std::vector<Record> DecodeSpooled(std::string_view bytes) {
 absl::Status WriteAt(const std::filesystem::path& file, std::size_t offset,
                      std::string_view bytes) {
   const int descriptor = open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-  if (descriptor < 0) return Failed("write", file);
+  if (descriptor < 0) return DiskError("write", file);
   const absl::Cleanup closer = [descriptor] { close(descriptor); };
   for (std::size_t done = 0; done < bytes.size();) {
     const ssize_t count = pwrite(descriptor, &bytes[done], bytes.size() - done, offset + done);
-    if (count < 0 && errno != EINTR) return Failed("write", file);
+    if (count < 0 && errno != EINTR) return DiskError("write", file);
     if (count > 0) done += count;
   }
   return absl::OkStatus();
@@ -79,14 +79,14 @@ absl::StatusOr<std::string> ReadAt(const std::filesystem::path& file, std::size_
                                    std::size_t size) {
   const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0 && errno == ENOENT) return std::string();
-  if (descriptor < 0) return Failed("read", file);
+  if (descriptor < 0) return DiskError("read", file);
   const absl::Cleanup closer = [descriptor] { close(descriptor); };
   std::string bytes(size, '\0');
   std::size_t done = 0;
   while (done < size) {
     const ssize_t count = pread(descriptor, &bytes[done], size - done, offset + done);
     if (count == 0 || (count < 0 && errno == EIO)) break;
-    if (count < 0 && errno != EINTR) return Failed("read", file);
+    if (count < 0 && errno != EINTR) return DiskError("read", file);
     if (count > 0) done += count;
   }
   bytes.resize(done);

@@ -11,6 +11,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
+#include "client/link/spool_file.h"
 #include "domain/file.h"
 #include "domain/status_macros.h"
 
@@ -29,11 +30,9 @@ absl::Status MakePrivateFolders(const std::filesystem::path& path) {
   std::filesystem::path made;
   for (const std::filesystem::path& part : path) {
     made /= part;
-    if (access(made.c_str(), F_OK) == 0 || mkdir(made.c_str(), 0700) == 0 || errno == EEXIST) {
-      continue;
+    if (access(made.c_str(), F_OK) != 0 && mkdir(made.c_str(), 0700) != 0 && errno != EEXIST) {
+      return DiskError("make", made);
     }
-    const std::string cause = std::generic_category().message(errno);
-    return absl::UnavailableError(absl::StrCat("cannot make ", made.string(), ": ", cause));
   }
   return absl::OkStatus();
 }
@@ -63,7 +62,7 @@ std::filesystem::path DefaultSpoolRoot() {
   return home.empty() ? home : home / ".local/state/nudge/spool";
 }
 
-// The label comes after the lock, so that nobody takes a folder in the making for an orphan.
+// The label is written after the lock is taken, so that a new folder never looks like an orphan.
 absl::StatusOr<SpoolFolder> SpoolFolder::Create(const std::filesystem::path& path,
                                                 const SpoolLabel& label) {
   NUDGE_RETURN_IF_ERROR(MakePrivateFolders(path));

@@ -9,7 +9,7 @@
 
 namespace nudge {
 
-// Whom a spool's records are for.
+// Identifies the server, task and policy that a spool's records are for.
 struct SpoolLabel {
   std::string address;
   std::string task;

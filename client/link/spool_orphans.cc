@@ -9,7 +9,7 @@
 namespace nudge {
 namespace {
 
-absl::StatusOr<std::vector<std::filesystem::path>> Listed(const std::filesystem::path& folder) {
+absl::StatusOr<std::vector<std::filesystem::path>> ListFolder(const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> paths;
   std::error_code error;
   for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
@@ -32,7 +32,7 @@ void RemoveIfUnfinished(const std::filesystem::path& path) {
   const auto changed = std::filesystem::last_write_time(path, error);
   if (error || decltype(changed)::clock::now() - changed < std::chrono::minutes(1)) return;
   const std::optional<SpoolFolder> folder = SpoolFolder::Claim(path);
-  const auto paths = Listed(path);
+  const auto paths = ListFolder(path);
   const auto is_draft = [](const std::filesystem::path& file) {
     return file.filename().string().starts_with("label.");
   };
@@ -55,9 +55,9 @@ bool IsFor(const SpoolLabel& label, const SpoolLabel& server) {
 
 }  // namespace
 
-// Without the last files if they hold no whole record, so that the last one shows what was open.
+// Leaves out trailing files with no intact record, so that the last file shows the open episode.
 absl::StatusOr<std::deque<Orphans::File>> Orphans::FilesIn(const SpoolFolder& folder) {
-  NUDGE_ASSIGN_OR_RETURN(const auto paths, Listed(folder.path()));
+  NUDGE_ASSIGN_OR_RETURN(const auto paths, ListFolder(folder.path()));
   std::deque<File> files;
   for (const std::filesystem::path& path : paths) {
     if (path.extension() != kSpoolExtension) continue;
@@ -74,7 +74,7 @@ absl::StatusOr<std::deque<Orphans::File>> Orphans::FilesIn(const SpoolFolder& fo
 
 Orphans::Found Orphans::Adopt(const std::filesystem::path& root, const SpoolLabel& server) {
   Found found;
-  const auto paths = Listed(root);
+  const auto paths = ListFolder(root);
   if (!paths.ok()) return found;
   for (const std::filesystem::path& path : *paths) {
     if (!IsSpoolName(path.filename().string())) continue;
@@ -97,7 +97,7 @@ Orphans::Found Orphans::Adopt(const std::filesystem::path& root, const SpoolLabe
   return found;
 }
 
-absl::StatusOr<std::vector<Record>> Orphans::Lend() const {
+absl::StatusOr<std::vector<Record>> Orphans::Peek() const {
   const std::deque<File>& files = spools_.front().files;
   NUDGE_ASSIGN_OR_RETURN(const auto bytes, ReadAt(files.front().path, 0, files.front().size));
   std::vector<Record> records = DecodeSpooled(bytes);

@@ -12,7 +12,7 @@ namespace nudge {
 
 // The spools that earlier robots left behind, locked until they are sent or this object goes.
 // A file is deleted only when it is acknowledged, so an adopter may crash too. Every call but
-// the last two waits for the disk.
+// `empty` and `bytes` waits for the disk.
 class Orphans {
  public:
   struct Found {
@@ -25,7 +25,7 @@ class Orphans {
   Found Adopt(const std::filesystem::path& root, const SpoolLabel& server);
 
   // The oldest file's records. An episode that its spool leaves open ends as aborted.
-  absl::StatusOr<std::vector<Record>> Lend() const;
+  absl::StatusOr<std::vector<Record>> Peek() const;
   void Acknowledge();
 
   bool empty() const { return spools_.empty(); }

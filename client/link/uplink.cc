@@ -24,10 +24,11 @@ bool IsRefusal(const absl::Status& status) {
          absl::IsFailedPrecondition(status) || absl::IsUnimplemented(status) || IsDenial(status);
 }
 
-Seconds RetryDelay(const absl::Status& why, bool heard, int failures) {
+Seconds RetryDelay(const absl::Status& why, bool responded, int failures) {
   if (IsDenial(why)) return kSlowestRetry;
   if (IsRefusal(why) || absl::IsResourceExhausted(why)) return kRetryAfterRefusal;
-  return std::min(kFirstRetry * std::pow(1.5, failures), heard ? kSlowestRetry : kRetryWhileAway);
+  return std::min(kFirstRetry * std::pow(1.5, failures),
+                  responded ? kSlowestRetry : kRetryWhileAway);
 }
 
 }  // namespace
@@ -44,7 +45,7 @@ Uplink::Uplink(std::string address, const RobotOptions& options, const PolicySpe
                  mutex_.unlock();
                  changed_.notify_all();
                }),
-      thread_(&Uplink::KeepConnected, this) {}
+      thread_(&Uplink::ConnectLoop, this) {}
 
 void Uplink::BeginEpisode(const std::string& id) {
   const std::lock_guard lock(mutex_);
@@ -60,37 +61,41 @@ void Uplink::WarnOfRate(const std::string& warning) {
   if (first) options_.notify(warning);
 }
 
-void Uplink::KeepConnected() {
+void Uplink::ConnectLoop() {
   std::minstd_rand random(std::random_device{}());
   std::uniform_real_distribution jitter(0.75, 1.0);  // so that a fleet does not return at once
   std::unique_lock lock(mutex_);
   while (!stopped_) {
     lock.unlock();
-    const Ending ending = RunStream();
-    backlog_.TakeBack();
-    NoteDisconnection(ending);
+    const Disconnection disconnection = RunStream();
+    backlog_.Requeue();
+    NoteDisconnection(disconnection);
     lock.lock();
-    changed_.wait_for(lock, RetryDelay(ending.why, ending.heard, failures_) * jitter(random),
-                      [this] { return stopped_; });
+    changed_.wait_for(
+        lock, RetryDelay(disconnection.why, disconnection.responded, failures_) * jitter(random),
+        [this] { return stopped_; });
   }
 }
 
-void Uplink::NoteDisconnection(const Ending& ending) {
+void Uplink::NoteDisconnection(const Disconnection& disconnection) {
   std::unique_lock lock(mutex_);
-  const bool news = status_.connected || IsRefusal(ending.why) != IsRefusal(last_failure_.why) ||
-                    (ending.heard && !last_failure_.heard);
+  const bool news = status_.connected ||
+                    IsRefusal(disconnection.why) != IsRefusal(last_failure_.why) ||
+                    (disconnection.responded && !last_failure_.responded);
   const bool tell =
       news && (ever_connected_ || options_.connect_timeout <= Seconds(0)) && !stopped_;
   status_.connected = false;
   status_.spool.adopted_bytes = 0;
   sent_at_.reset();
   moved_at_ = stored_at_;  // or sending the same again to a server with a full disk would never end
-  last_failure_ = {ending.why, ending.heard, ending.unacknowledged || last_failure_.unacknowledged};
+  last_failure_ = {disconnection.why, disconnection.responded,
+                   disconnection.unacknowledged || last_failure_.unacknowledged};
   ++failures_;
   changed_.notify_all();
   lock.unlock();
   if (tell) {
-    options_.notify(absl::StrCat("lost the server at ", server_.address, " (", ending.why.message(),
+    options_.notify(absl::StrCat("lost the server at ", server_.address, " (",
+                                 disconnection.why.message(),
                                  "); carrying on, and keeping the ticks until it is back"));
   }
 }
@@ -131,7 +136,7 @@ absl::Status Uplink::Await(Seconds timeout, bool records) {
   return absl::UnavailableError(absl::StrCat(
       "no acknowledgement from a server at ", server_.address, " within ", timeout.count(), " s",
       why.ok() ? "" : absl::StrCat(" (", why.message(), ")"),
-      last_failure_.heard ? "" : "; check that nudge-server is running there", suffix));
+      last_failure_.responded ? "" : "; check that nudge-server is running there", suffix));
 }
 
 std::string Uplink::Unsent() const {

@@ -18,7 +18,8 @@ namespace nudge {
 
 // Keeps a robot's stream open and its records until they are acknowledged. One upload is in
 // flight at a time, and whatever is reported meanwhile makes up the next, so batches grow by
-// themselves when the server is slow. Any thread may call it, and only Greet, Sync and Stop block.
+// themselves when the server is slow. Any thread may call it, and only AwaitVersion, Sync and Stop
+// block.
 class Uplink {
  public:
   // `options` and `policy` must outlive it.
@@ -37,9 +38,9 @@ class Uplink {
   // Puts the warning in the status for the rest of the episode, and notifies of its first.
   void WarnOfRate(const std::string& warning);
 
-  // Greet waits for the server's version. Sync also waits for every record, adopted ones too.
-  // `timeout` is how long they wait while no data moves.
-  absl::Status Greet(Seconds timeout) { return Await(timeout, false); }
+  // AwaitVersion waits for the server's current version. Sync also waits for every record, adopted
+  // ones too. `timeout` is how long they wait while no data moves.
+  absl::Status AwaitVersion(Seconds timeout) { return Await(timeout, false); }
   absl::Status Sync(Seconds timeout) { return Await(timeout, true); }
 
   void Stop();
@@ -60,15 +61,15 @@ class Uplink {
   using Clock = std::chrono::steady_clock;
 
   // How a connection ended.
-  struct Ending {
+  struct Disconnection {
     absl::Status why;
-    bool heard = false;           // the server said something
+    bool responded = false;       // the server said something
     bool unacknowledged = false;  // with records in flight
   };
 
-  Ending RunStream();  // in uplink_stream.cc
-  void KeepConnected();
-  void NoteDisconnection(const Ending& ending);
+  Disconnection RunStream();  // in uplink_stream.cc
+  void ConnectLoop();
+  void NoteDisconnection(const Disconnection& disconnection);
   absl::Status Await(Seconds timeout, bool records);
 
   const RobotOptions& options_;
@@ -77,7 +78,7 @@ class Uplink {
   // Used by the current stream alone.
   SpoolLabel server_;
   Receipts receipts_;
-  bool told_of_foreign_spools_ = false;
+  bool warned_of_foreign_spools_ = false;
 
   // All guarded by mutex_, which is never held for longer than a few assignments.
   mutable std::mutex mutex_;
@@ -92,7 +93,7 @@ class Uplink {
   std::string episode_;
   std::string rate_warning_;
   std::string task_problem_;
-  Ending last_failure_;
+  Disconnection last_failure_;
   int failures_ = 0;  // in a row
   bool ever_connected_ = false;
   std::function<void()> cancel_;  // ends the current stream

@@ -28,7 +28,7 @@ class Uplink::Stream {
  public:
   explicit Stream(Uplink& link) : link_(link) {}
 
-  Ending Run() {
+  Disconnection Run() {
     // A new channel each time, since an old one would sit out its back-off first.
     const auto stopped = [this] {
       const std::lock_guard lock(link_.mutex_);
@@ -43,8 +43,8 @@ class Uplink::Stream {
     }
     const auto stream = stub->Connect(&context_);
     std::thread writer([&] { Write(*stream); });
-    bool heard = false;
-    for (v1::ServerMessage message; stream->Read(&message); heard = true) Receive(message);
+    bool responded = false;
+    for (v1::ServerMessage message; stream->Read(&message); responded = true) Receive(message);
     {
       const std::lock_guard lock(link_.mutex_);
       ended_ = true;
@@ -52,9 +52,9 @@ class Uplink::Stream {
       link_.changed_.notify_all();
     }
     writer.join();
-    unreadable_.Update(FromGrpc(stream->Finish()));
-    unreadable_.Update(absl::UnavailableError("the server closed the stream"));
-    return {unreadable_, heard, source_ != Source::kNone};
+    error_.Update(FromGrpc(stream->Finish()));
+    error_.Update(absl::UnavailableError("the server closed the stream"));
+    return {error_, responded, source_ != Source::kNone};
   }
 
  private:
@@ -76,8 +76,8 @@ class Uplink::Stream {
         *message.mutable_piece() = pieces_.Next();
         continue;
       }
-      unreadable_ = Fill(*message.mutable_upload());
-      if (!unreadable_.ok()) return context_.TryCancel();
+      error_ = Fill(*message.mutable_upload());
+      if (!error_.ok()) return context_.TryCancel();
       CutIfLong(message);
       const std::lock_guard lock(link_.mutex_);
       syncs_ = link_.syncs_asked_;
@@ -119,7 +119,7 @@ class Uplink::Stream {
     }
   }
 
-  bool HasRecords() const { return !orphans_.empty() || link_.backlog_.CanLend(); }
+  bool HasRecords() const { return !orphans_.empty() || link_.backlog_.HasRecords(); }
 
   absl::Status Fill(v1::Upload& upload) {
     upload.set_sequence(++sequence_);
@@ -136,9 +136,9 @@ class Uplink::Stream {
     }
     if (!HasRecords()) return absl::OkStatus();
     // By turns, so that neither a large orphan nor a busy robot holds up the other.
-    const bool orphan = !orphans_.empty() && (sequence_ % 2 == 0 || !link_.backlog_.CanLend());
+    const bool orphan = !orphans_.empty() && (sequence_ % 2 == 0 || !link_.backlog_.HasRecords());
     source_ = orphan ? Source::kOrphan : Source::kOwn;
-    NUDGE_ASSIGN_OR_RETURN(records_, orphan ? orphans_.Lend() : link_.backlog_.Lend());
+    NUDGE_ASSIGN_OR_RETURN(records_, orphan ? orphans_.Peek() : link_.backlog_.Peek());
     AppendProtos(records_, upload.mutable_records());
     return absl::OkStatus();
   }
@@ -148,12 +148,13 @@ class Uplink::Stream {
     const Orphans::Found found =
         orphans_.Adopt(link_.backlog_.folder().parent_path(), link_.server_);
     const std::size_t bytes = orphans_.bytes();
-    if (found.adopted > 0 && !Withheld()) {
-      Tell(absl::StrCat("sending ", bytes, " bytes that earlier robots left unacknowledged"));
+    if (found.adopted > 0 && !UploadsFailing()) {
+      Notify(absl::StrCat("sending ", bytes, " bytes that earlier robots left unacknowledged"));
     }
-    if (!found.foreign.empty() && !std::exchange(link_.told_of_foreign_spools_, true)) {
-      Tell(absl::StrCat("leaving alone ", found.foreign.size(), " spools made for another server's",
-                        " task of this name, such as ", found.foreign.front().string()));
+    if (!found.foreign.empty() && !std::exchange(link_.warned_of_foreign_spools_, true)) {
+      Notify(absl::StrCat("leaving alone ", found.foreign.size(),
+                          " spools made for another server's task of this name, such as ",
+                          found.foreign.front().string()));
     }
     const std::lock_guard lock(link_.mutex_);
     link_.status_.spool.adopted_bytes = bytes;
@@ -165,7 +166,7 @@ class Uplink::Stream {
     if (message.has_weights()) offered_ = Actor::Parse(message.weights().actor_file());
     if (message.has_run()) {
       if (const absl::Status status = Adopt(message.run().checksum()); !status.ok()) {
-        Tell(absl::StrCat("keeping the last good version: ", status.message()));
+        Notify(absl::StrCat("keeping the last good version: ", status.message()));
       }
     }
     if (message.has_session()) {
@@ -203,14 +204,14 @@ class Uplink::Stream {
       if (!link_.sent_at_ || sequence_ != ack.sequence()) return;
       if (ack.episode() == link_.episode_) link_.status_.episode_number = ack.episode_number();
     }
-    if (sequence_ == 1) Meet(ack.standing());
+    if (sequence_ == 1) ReceiveStanding(ack.standing());
     CountLosses(ack);
     for (const Record& record : std::exchange(records_, {})) link_.receipts_.Acknowledged(record);
     const Source source = std::exchange(source_, Source::kNone);
     if (source == Source::kOwn) link_.backlog_.Acknowledge();
     if (source == Source::kOrphan) orphans_.Acknowledge();
     // A server with a full disk still answers an empty upload, so that proves nothing.
-    if (source != Source::kNone || !HasRecords() || !Withheld()) NoteConnection();
+    if (source != Source::kNone || !HasRecords() || !UploadsFailing()) NoteConnection();
     const std::size_t adopted_bytes = orphans_.bytes();
     const std::lock_guard lock(link_.mutex_);
     link_.status_.spool.adopted_bytes = adopted_bytes;
@@ -220,23 +221,24 @@ class Uplink::Stream {
     link_.changed_.notify_all();
   }
 
-  void Meet(const v1::Standing& standing) {
+  void ReceiveStanding(const v1::Standing& standing) {
     const std::string before = std::exchange(link_.server_.origin, standing.origin());
     if (!before.empty() && before != standing.origin()) {
-      Tell(absl::StrCat("task '", link_.options_.task, "' at ", link_.server_.address,
-                        " has been made anew; carrying on with the new one"));
+      Notify(absl::StrCat("task '", link_.options_.task, "' at ", link_.server_.address,
+                          " has been made anew; carrying on with the new one"));
     }
     link_.backlog_.SetOrigin(standing.origin());
     std::int64_t ticks = 0;
     std::set<std::string> episodes;
     for (const Gap& gap : FromProto(standing.lacks())) {
-      ticks += Lose(gap);
+      ticks += MarkLost(gap);
       episodes.insert(gap.episode);
     }
-    if (ticks > 0 || (!episodes.empty() && !Withheld())) {
-      Tell(absl::StrCat("the server lacks ", ticks, " ticks that it had acknowledged, as after a ",
-                        "restore from a backup; all or the end of ", episodes.size(),
-                        " episodes is missing, up to ", standing.lacks(0).episode()));
+    if (ticks > 0 || (!episodes.empty() && !UploadsFailing())) {
+      Notify(absl::StrCat("the server lacks ", ticks,
+                          " ticks that it had acknowledged, as after a restore from a backup;",
+                          " all or the end of ", episodes.size(), " episodes is missing, up to ",
+                          standing.lacks(0).episode()));
     }
     AdoptOrphans();
   }
@@ -245,29 +247,29 @@ class Uplink::Stream {
     for (const v1::Ack::Refusal& refusal : ack.refusals()) {
       if (refusal.record() >= records_.size()) continue;
       if (const Tick* tick = std::get_if<Tick>(&records_[refusal.record()])) {
-        Lose({tick->episode, tick->index, 1});
+        MarkLost({tick->episode, tick->index, 1});
       }
     }
     if (!ack.refusals().empty()) {
-      Tell(absl::StrCat("the server refused ", ack.refusals_size(), " records (",
-                        ack.refusals(0).reason(), "); carrying on with the rest"));
+      Notify(absl::StrCat("the server refused ", ack.refusals_size(), " records (",
+                          ack.refusals(0).reason(), "); carrying on with the rest"));
     }
     for (const Gap& gap : FromProto(ack.gaps())) {
-      if (Lose(gap) == 0) continue;
-      Tell(absl::StrCat("the server lacks ", gap.count, " ticks from tick ", gap.first,
-                        " of episode ", gap.episode));
+      if (MarkLost(gap) == 0) continue;
+      Notify(absl::StrCat("the server lacks ", gap.count, " ticks from tick ", gap.first,
+                          " of episode ", gap.episode));
     }
   }
 
-  std::int64_t Lose(const Gap& gap) {
-    const std::int64_t news = link_.receipts_.Lose(gap);
+  std::int64_t MarkLost(const Gap& gap) {
+    const std::int64_t newly_lost = link_.receipts_.MarkLost(gap);
     const std::lock_guard lock(link_.mutex_);
-    link_.status_.lost_ticks += news;
-    return news;
+    link_.status_.lost_ticks += newly_lost;
+    return newly_lost;
   }
 
-  // Whether records have been sent in vain since the link last worked.
-  bool Withheld() const {
+  // Whether an upload of records has gone unacknowledged since the link last worked.
+  bool UploadsFailing() const {
     const std::lock_guard lock(link_.mutex_);
     return link_.last_failure_.unacknowledged;
   }
@@ -279,15 +281,15 @@ class Uplink::Stream {
     link_.status_.connected = true;
     link_.failures_ = 0;
     lock.unlock();
-    if (again) Tell(absl::StrCat("connected to ", link_.server_.address, " again"));
+    if (again) Notify(absl::StrCat("connected to ", link_.server_.address, " again"));
   }
 
-  void Tell(const std::string& line) const { link_.options_.notify(line); }
+  void Notify(const std::string& line) const { link_.options_.notify(line); }
 
   Uplink& link_;
   grpc::ClientContext context_;
   absl::StatusOr<Actor> offered_ = Invalid("no weights were sent");
-  absl::Status unreadable_;  // why the writer gave up
+  absl::Status error_;  // why the stream ended
 
   // All guarded by the link's mutex.
   bool ended_ = false;
@@ -304,6 +306,6 @@ class Uplink::Stream {
   std::vector<Record> records_;
 };
 
-Uplink::Ending Uplink::RunStream() { return Stream(*this).Run(); }
+Uplink::Disconnection Uplink::RunStream() { return Stream(*this).Run(); }
 
 }  // namespace nudge

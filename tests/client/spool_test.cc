@@ -20,13 +20,13 @@ const SpoolLabel kServer = {"lab:7470", "reach", "f00d", "1-1000"};
 constexpr std::size_t kRoomy = 1 << 20;
 const std::size_t kTickBytes = SizeOf(Ticks("p")[0]);
 
-// Everything that a spool or its adopter has, with each loan acknowledged.
+// Everything that a spool or its adopter has, with each upload acknowledged.
 template <typename Source, typename Done>
 std::vector<Record> Drain(Source& source, Done done) {
   std::vector<Record> all;
   for (; !done(); source.Acknowledge()) {
-    const std::vector<Record> lent = source.Lend().value();
-    all.insert(all.end(), lent.begin(), lent.end());
+    const std::vector<Record> oldest = source.Peek().value();
+    all.insert(all.end(), oldest.begin(), oldest.end());
   }
   return all;
 }
@@ -35,7 +35,8 @@ std::vector<Record> Drain(Spool& spool) {
   return Drain(spool, [&] { return spool.counts().waiting == 0; });
 }
 
-std::vector<Record> Inherit(const std::filesystem::path& root, const SpoolLabel& server = kServer) {
+std::vector<Record> AdoptAndDrain(const std::filesystem::path& root,
+                                  const SpoolLabel& server = kServer) {
   Orphans orphans;
   orphans.Adopt(root, server);
   return Drain(orphans, [&] { return orphans.empty(); });
@@ -64,7 +65,7 @@ TEST_F(SpoolTest, IsPrivateAndLeavesNothingOnceAllIsAcknowledged) {
     const auto records = Records("Rphhhn", Outcome::kSuccess);
     Report(spool, records);
     EXPECT_EQ(std::filesystem::status(root_).permissions(), std::filesystem::perms::owner_all);
-    EXPECT_THAT(Inherit(root_), testing::IsEmpty()) << "a living robot's spool is its own";
+    EXPECT_THAT(AdoptAndDrain(root_), testing::IsEmpty()) << "a living robot's spool is its own";
     EXPECT_EQ(Drain(spool), records);
   }
   EXPECT_TRUE(std::filesystem::is_empty(root_));
@@ -80,9 +81,9 @@ TEST_F(SpoolTest, GoesOnlyToTheServerThatItWasMadeFor) {
        {&SpoolLabel::address, &SpoolLabel::task, &SpoolLabel::fingerprint, &SpoolLabel::origin}) {
     SpoolLabel stranger = kServer;
     stranger.*field += "x";
-    EXPECT_THAT(Inherit(root_, stranger), testing::IsEmpty());
+    EXPECT_THAT(AdoptAndDrain(root_, stranger), testing::IsEmpty());
   }
-  EXPECT_EQ(Inherit(root_), records);
+  EXPECT_EQ(AdoptAndDrain(root_), records);
   EXPECT_TRUE(std::filesystem::is_empty(root_));
 }
 
@@ -92,7 +93,7 @@ TEST_F(SpoolTest, OnlyAnOldHalfMadeFolderIsClearedAway) {
     std::ofstream(root_ / name / file).put('x');
     std::filesystem::last_write_time(root_ / name, std::filesystem::file_time_type::clock::now() -
                                                        std::chrono::minutes(minutes));
-    Inherit(root_);
+    AdoptAndDrain(root_);
     return std::filesystem::exists(root_ / name);
   };
   EXPECT_FALSE(make(RandomEpisodeId(), "label.1.part", 2));
@@ -142,7 +143,7 @@ TEST_F(SpoolTest, WithoutADiskItKeepsABoundedBacklogAndWritesItWhenItCan) {
     EXPECT_EQ(spool.counts().unwritten, 0);
     EXPECT_EQ(spool.counts().problem, "");
   }
-  const std::vector<Record> kept = Inherit(root_);
+  const std::vector<Record> kept = AdoptAndDrain(root_);
   EXPECT_EQ(std::get<Tick>(kept.end()[-3]).index, 500);
 }
 
@@ -175,13 +176,13 @@ class Resending {
       Report(*spool_, {EpisodeEnd{episode_, std::exchange(length_, 0), Outcome::kSuccess}});
       episode_ = RandomEpisodeId();
     } else if (move == kSend && !in_flight_) {
-      Receive(spool_->Lend().value());
+      Receive(spool_->Peek().value());
       in_flight_ = true;
     } else if (move == kAck && std::exchange(in_flight_, false)) {
       spool_->Acknowledge();
     } else if (move == kCut || move == kLoseUpload) {
-      if (move == kLoseUpload && !in_flight_) spool_->Lend().IgnoreError();
-      spool_->TakeBack();
+      if (move == kLoseUpload && !in_flight_) spool_->Peek().IgnoreError();
+      spool_->Requeue();
       in_flight_ = false;
     } else if (move == kCrash) {
       if (length_ > 0) ended[episode_] = Outcome::kAborted;
@@ -191,7 +192,7 @@ class Resending {
 
   void Finish() {
     Play(kCrash);
-    Receive(Inherit(folder_ / "spool"));
+    Receive(AdoptAndDrain(folder_ / "spool"));
   }
 
   std::map<std::pair<std::string, std::int64_t>, Tick> made, stored;
