@@ -36,7 +36,7 @@ bool Backlog::Add(Record record, std::vector<Frame> frames) {
   std::size_t bytes = SizeOf(record);
   for (const Frame& frame : frames) bytes += frame.rgb.size();
   const Tick* tick = std::get_if<Tick>(&record);
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   if (tick != nullptr && !queue_.empty() && queue_bytes_ + bytes > LimitFor(*tick, kQueueBytes)) {
     ++dropped_;
     const bool first = !std::exchange(dropping_, true);
@@ -63,12 +63,12 @@ void Backlog::Compress(Pending& added) {
     if (jpeg.ok()) image->jpeg = *std::move(jpeg);
     ++image;
   }
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (spare_frames_.size() < kSpareTicks) spare_frames_.push_back(std::move(added.frames));
 }
 
 std::vector<Frame> Backlog::SpareFrames() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (spare_frames_.empty()) return {};
   std::vector<Frame> frames = std::move(spare_frames_.back());
   spare_frames_.pop_back();
@@ -79,8 +79,8 @@ void Backlog::WriteLoop() {
   NeverPreemptOnWaking();
   for (std::vector<Pending> batch;; batch.clear()) {
     {
-      std::unique_lock lock(mutex_);
-      added_or_stopped_.wait(lock, [this] { return stopped_ || !queue_.empty(); });
+      Lock lock(mutex_);
+      while (!stopped_ && queue_.empty()) added_or_stopped_.wait(lock);
       if (queue_.empty()) return;
       // A tick with frames ends the batch, so that none waits for a later one's compression.
       do {
@@ -102,8 +102,9 @@ void Backlog::SyncLoop() {
   NeverPreemptOnWaking();
   for (std::int64_t appended_before = 0;;) {
     {
-      std::unique_lock lock(mutex_);
-      if (stopping_.wait_for(lock, kSyncInterval, [this] { return stopped_; })) return;
+      Lock lock(mutex_);
+      const auto stopped = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return stopped_; };
+      if (stopping_.wait_for(lock, kSyncInterval, stopped)) return;
       const bool overdue = spooled_.settled < std::exchange(appended_before, spooled_.appended);
       if (!overdue && spooled_.problem.empty()) continue;
     }
@@ -123,17 +124,17 @@ void Backlog::Sync() {
 
 void Backlog::Update(absl::FunctionRef<void(Spool&)> change) {
   {
-    const std::lock_guard spool_lock(spool_mutex_);
+    const Lock spool_lock(spool_mutex_);
     change(spool_);
     Spool::Counts counts = spool_.counts();
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     std::swap(spooled_, counts);
   }
   changed_();
 }
 
 Spool::Counts Backlog::counts() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   Spool::Counts counts = spooled_;
   counts.waiting += added_ - counts.appended;
   counts.unwritten += added_ - counts.appended;
@@ -143,12 +144,12 @@ Spool::Counts Backlog::counts() const {
 }
 
 bool Backlog::HasRecords() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return spooled_.waiting > 0;
 }
 
 absl::StatusOr<std::vector<Record>> Backlog::Peek() {
-  const std::lock_guard spool_lock(spool_mutex_);
+  const Lock spool_lock(spool_mutex_);
   return spool_.Peek();
 }
 
@@ -161,7 +162,7 @@ void Backlog::SetOrigin(const std::string& origin) {
 
 void Backlog::Stop() {
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (std::exchange(stopped_, true)) return;
   }
   added_or_stopped_.notify_one();

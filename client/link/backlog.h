@@ -1,12 +1,12 @@
 #pragma once
 
 #include <condition_variable>
-#include <mutex>
 #include <thread>
 
 #include "absl/functional/function_ref.h"
 #include "client/link/spool.h"
 #include "domain/jpeg.h"
+#include "domain/mutex.h"
 
 namespace nudge {
 
@@ -45,7 +45,7 @@ class Backlog {
   // Writes and syncs what has been added.
   void Stop();
 
-  const std::filesystem::path& folder() const { return spool_.path(); }
+  const std::filesystem::path& folder() const { return folder_; }
 
  private:
   struct Pending {
@@ -65,21 +65,21 @@ class Backlog {
   const Notifier notify_;
   const std::function<void()> changed_;
 
-  std::mutex spool_mutex_;  // held across disk calls, so never taken by the control thread
-  Spool spool_;
+  Mutex spool_mutex_;  // held across disk calls, so never taken by the control thread
+  Spool spool_ ABSL_GUARDED_BY(spool_mutex_);
+  const std::filesystem::path folder_ = spool_.path();
 
-  // All guarded by mutex_, which is never held for longer than a few assignments.
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;  // never held for longer than a few assignments
   std::condition_variable added_or_stopped_;
   std::condition_variable stopping_;
-  std::deque<Pending> queue_;
-  std::size_t queue_bytes_ = 0;
-  std::vector<std::vector<Frame>> spare_frames_;
-  std::int64_t added_ = 0;
-  std::int64_t dropped_ = 0;
-  bool dropping_ = false;
-  Spool::Counts spooled_;
-  bool stopped_ = false;
+  std::deque<Pending> queue_ ABSL_GUARDED_BY(mutex_);
+  std::size_t queue_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::vector<std::vector<Frame>> spare_frames_ ABSL_GUARDED_BY(mutex_);
+  std::int64_t added_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::int64_t dropped_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool dropping_ ABSL_GUARDED_BY(mutex_) = false;
+  Spool::Counts spooled_ ABSL_GUARDED_BY(mutex_);
+  bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
 
   std::thread writer_;
   std::thread syncer_;

@@ -41,21 +41,21 @@ Uplink::Uplink(std::string address, const RobotOptions& options, const PolicySpe
       backlog_(options.spool, server_, options.backlog_bytes, options.notify,
                [this] {
                  // A waiter that has just read the old counts is asleep once the lock is ours.
-                 mutex_.lock();
-                 mutex_.unlock();
+                 Lock lock(mutex_);
+                 lock.unlock();
                  changed_.notify_all();
                }),
       thread_(&Uplink::ConnectLoop, this) {}
 
 void Uplink::BeginEpisode(const std::string& id) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   episode_ = id;
   status_.episode_number = 0;
   rate_warning_.clear();
 }
 
 void Uplink::WarnOfRate(const std::string& warning) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const bool first = std::exchange(rate_warning_, warning).empty();
   lock.unlock();
   if (first) options_.notify(warning);
@@ -64,7 +64,7 @@ void Uplink::WarnOfRate(const std::string& warning) {
 void Uplink::ConnectLoop() {
   std::minstd_rand random(std::random_device{}());
   std::uniform_real_distribution jitter(0.75, 1.0);  // so that a fleet does not return at once
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   while (!stopped_) {
     lock.unlock();
     const Disconnection disconnection = RunStream();
@@ -73,12 +73,12 @@ void Uplink::ConnectLoop() {
     lock.lock();
     changed_.wait_for(
         lock, RetryDelay(disconnection.why, disconnection.responded, failures_) * jitter(random),
-        [this] { return stopped_; });
+        [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return stopped_; });
   }
 }
 
 void Uplink::NoteDisconnection(const Disconnection& disconnection) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const bool news = status_.connected ||
                     IsRefusal(disconnection.why) != IsRefusal(last_failure_.why) ||
                     (disconnection.responded && !last_failure_.responded);
@@ -102,29 +102,30 @@ void Uplink::NoteDisconnection(const Disconnection& disconnection) {
 
 absl::Status Uplink::Await(Seconds timeout, bool records) {
   const std::int64_t reported = backlog_.counts().appended;
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const std::uint64_t ticket = ++syncs_asked_;
   changed_.notify_all();
   lock.unlock();
-  const auto done = [&] {
+  const auto done = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (syncs_done_ < ticket) return false;
     return !records || (status_.connected && status_.spool.adopted_bytes == 0 &&
                         backlog_.counts().settled >= reported);
   };
-  const auto refused = [&] {
+  const auto refused = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     const absl::Status& why = last_failure_.why;
     return IsRefusal(why) || (!records && absl::IsResourceExhausted(why));
   };
   bool succeeded = false;
   const auto wait = [&](Seconds slice) {
-    std::unique_lock waiting(mutex_);
+    Lock waiting(mutex_);
     return changed_.wait_for(waiting, slice, [&] {
+      mutex_.AssertHeld();
       succeeded = done();
       return succeeded || refused();
     });
   };
   WaitInSlices(timeout, options_.while_waiting, wait, [this] {
-    const std::lock_guard reading(mutex_);
+    const Lock reading(mutex_);
     return moved_at_;
   });
   if (succeeded) return absl::OkStatus();
@@ -153,7 +154,7 @@ std::string Uplink::Unsent() const {
 
 void Uplink::Stop() {
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     stopped_ = true;
     if (cancel_) cancel_();
     changed_.notify_all();
@@ -163,18 +164,18 @@ void Uplink::Stop() {
 }
 
 std::shared_ptr<const Actor> Uplink::actor() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return actor_;
 }
 
 absl::Status Uplink::refusal() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return IsRefusal(last_failure_.why) ? last_failure_.why : absl::OkStatus();
 }
 
 RobotStatus Uplink::status() const {
   const Spool::Counts counts = backlog_.counts();
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   RobotStatus status = status_;
   status.next_version = actor_->version();
   status.unacknowledged = counts.waiting;

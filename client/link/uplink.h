@@ -3,7 +3,6 @@
 #include <chrono>
 #include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
@@ -13,6 +12,7 @@
 #include "client/link/options.h"
 #include "client/link/receipts.h"
 #include "client/link/status.h"
+#include "domain/mutex.h"
 
 namespace nudge {
 
@@ -80,24 +80,24 @@ class Uplink {
   Receipts receipts_;
   bool warned_of_foreign_spools_ = false;
 
-  // All guarded by mutex_, which is never held for longer than a few assignments.
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;  // never held for longer than a few assignments
   std::condition_variable changed_;
-  std::uint64_t syncs_asked_ = 0;
-  std::uint64_t syncs_done_ = 0;
-  std::optional<Clock::time_point> sent_at_;  // of the upload in flight
-  Clock::time_point stored_at_;               // when records were last acknowledged
-  Clock::time_point moved_at_;                // that, or the last piece of this connection
-  std::shared_ptr<const Actor> actor_;
-  RobotStatus status_;
-  std::string episode_;
-  std::string rate_warning_;
-  std::string task_problem_;
-  Disconnection last_failure_;
-  int failures_ = 0;  // in a row
-  bool ever_connected_ = false;
-  std::function<void()> cancel_;  // ends the current stream
-  bool stopped_ = false;
+  std::uint64_t syncs_asked_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::uint64_t syncs_done_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::optional<Clock::time_point> sent_at_ ABSL_GUARDED_BY(mutex_);  // of the upload in flight
+  Clock::time_point stored_at_ ABSL_GUARDED_BY(mutex_);  // when records were last acknowledged
+  Clock::time_point moved_at_
+      ABSL_GUARDED_BY(mutex_);  // that, or the last piece of this connection
+  std::shared_ptr<const Actor> actor_ ABSL_GUARDED_BY(mutex_);
+  RobotStatus status_ ABSL_GUARDED_BY(mutex_);
+  std::string episode_ ABSL_GUARDED_BY(mutex_);
+  std::string rate_warning_ ABSL_GUARDED_BY(mutex_);
+  std::string task_problem_ ABSL_GUARDED_BY(mutex_);
+  Disconnection last_failure_ ABSL_GUARDED_BY(mutex_);
+  int failures_ ABSL_GUARDED_BY(mutex_) = 0;  // in a row
+  bool ever_connected_ ABSL_GUARDED_BY(mutex_) = false;
+  std::function<void()> cancel_ ABSL_GUARDED_BY(mutex_);  // ends the current stream
+  bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
 
   Backlog backlog_;
   std::thread thread_;

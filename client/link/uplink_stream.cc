@@ -31,13 +31,13 @@ class Uplink::Stream {
   Disconnection Run() {
     // A new channel each time, since an old one would sit out its back-off first.
     const auto stopped = [this] {
-      const std::lock_guard lock(link_.mutex_);
+      const Lock lock(link_.mutex_);
       return link_.stopped_;
     };
     const auto stub =
         v1::RobotService::NewStub(OpenChannelTo(Peer::kServer, link_.server_.address, {}, stopped));
     {
-      const std::lock_guard lock(link_.mutex_);
+      const Lock lock(link_.mutex_);
       if (link_.stopped_) return {absl::CancelledError("the robot is closed")};
       link_.cancel_ = [this] { context_.TryCancel(); };
     }
@@ -46,7 +46,7 @@ class Uplink::Stream {
     bool responded = false;
     for (v1::ServerMessage message; stream->Read(&message); responded = true) Receive(message);
     {
-      const std::lock_guard lock(link_.mutex_);
+      const Lock lock(link_.mutex_);
       ended_ = true;
       link_.cancel_ = nullptr;
       link_.changed_.notify_all();
@@ -72,14 +72,14 @@ class Uplink::Stream {
     hello->set_pieces(true);
     while (stream.Write(message) && AwaitTurn()) {
       message.Clear();
-      if (const std::lock_guard lock(link_.mutex_); pieces_.CanWrite()) {
+      if (const Lock lock(link_.mutex_); pieces_.CanWrite()) {
         *message.mutable_piece() = pieces_.Next();
         continue;
       }
       error_ = Fill(*message.mutable_upload());
       if (!error_.ok()) return context_.TryCancel();
       CutIfLong(message);
-      const std::lock_guard lock(link_.mutex_);
+      const Lock lock(link_.mutex_);
       syncs_ = link_.syncs_asked_;
       link_.sent_at_ = Clock::now();
     }
@@ -89,7 +89,7 @@ class Uplink::Stream {
   // acknowledged, so the window is empty.
   void CutIfLong(v1::RobotMessage& message) {
     const std::size_t size = message.ByteSizeLong();
-    std::unique_lock lock(link_.mutex_);
+    Lock lock(link_.mutex_);
     if (!takes_pieces_ || size <= pieces_.piece_bytes()) return;
     lock.unlock();
     auto bytes = std::make_shared<std::string>(message.SerializeAsString());
@@ -101,9 +101,9 @@ class Uplink::Stream {
 
   // Waits for something to send. False once the stream has ended.
   bool AwaitTurn() {
-    std::unique_lock lock(link_.mutex_);
+    Lock lock(link_.mutex_);
     while (true) {
-      link_.changed_.wait(lock, [this] { return ended_ || pieces_.CanWrite() || !link_.sent_at_; });
+      while (!ended_ && !pieces_.CanWrite() && link_.sent_at_) link_.changed_.wait(lock);
       if (ended_ || pieces_.CanWrite() || sequence_ == 0) return !ended_;
       if (Clock::now() >= next_adoption_) {
         lock.unlock();
@@ -111,6 +111,7 @@ class Uplink::Stream {
         lock.lock();
       }
       if (link_.changed_.wait_until(lock, next_adoption_, [this] {
+            link_.mutex_.AssertHeld();
             return ended_ || pieces_.CanWrite() || HasRecords() ||
                    link_.syncs_asked_ > link_.syncs_done_;
           })) {
@@ -156,7 +157,7 @@ class Uplink::Stream {
                           " spools made for another server's task of this name, such as ",
                           found.foreign.front().string()));
     }
-    const std::lock_guard lock(link_.mutex_);
+    const Lock lock(link_.mutex_);
     link_.status_.spool.adopted_bytes = bytes;
   }
 
@@ -170,7 +171,7 @@ class Uplink::Stream {
       }
     }
     if (message.has_session()) {
-      const std::lock_guard lock(link_.mutex_);
+      const Lock lock(link_.mutex_);
       link_.status_.session_running = message.session().running();
       link_.status_.instruction = message.session().instruction();
       link_.task_problem_ = message.session().problem();
@@ -178,7 +179,7 @@ class Uplink::Stream {
   }
 
   void ReceivePiece(const v1::Piece& piece) {
-    std::unique_lock lock(link_.mutex_);
+    Lock lock(link_.mutex_);
     const auto whole = pieces_.Receive(piece);
     takes_pieces_ = true;
     if (!piece.data().empty() || piece.received() > 0) link_.moved_at_ = Clock::now();
@@ -193,14 +194,14 @@ class Uplink::Stream {
     NUDGE_RETURN_IF_ERROR(actor.CheckFits(link_.policy_));
     if (actor.checksum() != checksum) return Invalid("the weights are not those of the version");
     std::shared_ptr<const Actor> adopted = std::make_shared<Actor>(std::move(actor));
-    const std::lock_guard lock(link_.mutex_);
+    const Lock lock(link_.mutex_);
     link_.actor_.swap(adopted);
     return absl::OkStatus();
   }
 
   void Acknowledge(const v1::Ack& ack) {
     {
-      const std::lock_guard lock(link_.mutex_);
+      const Lock lock(link_.mutex_);
       if (!link_.sent_at_ || sequence_ != ack.sequence()) return;
       if (ack.episode() == link_.episode_) link_.status_.episode_number = ack.episode_number();
     }
@@ -213,7 +214,7 @@ class Uplink::Stream {
     // A server with a full disk still answers an empty upload, so that proves nothing.
     if (source != Source::kNone || !HasRecords() || !UploadsFailing()) NoteConnection();
     const std::size_t adopted_bytes = orphans_.bytes();
-    const std::lock_guard lock(link_.mutex_);
+    const Lock lock(link_.mutex_);
     link_.status_.spool.adopted_bytes = adopted_bytes;
     link_.syncs_done_ = syncs_;
     if (source != Source::kNone) link_.moved_at_ = link_.stored_at_ = Clock::now();
@@ -263,19 +264,19 @@ class Uplink::Stream {
 
   std::int64_t MarkLost(const Gap& gap) {
     const std::int64_t newly_lost = link_.receipts_.MarkLost(gap);
-    const std::lock_guard lock(link_.mutex_);
+    const Lock lock(link_.mutex_);
     link_.status_.lost_ticks += newly_lost;
     return newly_lost;
   }
 
   // Whether an upload of records has gone unacknowledged since the link last worked.
   bool UploadsFailing() const {
-    const std::lock_guard lock(link_.mutex_);
+    const Lock lock(link_.mutex_);
     return link_.last_failure_.unacknowledged;
   }
 
   void NoteConnection() {
-    std::unique_lock lock(link_.mutex_);
+    Lock lock(link_.mutex_);
     const bool was_lost = !std::exchange(link_.last_failure_, {}).why.ok();
     const bool again = std::exchange(link_.ever_connected_, true) && was_lost;
     link_.status_.connected = true;
@@ -291,10 +292,9 @@ class Uplink::Stream {
   absl::StatusOr<Actor> offered_ = Invalid("no weights were sent");
   absl::Status error_;  // why the stream ended
 
-  // All guarded by the link's mutex.
-  bool ended_ = false;
-  bool takes_pieces_ = false;  // the server does
-  PieceExchange pieces_;
+  bool ended_ ABSL_GUARDED_BY(link_.mutex_) = false;
+  bool takes_pieces_ ABSL_GUARDED_BY(link_.mutex_) = false;  // the server does
+  PieceExchange pieces_ ABSL_GUARDED_BY(link_.mutex_);
 
   Orphans orphans_;
   Clock::time_point next_adoption_;
