@@ -1,9 +1,12 @@
 // A real robot and a real server, after one of them has been away or gone back in time.
 #include <cmath>
+#include <map>
 #include <mutex>
 
+#include "absl/strings/escaping.h"
 #include "actor/actor.h"
 #include "client/link/spool.h"
+#include "domain/file.h"
 #include "tests/support/client_peer.h"
 #include "tests/support/rig.h"
 
@@ -11,7 +14,9 @@ namespace nudge::test {
 namespace {
 
 using testing::AllOf;
+using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::Pair;
 
 const std::vector<float> kValues = {0, 0};
 
@@ -62,6 +67,33 @@ TEST_F(RecoveryTest, WhatAClosedRobotLeftArrivesWithTheNextEvenAfterTheSessionHa
   EXPECT_EQ(Admin().Status("reach").human_ticks, 3);
   EXPECT_EQ(Admin().ListEpisodes("reach").at(0).outcome, "success");
   EXPECT_TRUE(std::filesystem::is_empty(folder_ / "spool"));
+}
+
+// Version 0.1.0 wrote these bytes. It finished an episode of two corrections, and was killed after
+// one correction of the next.
+TEST_F(RecoveryTest, ASpoolFromTheReleasedClientArrives) {
+  std::string records;
+  ASSERT_TRUE(absl::HexStringToBytes(
+      "f54e44313c00000033323533393866650a3a0a20643334626532656434336633333166363732393236346630"
+      "373935366362663720022a0a0a08000000000000000032080000000000000000f54e44314300000062383835"
+      "633434370a410a20643334626532656434336633333166363732393236346630373935366362663710011880"
+      "c2d72f20022a0a0a080000803f0000000032080000803f00000000f54e443128000000333431393835396512"
+      "260a20643334626532656434336633333166363732393236346630373935366362663710021801f54e44313c"
+      "00000035353735366133640a3a0a206266656462383463346330666537313833666531356464333730316236"
+      "63336220022a0a0a08000000000000000032080000000000000000",
+      &records));
+  const std::filesystem::path spool = folder_ / "spool" / RandomEpisodeId();
+  std::filesystem::create_directories(spool);
+  ASSERT_OK(WriteFile(spool / "000000000000.records", records));
+  ASSERT_OK(WriteFile(spool / "label",
+                      address_ + "\nreach\n" + LinearPolicy().spec().fingerprint + "\n\n"));
+  Connect().Close();
+  std::map<std::string, std::int64_t> corrections;
+  for (const auto& episode : Admin().ListEpisodes("reach")) {
+    corrections[episode.outcome] += episode.human_ticks;
+  }
+  EXPECT_THAT(corrections, ElementsAre(Pair("aborted", 1), Pair("success", 2)));
+  EXPECT_FALSE(std::filesystem::exists(spool));
 }
 
 TEST_F(RecoveryTest, AnotherServerOnTheSamePortIsNotSentTheSpool) {
