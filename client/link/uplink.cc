@@ -24,10 +24,11 @@ bool IsRefusal(const absl::Status& status) {
          absl::IsFailedPrecondition(status) || absl::IsUnimplemented(status) || IsDenial(status);
 }
 
-Seconds RetryDelay(const absl::Status& why, bool heard, int failures) {
+Seconds RetryDelay(const absl::Status& why, bool responded, int failures) {
   if (IsDenial(why)) return kSlowestRetry;
   if (IsRefusal(why) || absl::IsResourceExhausted(why)) return kRetryAfterRefusal;
-  return std::min(kFirstRetry * std::pow(1.5, failures), heard ? kSlowestRetry : kRetryWhileAway);
+  return std::min(kFirstRetry * std::pow(1.5, failures),
+                  responded ? kSlowestRetry : kRetryWhileAway);
 }
 
 }  // namespace
@@ -40,86 +41,91 @@ Uplink::Uplink(std::string address, const RobotOptions& options, const PolicySpe
       backlog_(options.spool, server_, options.backlog_bytes, options.notify,
                [this] {
                  // A waiter that has just read the old counts is asleep once the lock is ours.
-                 mutex_.lock();
-                 mutex_.unlock();
+                 Lock lock(mutex_);
+                 lock.unlock();
                  changed_.notify_all();
                }),
-      thread_(&Uplink::KeepConnected, this) {}
+      thread_(&Uplink::ConnectLoop, this) {}
 
 void Uplink::BeginEpisode(const std::string& id) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   episode_ = id;
   status_.episode_number = 0;
   rate_warning_.clear();
 }
 
 void Uplink::WarnOfRate(const std::string& warning) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const bool first = std::exchange(rate_warning_, warning).empty();
   lock.unlock();
   if (first) options_.notify(warning);
 }
 
-void Uplink::KeepConnected() {
+void Uplink::ConnectLoop() {
   std::minstd_rand random(std::random_device{}());
   std::uniform_real_distribution jitter(0.75, 1.0);  // so that a fleet does not return at once
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   while (!stopped_) {
     lock.unlock();
-    const Ending ending = RunStream();
-    backlog_.TakeBack();
-    NoteDisconnection(ending);
+    const Disconnection disconnection = RunStream();
+    backlog_.Requeue();
+    NoteDisconnection(disconnection);
     lock.lock();
-    changed_.wait_for(lock, RetryDelay(ending.why, ending.heard, failures_) * jitter(random),
-                      [this] { return stopped_; });
+    changed_.wait_for(
+        lock, RetryDelay(disconnection.why, disconnection.responded, failures_) * jitter(random),
+        [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return stopped_; });
   }
 }
 
-void Uplink::NoteDisconnection(const Ending& ending) {
-  std::unique_lock lock(mutex_);
-  const bool news = status_.connected || IsRefusal(ending.why) != IsRefusal(last_failure_.why) ||
-                    (ending.heard && !last_failure_.heard);
+void Uplink::NoteDisconnection(const Disconnection& disconnection) {
+  Lock lock(mutex_);
+  const bool news = status_.connected ||
+                    IsRefusal(disconnection.why) != IsRefusal(last_failure_.why) ||
+                    (disconnection.responded && !last_failure_.responded);
   const bool tell =
       news && (ever_connected_ || options_.connect_timeout <= Seconds(0)) && !stopped_;
   status_.connected = false;
   status_.spool.adopted_bytes = 0;
   sent_at_.reset();
   moved_at_ = stored_at_;  // or sending the same again to a server with a full disk would never end
-  last_failure_ = {ending.why, ending.heard, ending.unacknowledged || last_failure_.unacknowledged};
+  last_failure_ = {disconnection.why, disconnection.responded,
+                   disconnection.unacknowledged || last_failure_.unacknowledged};
   ++failures_;
   changed_.notify_all();
   lock.unlock();
   if (tell) {
-    options_.notify(absl::StrCat("lost the server at ", server_.address, " (", ending.why.message(),
+    options_.notify(absl::StrCat("lost the server at ", server_.address, " (",
+                                 disconnection.why.message(),
                                  "); carrying on, and keeping the ticks until it is back"));
   }
 }
 
 absl::Status Uplink::Await(Seconds timeout, bool records) {
   const std::int64_t reported = backlog_.counts().appended;
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const std::uint64_t ticket = ++syncs_asked_;
   changed_.notify_all();
   lock.unlock();
-  const auto done = [&] {
+  const auto done = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (syncs_done_ < ticket) return false;
     return !records || (status_.connected && status_.spool.adopted_bytes == 0 &&
                         backlog_.counts().settled >= reported);
   };
-  const auto refused = [&] {
+  const auto refused = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     const absl::Status& why = last_failure_.why;
     return IsRefusal(why) || (!records && absl::IsResourceExhausted(why));
   };
   bool succeeded = false;
   const auto wait = [&](Seconds slice) {
-    std::unique_lock waiting(mutex_);
+    Lock waiting(mutex_);
     return changed_.wait_for(waiting, slice, [&] {
+      mutex_.AssertHeld();
       succeeded = done();
       return succeeded || refused();
     });
   };
   WaitInSlices(timeout, options_.while_waiting, wait, [this] {
-    const std::lock_guard reading(mutex_);
+    const Lock reading(mutex_);
     return moved_at_;
   });
   if (succeeded) return absl::OkStatus();
@@ -131,7 +137,7 @@ absl::Status Uplink::Await(Seconds timeout, bool records) {
   return absl::UnavailableError(absl::StrCat(
       "no acknowledgement from a server at ", server_.address, " within ", timeout.count(), " s",
       why.ok() ? "" : absl::StrCat(" (", why.message(), ")"),
-      last_failure_.heard ? "" : "; check that nudge-server is running there", suffix));
+      last_failure_.responded ? "" : "; check that nudge-server is running there", suffix));
 }
 
 std::string Uplink::Unsent() const {
@@ -148,7 +154,7 @@ std::string Uplink::Unsent() const {
 
 void Uplink::Stop() {
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     stopped_ = true;
     if (cancel_) cancel_();
     changed_.notify_all();
@@ -158,18 +164,18 @@ void Uplink::Stop() {
 }
 
 std::shared_ptr<const Actor> Uplink::actor() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return actor_;
 }
 
 absl::Status Uplink::refusal() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return IsRefusal(last_failure_.why) ? last_failure_.why : absl::OkStatus();
 }
 
 RobotStatus Uplink::status() const {
   const Spool::Counts counts = backlog_.counts();
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   RobotStatus status = status_;
   status.next_version = actor_->version();
   status.unacknowledged = counts.waiting;
