@@ -5,13 +5,14 @@ python sim/train_policy.py demonstrations.safetensors --output sim/policy
 """
 
 import argparse
-import json
 from itertools import pairwise
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torch import Tensor, nn
+
+from nudge.bundle_files import write_bundle_files
 
 # These three repeat sim/scene.h.
 STATE_NAMES = [
@@ -111,7 +112,6 @@ def train(states: Tensor, chunks: Tensor) -> FlowPolicy:
 
 def write_bundle(policy: FlowPolicy, states: Tensor, folder: Path) -> None:
     description = {
-        "format": 1,
         "name": "pick-and-place",
         "runtime": "mlp",
         "horizon": HORIZON,
@@ -127,11 +127,7 @@ def write_bundle(policy: FlowPolicy, states: Tensor, folder: Path) -> None:
     state = states[torch.randint(len(states), (CHECK_ROWS,))]
     noise = torch.randn(CHECK_ROWS, HORIZON, len(ACTION_NAMES))
     check = {"state": state, "noise": noise, "actions": policy.sample(state, noise)}
-
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "policy.json").write_text(json.dumps(description, indent=2) + "\n")
-    save_file(policy.state_dict(), folder / "weights.safetensors")
-    save_file(check, folder / "check.safetensors")
+    write_bundle_files(folder, description, check=check, weights=policy.state_dict())
 
 
 def main() -> None:

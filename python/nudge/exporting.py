@@ -1,7 +1,6 @@
 """From a PyTorch velocity network to a bundle with the `aoti` runtime."""
 
 import contextlib
-import json
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from nudge import _native
 from nudge.arguments import Floats, PathLike, as_floats, shaped
+from nudge.bundle_files import CHECK, DESCRIPTION, write_bundle_files
 from nudge.error import Error
 
 if TYPE_CHECKING:
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 _CHECK_ROWS = 8
 _PACKAGE = "velocity.pt2"
-_DESCRIPTION = "policy.json"
-_CHECK = "check.safetensors"
 
 
 def export(
@@ -59,13 +57,10 @@ def export(
     Exporting the same policy to its folder again keeps its fingerprint, so its tasks can move to
     another machine or device. Another policy replaces it only with `overwrite`.
     """
-    from safetensors.numpy import save_file
-
     from nudge import torch_network
 
     target = torch_network.device_named(device)
     description = {
-        "format": 1,
         "name": name,
         "runtime": "aoti",
         "aoti": {"package": _PACKAGE},
@@ -83,16 +78,13 @@ def export(
         "training_range": training_range,
     }
     given = {key: value for key, value in description.items() if value is not None}
-    text = json.dumps(given, indent=2, default=lambda array: array.tolist()) + "\n"
     folder = Path(folder).resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, _evaluating(velocity):
-        draft = Path(scratch)
-        (draft / _DESCRIPTION).write_text(text)
-        save_file({}, draft / _CHECK)
+        draft = write_bundle_files(Path(scratch), given, check={})
         spec = _native.Bundle.read(draft).spec
         check, examples = _sampled(sample, states, spec, target)
-        save_file(check, draft / _CHECK)
+        write_bundle_files(draft, given, check=check)
 
         def check_draft() -> None:
             torch_network.checked_policy(_native.Bundle.read(draft), velocity, target)
@@ -100,7 +92,7 @@ def export(
         try:
             check_draft()
         except Error as error:
-            cause = str(error).removeprefix(f"{draft / _CHECK}: ")
+            cause = str(error).removeprefix(f"{draft / CHECK}: ")
             raise Error(f"the network and settings do not reproduce sample(): {cause}") from None
         if not overwrite and (folder.is_file() or any(folder.glob("*"))):
             _adopt_check_file(folder, draft, check_draft)
@@ -108,7 +100,7 @@ def export(
         torch_network.compile_package(velocity, spec, examples, draft / _PACKAGE)
         torch_network.load_package(_native.Bundle.read(draft), device)
         folder.mkdir(exist_ok=True)
-        for file in (_PACKAGE, _CHECK, _DESCRIPTION):
+        for file in (_PACKAGE, CHECK, DESCRIPTION):
             (draft / file).chmod(0o644)
             (draft / file).replace(folder / file)
     return _native.Bundle.read(folder)
@@ -137,7 +129,7 @@ def _sampled(
 def _adopt_check_file(folder: Path, draft: Path, check_draft: Callable[[], None]) -> None:
     """A new one could differ in its last bits, which would change the fingerprint."""
     with contextlib.suppress(Error, OSError):
-        shutil.copyfile(folder / _CHECK, draft / _CHECK)
+        shutil.copyfile(folder / CHECK, draft / CHECK)
         old, new = _native.Bundle.read(folder), _native.Bundle.read(draft)
         if old.spec.fingerprint == new.spec.fingerprint:
             return check_draft()

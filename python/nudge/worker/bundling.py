@@ -1,6 +1,5 @@
 """Writes the bundle of a policy that runs in a worker."""
 
-import json
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from nudge import _native
 from nudge.arguments import PathLike, as_floats, shaped
+from nudge.bundle_files import write_bundle_files
 from nudge.error import Error
 from nudge.observation import decode_jpeg, encode_jpeg
 from nudge.worker.adapter import Adapter, Seen
@@ -23,22 +23,17 @@ _CHECK_ROWS = 2
 def write_bundle(adapter: Adapter, folder: PathLike, **keys: Any) -> _native.Bundle:
     """`keys` of policy.json replace the adapter's own. Nothing is written unless the adapter's
     `encode` and `velocity` reproduce its `sample`, and nothing is ever overwritten."""
-    from safetensors.numpy import save_file
-
     folder = Path(folder).resolve()
     if folder.is_file() or any(folder.glob("*")):
         raise Error(f"{folder} is not empty; choose another folder", "ALREADY_EXISTS")
-    description = {"format": 1, "runtime": "worker", **adapter.describe(), **keys}
+    description = {"runtime": "worker", **adapter.describe(), **keys}
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         draft = Path(scratch) / "bundle"
-        draft.mkdir()
 
         def write(check: dict[str, NDArray[Any]], instruction: str = "") -> _native.Bundle:
-            text = json.dumps(description, indent=2, default=lambda array: array.tolist())
-            (draft / "policy.json").write_text(text + "\n")
-            save_file(check, draft / "check.safetensors", {"instruction": instruction})
-            (draft / "check.safetensors").chmod(0o644)
+            metadata = {"instruction": instruction}
+            write_bundle_files(draft, description, check=check, metadata=metadata)
             return _native.Bundle.read(draft)
 
         try:
