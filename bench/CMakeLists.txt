@@ -1,8 +1,8 @@
 if(NUDGE_LEARNING)
-  nudge_program(bench-learner FOR benchmarks SOURCES learner.cc LINK nudge::learning torch)
+  nudge_program(bench-learner FOR benchmarks SOURCES learner/timing.cc LINK nudge::learning torch)
 endif()
 if(NUDGE_TOOLS)
-  nudge_program(bench-client FOR benchmarks SOURCES client.cc LINK nudge::client_peer)
-  nudge_program(bench-fleet-load FOR benchmarks SOURCES fleet_load.cc
+  nudge_program(bench-client FOR benchmarks SOURCES client/timing.cc LINK nudge::client_peer)
+  nudge_program(bench-fleet-load FOR benchmarks SOURCES fleet/load.cc
     LINK nudge::client nudge::transport CLI11::CLI11 nlohmann_json::nlohmann_json)
 endif()

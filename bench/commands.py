@@ -13,8 +13,9 @@ import numpy as np
 from safetensors.numpy import save_file
 
 import nudge
-from bench.demo_data import DEMO_POLICY, demonstrations
-from bench.serving import served
+from bench.demo_data import demonstrations
+from tests.support.paths import DEMO_POLICY
+from tests.support.server import served
 
 EPISODES = {"small": 20, "large": 20_000}
 CORRECTED_TICKS = slice(10, 13)

@@ -10,7 +10,6 @@ from safetensors.numpy import load_file
 
 Floats = NDArray[np.float32]
 
-DEMO_POLICY = Path(__file__).parents[1] / "sim/policy"
 HORIZON = 8
 CAMERA_BUMP = np.array([0, 0, 0, 0, 0.04, 0.01, 0, 0, 0], np.float32)
 

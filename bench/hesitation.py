@@ -11,16 +11,16 @@ import tempfile
 from pathlib import Path
 
 import nudge
-from bench.demo_data import DEMO_POLICY
-from bench.serving import served
+from nudge.bundle_files import write_bundle_files
+from tests.support.paths import DEMO_POLICY
+from tests.support.server import served
 
 
 def without_action_kinds(folder: Path) -> Path:
     shutil.copytree(DEMO_POLICY, folder)
     keys = json.loads((folder / "policy.json").read_text())
     del keys["action_kinds"]
-    (folder / "policy.json").write_text(json.dumps(keys))
-    return folder
+    return write_bundle_files(folder, keys)
 
 
 def trial(bundle: Path, flags: list[str], seed: int, episodes: int, tests: int) -> dict[str, int]:

@@ -8,15 +8,17 @@ import subprocess
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from threading import Event
 
 import numpy as np
 
 import nudge
-from bench.demo_data import CAMERA_BUMP, DEMO_POLICY, Floats, demonstrations
-from bench.serving import Served, served
+from bench.demo_data import CAMERA_BUMP, Floats, demonstrations
+from tests.support.paths import DEMO_POLICY
+from tests.support.polling import eventually
+from tests.support.server import Server, served
 
 ROBOTS = 4
 TICK = 0.1
@@ -28,13 +30,15 @@ POLL = 0.004
 GIVE_UP = 5.0  # seconds; a takeover that takes longer counts as this
 
 
-def follow(server: Served, robot: nudge.Robot, name: str, released: float) -> list[float]:
+def follow(server: Server, robot: nudge.Robot, name: str, released: float) -> list[float]:
     """The seconds that each stage took for the named robot's newest takeover."""
     times = [released]
 
     def until(find: Callable[[], object]) -> object:
-        while not (found := find()) and time.perf_counter() < released + GIVE_UP:
-            time.sleep(POLL)
+        found = None
+        with suppress(TimeoutError):
+            left = released + GIVE_UP - time.perf_counter()
+            found = eventually(find, timeout=left, interval=POLL)
         times.append(time.perf_counter())
         return found
 
@@ -55,7 +59,7 @@ def follow(server: Served, robot: nudge.Robot, name: str, released: float) -> li
 
 
 def drive(
-    server: Served, index: int, episodes: list[tuple[Floats, Floats]], timed: bool = True
+    server: Server, index: int, episodes: list[tuple[Floats, Floats]], timed: bool = True
 ) -> list[list[float]]:
     """Replays episodes with a takeover in every other one, in real time if they are `timed`.
 
@@ -84,7 +88,7 @@ def drive(
     return [future.result() for future in followed]
 
 
-def simulate(server: Served, task: str, episodes: int) -> None:
+def simulate(server: Server, task: str, episodes: int) -> None:
     command = ["robot", "--server", server.address, "--task", task, "--episodes", str(episodes)]
     subprocess.run(["nudge-sim", *command, "--fast"], check=True, stdout=subprocess.DEVNULL)
     nudge.Operator(server.address).wait(task)
@@ -117,9 +121,9 @@ def measure(stored: int, takeovers: int, busy: bool) -> dict[str, float]:
             done.set()
         background.result()
         nudge.Operator(server.address).wait("timed")
-        before = cpu_seconds(server.pid)
+        before = cpu_seconds(server.process.pid)
         time.sleep(2)
-        idle = (cpu_seconds(server.pid) - before) / 2
+        idle = (cpu_seconds(server.process.pid) - before) / 2
     stages = np.array([row for run in runs for row in run])
     result = {"p95_seconds": np.percentile(stages.sum(1), 95), "median": np.median(stages.sum(1))}
     result |= {f"{name}_p95": np.percentile(stages[:, i], 95) for i, name in enumerate(STAGES)}

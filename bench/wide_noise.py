@@ -17,10 +17,10 @@ import torch
 from torch import Tensor
 
 import nudge
-from bench import small_vla
-from bench.threaded_worker import threaded_worker
 from nudge.worker import Seen, WorkerPolicy, lerobot_names, write_bundle
 from nudge.worker.lerobot_adapter import LeRobotAdapter
+from tests.support import small_vla
+from tests.support.threaded_worker import threaded_worker
 
 REAL, STEPS, PLAIN_ITERATIONS = len(small_vla.JOINTS), 10, 16
 

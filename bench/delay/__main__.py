@@ -15,9 +15,9 @@ from bench.delay.adaptation import adapt
 from bench.delay.episodes import METHODS, Played, Task
 from bench.delay.pusht_policy import SIDE, train_policy
 from bench.delay.summary import Table, mean, plot, rate, show, summarise
-from bench.inversion import DATA
 from bench.learning.frozen import CACHE, Frozen
 from bench.learning.world import MAX_TICKS
+from tests.support.paths import OUTSIDE_DATA
 
 HEADLINE_DELAY = 4
 HEADLINE_FACTOR = 3  # that delay gets this many times the episodes
@@ -84,7 +84,9 @@ def adaptation(name: str, seeds: int) -> dict[int, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench async", description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA, help="holds pusht/episodes.safetensors")
+    parser.add_argument(
+        "--data", type=Path, default=OUTSIDE_DATA, help="holds pusht/episodes.safetensors"
+    )
     parser.add_argument("--task", default="peg-insert-side", help="of Meta-World")
     parser.add_argument("--episodes", type=int, default=60, help="for each method and delay")
     parser.add_argument("--seeds", type=int, default=2, help="of adaptation; 0 leaves it out")

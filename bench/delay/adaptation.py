@@ -7,7 +7,7 @@ from bench.delay.episodes import Task
 from bench.learning.frozen import Frozen
 from bench.learning.operators import Early, Operator
 from bench.learning.world import CONTROL_HZ, MAX_TICKS, World
-from bench.serving import served
+from tests.support.server import served
 
 SUPERVISED_EPISODES = 15
 SCORED_EPISODES = 40  # on other layouts

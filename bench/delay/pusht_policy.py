@@ -1,6 +1,5 @@
 """Trains a small flow policy on the Push-T demonstrations, and writes it as a bundle."""
 
-import json
 import math
 from pathlib import Path
 from typing import Any
@@ -8,10 +7,11 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from bench.torch_policy import TorchMlpPolicy, bundle_weights, silu_network
+from nudge.bundle_files import write_bundle_files
+from tests.support.torch_policy import TorchMlpPolicy, bundle_weights, silu_network
 
 HORIZON = 16
 EXECUTE = 8
@@ -93,10 +93,7 @@ def _fit(states: Tensor, chunks: Tensor) -> dict[str, Tensor]:
 def train_policy(episodes: Path, bundle: Path) -> None:
     torch.manual_seed(0)
     states, chunks = _examples(episodes)
-    bundle.mkdir(parents=True, exist_ok=True)
-    save_file(_fit(states, chunks), bundle / "weights.safetensors")
     description = {
-        "format": 1,
         "name": "pusht",
         "runtime": "mlp",
         "horizon": HORIZON,
@@ -111,7 +108,8 @@ def train_policy(episodes: Path, bundle: Path) -> None:
         "sampler": {"method": "euler", "steps": 10, "t_noise": 0.0, "t_action": 1.0},
         "mlp": {"weights": "weights.safetensors", "activation": "silu"},
     }
-    (bundle / "policy.json").write_text(json.dumps(description))
+    write_bundle_files(bundle, description, weights=_fit(states, chunks))
     state, noise = states[torch.randint(len(states), (8,))], torch.randn(8, HORIZON, 2)
     actions = TorchMlpPolicy(bundle).decode(state, noise) * SCALE + state[:, None, :2]
-    save_file({"state": state, "noise": noise, "actions": actions}, bundle / "check.safetensors")
+    check = {"state": state, "noise": noise, "actions": actions}
+    write_bundle_files(bundle, description, check=check)

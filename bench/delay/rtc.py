@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from bench.learning.world import Floats
-from bench.torch_policy import TorchMlpPolicy
+from tests.support.torch_policy import TorchMlpPolicy
 
 MOST_GUIDANCE = 5.0
 

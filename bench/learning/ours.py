@@ -8,7 +8,7 @@ from bench.learning.episodes import Planner
 from bench.learning.frozen import Frozen
 from bench.learning.recipe import Recipe
 from bench.learning.world import CONTROL_HZ, Floats
-from bench.serving import served
+from tests.support.server import served
 
 Schedule = Literal["both", "corrections", "reward"]
 

@@ -1,15 +1,14 @@
 """Trains a small flow policy on varied demonstrations, and writes it as a bundle."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from bench.learning.world import CONTROL_HZ, MAX_TICKS, STATE_SIZE, Floats, World
-from bench.torch_policy import TorchMlpPolicy, bundle_weights, silu_network
+from nudge.bundle_files import write_bundle_files
+from tests.support.torch_policy import TorchMlpPolicy, bundle_weights, silu_network
 
 HORIZON = 8
 EXECUTE = 4
@@ -72,10 +71,7 @@ def fit(states: Tensor, chunks: Tensor) -> dict[str, Tensor]:
 def train_policy(task: str, bundle: Path) -> None:
     torch.manual_seed(0)
     states, chunks = demonstrate(World(task))
-    bundle.mkdir(parents=True, exist_ok=True)
-    save_file(fit(states, chunks), bundle / "weights.safetensors")
     description = {
-        "format": 1,
         "name": task,
         "runtime": "mlp",
         "horizon": HORIZON,
@@ -86,8 +82,9 @@ def train_policy(task: str, bundle: Path) -> None:
         "sampler": {"method": "euler", "steps": 10, "t_noise": 0.0, "t_action": 1.0},
         "mlp": {"weights": "weights.safetensors", "activation": "silu"},
     }
-    (bundle / "policy.json").write_text(json.dumps(description))
+    write_bundle_files(bundle, description, weights=fit(states, chunks))
     state, noise = states[:: len(states) // 8].clone(), torch.randn(9, HORIZON, ACTIONS)
     state, noise = state[:8], noise[:8]
     actions = TorchMlpPolicy(bundle).decode(state, noise)
-    save_file({"state": state, "noise": noise, "actions": actions}, bundle / "check.safetensors")
+    check = {"state": state, "noise": noise, "actions": actions}
+    write_bundle_files(bundle, description, check=check)

@@ -10,11 +10,11 @@ import pytest
 from safetensors.numpy import load_file
 
 import nudge
-from bench.threaded_worker import threaded_worker
 from client.examples.camera_policy import CameraPolicy
 from nudge.rig.cli import main
 from nudge.worker import write_bundle
-from tests.conftest import refusal
+from tests.support.commands import refusal
+from tests.support.threaded_worker import threaded_worker
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 if importlib.util.find_spec("lerobot") is None:

@@ -5,7 +5,8 @@ import json
 import os
 import select
 import subprocess
-import time
+
+from tests.support.polling import eventually
 
 PATIENCE = 60
 KEYS = {"Enter": 13, "Escape": 27, "Tab": 9}
@@ -99,11 +100,9 @@ class Tab:
         return self.of(selector, "innerText") if self.of(selector, "checkVisibility()") else ""
 
     def until(self, condition):
-        deadline = time.monotonic() + PATIENCE
-        while not (result := condition()):
-            assert time.monotonic() < deadline, (self.text("body"), self.complaints())
-            time.sleep(0.05)
-        return result
+        return eventually(
+            condition, interval=0.05, explain=lambda: (self.text("body"), self.complaints())
+        )
 
     def shows(self, selector, text):
         self.until(lambda: text in self.text(selector))

@@ -7,8 +7,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.conftest import ROOT, Server, refusal, run
-from tests.console.conftest import HOSTILE, POLICY, connect, episode, look, request, start
+from tests.support.commands import refusal, run
+from tests.support.console import HOSTILE, connect, episode, look, request, start
+from tests.support.paths import DEMO_POLICY, ROOT
+from tests.support.server import Server
 
 
 def free_address():
@@ -19,7 +21,7 @@ def free_address():
 def test_several_servers_each_get_a_console(tmp_path):
     with ExitStack() as stack:
         for name in ("one", "two"):
-            server = Server(tmp_path / name, POLICY, "--listen", free_address())
+            server = Server(tmp_path / name, DEMO_POLICY, "--listen", free_address())
             stack.callback(server.close)
             start(server, name)
             assert look(server, name)["status"]["phase"] == "collecting"
@@ -27,8 +29,8 @@ def test_several_servers_each_get_a_console(tmp_path):
 
 def test_an_address_that_was_asked_for_is_used_or_refused(serve, tmp_path):
     address = free_address()
-    assert serve(POLICY, "--console", address).console == f"http://{address}"
-    command = ["nudge-server", "--data", tmp_path / "second", "--policy", POLICY]
+    assert serve(DEMO_POLICY, "--console", address).console == f"http://{address}"
+    command = ["nudge-server", "--data", tmp_path / "second", "--policy", DEMO_POLICY]
     command += ["--listen", "127.0.0.1:0", "--console"]
     assert "another port with --console" in refusal(*command, address)
     assert "only loopback" in refusal(*command, "0.0.0.0:0")
@@ -36,7 +38,7 @@ def test_an_address_that_was_asked_for_is_used_or_refused(serve, tmp_path):
 
 
 def test_it_can_be_turned_off(serve):
-    server = serve(POLICY, "--console", "off")
+    server = serve(DEMO_POLICY, "--console", "off")
     assert (server.console, server.nudge("session", "list")) == ("off", [])
 
 

@@ -9,9 +9,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.conftest import run
 from tests.console.browser import Browser, Tab
-from tests.console.conftest import HOSTILE, POLICY, connect, episode, look, step, write_history
+from tests.support.commands import run
+from tests.support.console import HOSTILE, connect, episode, look, step, write_history
+from tests.support.paths import DEMO_POLICY
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="run .ci/chromium first")
 
@@ -134,7 +135,7 @@ def test_it_says_when_a_robot_or_the_server_is_gone_and_recovers(server, serve, 
 
     server.close()
     tab.shows("#offline", "The server is unreachable")
-    serve(POLICY, "--console", urlsplit(server.console).netloc)
+    serve(DEMO_POLICY, "--console", urlsplit(server.console).netloc)
     tab.until(lambda: not tab.text("#offline"))
     assert tab.complaints() == []
 

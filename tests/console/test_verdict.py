@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.console.conftest import connect, episode, look, start, step, write_history
+from tests.support.console import connect, episode, look, start, step, write_history
 
 
 def ran(version, wins, losses):

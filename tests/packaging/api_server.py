@@ -1,10 +1,10 @@
 """A real Kubernetes API server with no nodes: it validates and stores, but runs nothing."""
 
 import subprocess
-import time
 from contextlib import ExitStack, contextmanager
 
-from tests.conftest import run
+from tests.support.commands import run
+from tests.support.polling import eventually
 
 
 @contextmanager
@@ -33,8 +33,11 @@ def api_server(folder):
         log = stack.enter_context((folder / "log").open("w"))
         for command in (etcd, server):
             stack.callback(stack.enter_context(subprocess.Popen(command, stderr=log)).kill)
-        deadline = time.monotonic() + 120
-        while subprocess.run([*kubectl, "get", "--raw=/readyz"], capture_output=True).returncode:
-            assert time.monotonic() < deadline, (folder / "log").read_text()
-            time.sleep(1)
+        ready = [*kubectl, "get", "--raw=/readyz"]
+        eventually(
+            lambda: subprocess.run(ready, capture_output=True).returncode == 0,
+            timeout=120,
+            interval=1,
+            explain=(folder / "log").read_text,
+        )
         yield kubectl

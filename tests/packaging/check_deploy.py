@@ -17,9 +17,10 @@ import pytest
 
 import nudge
 from nudge.worker import WorkerPolicy
-from tests.conftest import ROOT, refusal, run
 from tests.packaging.api_server import api_server
 from tests.packaging.sandbox import Sandbox
+from tests.support.commands import refusal, run
+from tests.support.paths import ROOT
 
 DEPLOY = ROOT / "deploy"
 CHECKPOINT = "camera_policy.py:CameraPolicy"

@@ -6,16 +6,15 @@ import shutil
 import socket
 import ssl
 import stat
-import time
 
 import grpc
 import pytest
 
 import nudge
-from tests.conftest import ROOT, refusal, run
+from tests.support.commands import refusal, run
 from tests.support.credentials import no_credentials  # noqa: F401
-
-POLICY = ROOT / "sim/policy"
+from tests.support.paths import DEMO_POLICY
+from tests.support.polling import eventually
 
 
 @pytest.fixture
@@ -32,7 +31,7 @@ def become(tmp_path, monkeypatch):
 
 @pytest.fixture
 def server(serve, access, become):
-    server = serve(POLICY, "--access", access, "--listen", "0.0.0.0:0")
+    server = serve(DEMO_POLICY, "--access", access, "--listen", "0.0.0.0:0")
     server.address = server.address.replace("0.0.0.0", "127.0.0.1")
     become("ada")
     server.nudge("session", "start", "stack", "--policy", "pick-and-place")
@@ -48,15 +47,8 @@ def listing(address):
     return ["nudge", "--server", address, "session", "list"]
 
 
-def until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
 def test_no_other_address_is_served_without_tls_and_tokens(tmp_path):
-    start = ["nudge-server", "--data", tmp_path / "data", "--policy", POLICY, "--listen"]
+    start = ["nudge-server", "--data", tmp_path / "data", "--policy", DEMO_POLICY, "--listen"]
     for address in ("0.0.0.0:0", "[::]:0"):
         assert "nudge-server access init" in refusal(*start, address)
     assert "nudge-server access init" in refusal(*start, "0.0.0.0:0", "--access", tmp_path)
@@ -66,7 +58,7 @@ def test_no_other_address_is_served_without_tls_and_tokens(tmp_path):
 def test_a_robot_works_at_any_address_of_the_server_but_cannot_operate(server, become):
     become("arm-1")
     for host in ("localhost", "127.0.0.9", "0.0.0.0"):
-        run("example-robot", server.address.replace("127.0.0.1", host), "stack", POLICY)
+        run("example-robot", server.address.replace("127.0.0.1", host), "stack", DEMO_POLICY)
     assert server.nudge("session", "status", "stack")["episodes"] == 3
     stopping = ["nudge", "--server", server.address, "session", "stop", "stack"]
     assert "'arm-1' has a robot's token" in refusal(*stopping)
@@ -76,12 +68,12 @@ def test_a_robot_works_at_any_address_of_the_server_but_cannot_operate(server, b
 def test_revoking_ends_that_robots_stream_and_no_other(server, access, become, tmp_path):
     desk = nudge.Operator(server.address)
     become("arm-2")
-    with nudge.Robot(server.address, task="stack", policy=POLICY, name="two") as kept:
+    with nudge.Robot(server.address, task="stack", policy=DEMO_POLICY, name="two") as kept:
         become("arm-1")
-        robot = nudge.Robot(server.address, task="stack", policy=POLICY, name="one")
+        robot = nudge.Robot(server.address, task="stack", policy=DEMO_POLICY, name="one")
         run("nudge-server", "access", "revoke", access, "arm-1")
-        until(lambda: "revoked" in robot.status.problem)
-        until(lambda: list(desk.status("stack").robots) == ["two"])
+        eventually(lambda: "revoked" in robot.status.problem)
+        eventually(lambda: list(desk.status("stack").robots) == ["two"])
         kept.sync()
         with pytest.raises(nudge.Error, match="revoked"):
             robot.begin_episode()
@@ -89,14 +81,14 @@ def test_revoking_ends_that_robots_stream_and_no_other(server, access, become, t
 
         (tmp_path / "arm-1.credentials").unlink()
         run("nudge-server", "access", "add", access, "--robot", "arm-1", "--output", tmp_path)
-        until(lambda: robot.status.connected)
+        eventually(lambda: robot.status.connected)
         robot.close()
 
 
 def test_a_damaged_list_of_tokens_is_an_outage_that_admits_nobody(server, access):
-    with nudge.Robot(server.address, task="stack", policy=POLICY) as robot:
+    with nudge.Robot(server.address, task="stack", policy=DEMO_POLICY) as robot:
         (access / "tokens").rename(access / "moved")
-        until(lambda: "tokens cannot be read" in robot.status.problem)
+        eventually(lambda: "tokens cannot be read" in robot.status.problem)
         assert "tokens cannot be read" in refusal(*listing(server.address))
         robot.begin_episode()
         robot.end_episode(success=False)
@@ -114,7 +106,7 @@ def test_each_failure_is_one_line_with_no_secret(server, become, tmp_path, monke
     become("operator")
     assert "does not have the certificate" in said()
     with pytest.raises(nudge.Error, match="does not have the certificate"):
-        nudge.Robot(server.address, task="stack", policy=POLICY)
+        nudge.Robot(server.address, task="stack", policy=DEMO_POLICY)
     become("absent")
     assert "absent.credentials: No such file" in said()
 
@@ -133,7 +125,7 @@ def test_each_failure_is_one_line_with_no_secret(server, become, tmp_path, monke
     monkeypatch.delenv("NUDGE_CREDENTIALS")
     assert "needs credentials" in said()
     with pytest.raises(nudge.Error, match="needs credentials"):
-        nudge.Robot(server.address, task="stack", policy=POLICY)
+        nudge.Robot(server.address, task="stack", policy=DEMO_POLICY)
     assert "nudge-token" not in capfd.readouterr().err
 
 

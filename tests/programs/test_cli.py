@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from tests.conftest import ROOT, refusal, run
-
-POLICY = ROOT / "sim/policy"
+from tests.support.commands import refusal, run
+from tests.support.paths import DEMO_POLICY
 
 
 @pytest.fixture
@@ -68,13 +67,13 @@ def test_a_bad_file_is_refused_whole(server, episodes):
 
 
 def test_a_server_that_cannot_start_says_why(server, tmp_path):
-    def start(data, listen, policy=POLICY):
+    def start(data, listen, policy=DEMO_POLICY):
         return refusal("nudge-server", "--data", data, "--policy", policy, "--listen", listen)
 
     assert "Address already in use" in start(tmp_path / "other", server.address)
     assert "another nudge-server" in start(server.data, "127.0.0.1:0")
     assert "only loopback" in start(tmp_path / "other", "0.0.0.0:0")
-    damaged = shutil.copytree(POLICY, tmp_path / "damaged")
+    damaged = shutil.copytree(DEMO_POLICY, tmp_path / "damaged")
     (damaged / "weights.safetensors").write_bytes(b"version https://git-lfs")
     assert "weights.safetensors: not a safetensors" in start(tmp_path / "x", "127.0.0.1:0", damaged)
     (tmp_path / "other/nudge.db").write_text("no database " * 100)
@@ -99,7 +98,7 @@ def test_health_and_reflection_are_served(server):
 
 
 def test_the_example_and_the_simulated_robot_report_their_episodes(server):
-    run("example-robot", server.address, "stack", POLICY)
+    run("example-robot", server.address, "stack", DEMO_POLICY)
     assert server.nudge("session", "wait", "stack")["targets"] == 8
     robot = ["nudge-sim", "robot", "--server", server.address, "--task", "stack", "--fast"]
     run(*robot, "--episodes", 2, "--name", "sim")

@@ -1,29 +1,25 @@
 import re
 import shutil
-import subprocess
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 
-from tests.conftest import ROOT, refusal, run
+from tests.support.commands import refusal, run
+from tests.support.paths import DEMO_POLICY, ROOT
+from tests.support.server import ServerProcess
 
 EXAMPLE = ROOT / "deploy/nudge.toml"
 
 
 @contextmanager
 def serving(*arguments):
-    with subprocess.Popen(
-        ["nudge-server", *arguments], stdout=subprocess.PIPE, text=True
-    ) as server:
-        try:
-            yield server.stdout.readline().split()[-1]
-        finally:
-            server.terminate()
+    with closing(ServerProcess(*arguments)) as server:
+        yield server.read_address()
 
 
 def test_the_example_runs_with_paths_relative_to_itself(tmp_path):
     config = shutil.copy(EXAMPLE, tmp_path)
-    shutil.copytree(ROOT / "sim/policy", tmp_path / "policy")
+    shutil.copytree(DEMO_POLICY, tmp_path / "policy")
     with serving("--config", config, "--listen", "127.0.0.1:0") as address:
         run("nudge", "--server", address, "session", "start", "a", "--policy", "pick-and-place")
     assert (tmp_path / "data/nudge.db").exists()
@@ -32,7 +28,7 @@ def test_the_example_runs_with_paths_relative_to_itself(tmp_path):
 def test_every_key_that_the_example_shows_is_read(tmp_path):
     config = tmp_path / "nudge.toml"
     config.write_text(re.sub(r"^# (\w+ = )", r"\1", EXAMPLE.read_text(), flags=re.M))
-    shutil.copytree(ROOT / "sim/policy", tmp_path / "policy")
+    shutil.copytree(DEMO_POLICY, tmp_path / "policy")
     command = ["nudge-server", "--config", config, "--listen", "127.0.0.1:0"]
     assert str(tmp_path / "access") in refusal(*command)
     run("nudge-server", "access", "init", "access", cwd=tmp_path)
@@ -43,7 +39,7 @@ def test_a_flag_replaces_its_key_and_no_other(tmp_path):
     config = tmp_path / "nudge.toml"
     text = 'data = "unused"\npolicies = ["absent", "too"]\nlisten = "127.0.0.7:0"\n'
     config.write_text(text, encoding="utf-8-sig", newline="\r\n")
-    flags = ["--data", tmp_path / "data", "--policy", ROOT / "sim/policy"]
+    flags = ["--data", tmp_path / "data", "--policy", DEMO_POLICY]
     with serving(*flags, "--config", config) as address:
         assert address.startswith("127.0.0.7:")
     assert sorted(file.name for file in tmp_path.iterdir()) == ["data", "nudge.toml"]

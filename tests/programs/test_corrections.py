@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import nudge
-from tests.conftest import run
+from tests.support.commands import run
 from tests.support.linear_policy import play
 
 POSITIONS = {"action_kinds": ["position"] * 2, "relative": {"ax": "x", "ay": "y"}}

@@ -4,14 +4,14 @@ import sys
 
 import pytest
 
-from bench import exits
-from tests.conftest import run
+from tests.support.commands import run
+from tests.support.exiting_programs import ENDINGS, measure
 
 
 def test_commands_and_python_robots_exit_cleanly():
-    results = exits.measure(commands=40, robots=2 * len(exits.ENDINGS))
+    results = measure(commands=40, robots=2 * len(ENDINGS))
     assert results.pop("nudge") == {"clean": 40}
-    assert list(results.values()) == [{"clean": 2}] * len(exits.ENDINGS)
+    assert list(results.values()) == [{"clean": 2}] * len(ENDINGS)
 
 
 @pytest.mark.parametrize("imports", ["nudge, hashlib", "hashlib, nudge"])

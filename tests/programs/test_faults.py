@@ -9,8 +9,9 @@ from contextlib import closing
 import numpy as np
 
 import nudge
-from bench.faults_robot import Job, Life, action_of, audit
-from tests.conftest import ROOT, run
+from tests.support.audited_robot import Job, Life, action_of, audit
+from tests.support.commands import run
+from tests.support.paths import DEMO_POLICY, ROOT
 
 
 def test_random_kills_cuts_and_stalls_lose_and_duplicate_nothing():
@@ -24,7 +25,7 @@ def test_random_kills_cuts_and_stalls_lose_and_duplicate_nothing():
 
 
 def test_the_audit_sees_what_is_lost_altered_doubled_or_unwritten(serve, tmp_path):
-    server, job = serve(), Job("stack", ROOT / "sim/policy", 200, 0)
+    server, job = serve(), Job("stack", DEMO_POLICY, 200, 0)
     nudge.Operator(server.address).start_session("stack", "pick-and-place")
     with nudge.Robot(server.address, task="stack", policy=job.bundle) as robot:
         for _ in range(2):

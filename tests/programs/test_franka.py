@@ -5,8 +5,8 @@ import pytest
 import torch
 from safetensors.numpy import load_file, save_file
 
-from bench.torch_policy import TorchMlpPolicy
-from tests.conftest import run
+from tests.support.commands import run
+from tests.support.torch_policy import TorchMlpPolicy
 
 
 def errors(bundle, corrections, noise):

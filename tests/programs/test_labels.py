@@ -5,8 +5,8 @@ import pytest
 from safetensors.numpy import save_file
 
 import nudge
-from tests.conftest import refusal, run
-from tests.storage.conftest import sql
+from tests.support.commands import refusal, run
+from tests.support.database import sql
 from tests.support.linear_policy import play
 
 

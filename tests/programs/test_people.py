@@ -10,7 +10,7 @@ import termios
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from tests.conftest import refusal, run
+from tests.support.commands import refusal, run
 
 
 def test_a_hesitant_operators_pauses_are_stored_but_not_taught(serve):

@@ -3,10 +3,8 @@
 Each takes 20 s of waiting, so they all start at once, each on a link of its own.
 """
 
-import json
 import os
 import socket
-import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -15,8 +13,10 @@ import pytest
 from safetensors.numpy import save_file
 
 import nudge
-from tests.conftest import Server
-from tests.support.slow_link import SlowLink
+from nudge.bundle_files import write_bundle_files
+from tests.support.polling import eventually
+from tests.support.proxy import Proxy
+from tests.support.server import Server
 
 KILOBITS = float(os.environ.get("NUDGE_TEST_KILOBITS", "1000"))
 BYTES = 2_400_000
@@ -25,9 +25,7 @@ JPEG = b"\xff\xd8" + bytes(BYTES // 2)
 
 def write_bundle(folder, **keys):
     """Its policy runs in a worker, which these tests never need."""
-    folder.mkdir()
     description = {
-        "format": 1,
         "name": folder.name,
         "runtime": "worker",
         "state_names": ["x"],
@@ -37,9 +35,7 @@ def write_bundle(folder, **keys):
         "execute": 4,
         "sampler": {"method": "euler", "steps": 1, "t_noise": 0, "t_action": 1},
     }
-    (folder / "policy.json").write_text(json.dumps(description | keys))
-    save_file({}, folder / "check.safetensors")
-    return folder
+    return write_bundle_files(folder, description | keys, check={})
 
 
 def connect(lab, link, task, bundle, **options):
@@ -47,13 +43,13 @@ def connect(lab, link, task, bundle, **options):
 
 
 def a_new_robot_gets_its_version(lab):
-    with SlowLink(lab.address, KILOBITS) as link, connect(lab, link, "wide", "wide") as robot:
+    with Proxy(lab.address, KILOBITS) as link, connect(lab, link, "wide", "wide") as robot:
         assert robot.status.connected
         assert link.connections == 1
 
 
 def a_robot_closes_after_its_images_are_stored(lab):
-    with SlowLink(lab.address, KILOBITS) as link:
+    with Proxy(lab.address, KILOBITS) as link:
         with connect(lab, link, "cameras", "cameras", close_timeout=10) as robot:
             robot.begin_episode()
             robot.step({"state": [0], "top": JPEG, "wrist": JPEG}, [0], human=True)
@@ -62,46 +58,47 @@ def a_robot_closes_after_its_images_are_stored(lab):
 
 
 def an_operator_pulls(lab):
-    with SlowLink(lab.address, KILOBITS) as link:
+    with Proxy(lab.address, KILOBITS) as link:
         nudge.Operator(link.address).pull("wide", 0, lab.folder / "actor")
     assert (lab.folder / "actor").stat().st_size > BYTES
 
 
 def an_operator_imports(lab):
-    with SlowLink(lab.address, KILOBITS) as link:
+    with Proxy(lab.address, KILOBITS) as link:
         report = nudge.Operator(link.address).import_episodes("long", lab.folder / "episodes")
     assert report.new_ticks == 10
 
 
 def an_operator_backs_up(lab):
-    with SlowLink(lab.backed_up, KILOBITS) as link:
+    with Proxy(lab.backed_up, KILOBITS) as link:
         size = nudge.Operator(link.address).backup(lab.folder / "backup")
     assert (lab.folder / "backup").stat().st_size == size > BYTES
 
 
 def a_robot_gives_up_when_the_link_dies(lab):
-    with SlowLink(lab.address, KILOBITS, dies_after=50_000) as link:
+    with Proxy(lab.address, KILOBITS, dies_after=50_000) as link:
         with pytest.raises(nudge.Error, match="no acknowledgement"):
             connect(lab, link, "wide", "wide")
         assert link.dead.is_set()
 
 
 def an_operator_gives_up_when_the_link_dies(lab):
-    with SlowLink(lab.address, KILOBITS, dies_after=50_000) as link:
+    with Proxy(lab.address, KILOBITS, dies_after=50_000) as link:
         with pytest.raises(nudge.Error, match="cannot reach"):
             nudge.Operator(link.address).pull("wide", 0)
         assert link.dead.is_set()
 
 
 def both_ends_notice_a_link_that_dies_during_an_upload(lab):
-    with SlowLink(lab.address, KILOBITS, dies_after=50_000) as link:
+    with Proxy(lab.address, KILOBITS, dies_after=50_000) as link:
         robot = connect(lab, link, "cut", "cameras", close_timeout=0)
         robot.begin_episode()
         robot.step({"state": [0], "top": JPEG, "wrist": JPEG}, [0], human=True)
-        deadline = time.monotonic() + 120
-        while robot.status.connected or lab.desk.status("cut").robots:
-            assert time.monotonic() < deadline
-            time.sleep(0.2)
+        eventually(
+            lambda: not (robot.status.connected or lab.desk.status("cut").robots),
+            timeout=120,
+            interval=0.2,
+        )
         with pytest.raises(nudge.Error, match="records unsent"):
             robot.close()
 

@@ -10,12 +10,12 @@ import pytest
 from safetensors.numpy import save_file
 
 import nudge
-from tests.conftest import ROOT, refusal, run
-from tests.console.conftest import look, request
+from tests.support.commands import refusal, run
+from tests.support.console import look, request
 from tests.support.credentials import no_credentials  # noqa: F401
-from tests.support.slow_link import SlowLink
+from tests.support.paths import DEMO_POLICY
+from tests.support.proxy import Proxy
 
-POLICY = ROOT / "sim/policy"
 CAFE = "caf\u00e9"
 SPELLINGS = [CAFE, "cafe\u0301", f"{CAFE} ", " cafe\u0301\u00a0"]
 
@@ -32,7 +32,7 @@ def access(tmp_path, monkeypatch):
 
 
 def test_a_byte_order_mark_and_crlf_change_nothing(serve, access, tmp_path):
-    policy = shutil.copytree(POLICY, tmp_path / "policy")
+    policy = shutil.copytree(DEMO_POLICY, tmp_path / "policy")
     settings = tmp_path / "nudge.toml"
     settings.write_text('access = "access"\nlog_level = "warn"\n')
     files = [file for file in access.rglob("*") if file.is_file()]
@@ -41,7 +41,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing(serve, access, tmp_path):
     server = serve(policy, "--config", settings)
     run("nudge-server", "access", "add", access, "--robot", "arm", cwd=tmp_path)
     server.nudge("session", "start", "stack", "--policy", "pick-and-place")
-    with nudge.Robot(server.address, task="stack", policy=POLICY) as robot:
+    with nudge.Robot(server.address, task="stack", policy=DEMO_POLICY) as robot:
         assert robot.status.connected
 
 
@@ -59,7 +59,9 @@ def test_a_spool_is_sent_after_its_label_was_edited(serve, spool):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         away = f"127.0.0.1:{closed.getsockname()[1]}"
-        robot = nudge.Robot(away, task="stack", policy=POLICY, connect_timeout=0, close_timeout=0)
+        robot = nudge.Robot(
+            away, task="stack", policy=DEMO_POLICY, connect_timeout=0, close_timeout=0
+        )
         robot.begin_episode()
         robot.step([0] * 9, [0] * 4, human=True)
         with pytest.raises(nudge.Error, match="unsent"):
@@ -68,7 +70,7 @@ def test_a_spool_is_sent_after_its_label_was_edited(serve, spool):
     (label,) = spool.glob("*/label")
     label.write_text(label.read_text().replace(away, f"{server.address} ").rstrip())
     save_as_notepad_does(label)
-    with nudge.Robot(server.address, task="stack", policy=POLICY) as robot:
+    with nudge.Robot(server.address, task="stack", policy=DEMO_POLICY) as robot:
         robot.sync()
     assert server.nudge("session", "status", "stack")["human_ticks"] == 1
 
@@ -85,7 +87,7 @@ def test_every_spelling_of_a_name_is_one_task_at_every_entry(serve, tmp_path):
         assert request(server, "/api/start", {"task": name, "policy": "pick-and-place"})[0] == 200
         assert look(server, name)["status"]["task"] == CAFE
         desk.import_episodes(name, episodes)
-        with nudge.Robot(server.address, task=name, policy=POLICY, name="arm"):
+        with nudge.Robot(server.address, task=name, policy=DEMO_POLICY, name="arm"):
             assert "arm" in desk.status(CAFE).robots
     assert [(status.task, status.episodes) for status in desk.list_sessions()] == [(CAFE, 1)]
 
@@ -93,8 +95,8 @@ def test_every_spelling_of_a_name_is_one_task_at_every_entry(serve, tmp_path):
 def test_a_spool_is_sent_by_a_robot_that_spells_its_task_differently(serve, spool):
     server = serve()
     server.nudge("session", "start", CAFE, "--policy", "pick-and-place")
-    with SlowLink(server.address, kilobits=100_000) as link:
-        robot = nudge.Robot(link.address, task=SPELLINGS[1], policy=POLICY, close_timeout=0)
+    with Proxy(server.address, kilobits=100_000) as link:
+        robot = nudge.Robot(link.address, task=SPELLINGS[1], policy=DEMO_POLICY, close_timeout=0)
         link.dead.set()
         robot.begin_episode()
         robot.step([0] * 9, [0] * 4, human=True)
@@ -103,7 +105,7 @@ def test_a_spool_is_sent_by_a_robot_that_spells_its_task_differently(serve, spoo
         del robot
     (label,) = spool.glob("*/label")
     label.write_text(label.read_text().replace(link.address, server.address))
-    with nudge.Robot(server.address, task=CAFE, policy=POLICY) as robot:
+    with nudge.Robot(server.address, task=CAFE, policy=DEMO_POLICY) as robot:
         robot.sync()
     assert server.nudge("session", "status", CAFE)["human_ticks"] == 1
 
@@ -126,11 +128,11 @@ int getaddrinfo(const char* name, const char* port, const addrinfo* hints, addri
 }
 """)
     subprocess.run(["c++", "-shared", "-fPIC", source, "-o", library, "-ldl"], check=True)
-    server = serve(POLICY, "--access", access)
+    server = serve(DEMO_POLICY, "--access", access)
     address = server.address.replace("127.0.0.1", "lab.local")
     monkeypatch.setenv("LD_PRELOAD", str(library))
     run("nudge", "--server", address, "session", "start", "stack", "--policy", "pick-and-place")
-    run("example-robot", address, "stack", POLICY)
+    run("example-robot", address, "stack", DEMO_POLICY)
     status = run("nudge", "--server", address, "--json", "session", "status", "stack")
     assert json.loads(status)["episodes"] == 1
     unknown = address.replace("lab", "other")

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 import nudge
-from bench.threaded_worker import threaded_worker
 from client.examples.camera_policy import CameraPolicy
 from nudge.worker import write_bundle
-from tests.conftest import run
-from tests.storage.conftest import eventually, sql
+from tests.support.commands import run
+from tests.support.database import sql
 from tests.support.linear_policy import play
+from tests.support.polling import eventually
+from tests.support.threaded_worker import threaded_worker
 
 
 class Fragile(CameraPolicy):

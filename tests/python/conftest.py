@@ -1,12 +1,12 @@
 import pytest
 
 import nudge
-from tests.conftest import ROOT
+from tests.support.paths import DEMO_POLICY
 
 
 @pytest.fixture
 def bundle():
-    return nudge.Bundle.read(ROOT / "sim/policy")
+    return nudge.Bundle.read(DEMO_POLICY)
 
 
 @pytest.fixture

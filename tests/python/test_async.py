@@ -1,4 +1,3 @@
-import json
 import sqlite3
 import subprocess
 import sys
@@ -7,19 +6,17 @@ from contextlib import closing
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import save_file
 
 import nudge
-from tests.conftest import refusal, run
+from nudge.bundle_files import write_bundle_files
+from tests.support.commands import refusal, run
 
 KEPT = 0.9**10
 
 
 def write_bundle(folder, mixing):
     """8 rows of one action, relative to the state and in halves, with v = -mixing · x."""
-    folder.mkdir()
     description = {
-        "format": 1,
         "name": "linear",
         "runtime": "mlp",
         "horizon": 8,
@@ -33,15 +30,12 @@ def write_bundle(folder, mixing):
         "sampler": {"method": "euler", "steps": 10, "t_noise": 0, "t_action": 1},
         "mlp": {"weights": "weights.safetensors", "activation": "relu"},
     }
-    (folder / "policy.json").write_text(json.dumps(description))
     weight = torch.cat([-mixing, torch.zeros(8, 2)], 1)
     weights = {"layers.0.weight": weight, "layers.0.bias": torch.zeros(8)}
-    save_file(weights, folder / "weights.safetensors")
     noise = torch.linspace(-1, 1, 64).view(8, 8, 1)
     actions = 0.5 * (torch.eye(8) - mixing / 10).matrix_power(10) @ noise
-    check = {"state": torch.zeros(8, 1), "noise": noise, "actions": actions.contiguous()}
-    save_file(check, folder / "check.safetensors")
-    return folder
+    check = {"state": torch.zeros(8, 1), "noise": noise, "actions": actions}
+    return write_bundle_files(folder, description, check=check, weights=weights)
 
 
 @pytest.fixture

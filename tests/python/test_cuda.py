@@ -6,17 +6,18 @@ import torch
 from safetensors.numpy import load_file, save_file
 
 import nudge
-from bench.threaded_worker import threaded_worker
 from client.examples.camera_policy import CameraPolicy
 from nudge.worker import WorkerPolicy, write_bundle
-from tests.conftest import ROOT, run
-from tests.python.test_export import BEFORE
+from tests.support.commands import run
+from tests.support.export_guide import BEFORE
+from tests.support.paths import DEMO_POLICY
+from tests.support.threaded_worker import threaded_worker
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="torch finds no GPU")
 
 
 def test_the_learner_moves_between_devices_at_a_restart(serve, tmp_path):
-    bundle, episodes = ROOT / "sim/policy", tmp_path / "episodes"
+    bundle, episodes = DEMO_POLICY, tmp_path / "episodes"
     run("nudge-sim", "record", "--episodes", 8, "--output", episodes)
     states, means = load_file(episodes)["state"], {}
     for device in ("cuda", "cpu"):

@@ -14,13 +14,9 @@ from safetensors.numpy import load_file, save_file
 
 import nudge
 from nudge import torch_network
-from tests.conftest import ROOT, refusal, run
-
-GUIDE = ROOT / "docs/bring-your-own-policy.md"
-BEFORE, AFTER = (
-    "\n".join(re.findall(r"```python\n(.*?)```", part, re.DOTALL))
-    for part in GUIDE.read_text().split("./run nudge-server --data data --policy corners")
-)
+from tests.support.commands import refusal, run
+from tests.support.export_guide import AFTER, BEFORE
+from tests.support.paths import DEMO_POLICY
 
 
 @pytest.fixture(scope="module")
@@ -138,5 +134,5 @@ def test_both_runtimes_hold_a_package_to_this_processor(copied, tmp_path, serve)
 
 @pytest.mark.parametrize(("device", "cause"), [("cuda:99", "no device"), ("gpu", "must be cpu")])
 def test_the_server_refuses_a_device_that_is_absent(tmp_path, device, cause):
-    command = ["nudge-server", "--data", tmp_path, "--policy", ROOT / "sim/policy"]
+    command = ["nudge-server", "--data", tmp_path, "--policy", DEMO_POLICY]
     assert cause in refusal(*command, "--device", device)

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import nudge
-from bench.torch_policy import TorchMlpPolicy
+from tests.support.torch_policy import TorchMlpPolicy
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import nudge
-from tests.conftest import run
+from tests.support.commands import run
 
 CALLS = {
     "nudge": "assert nudge.Operator(address).status('stack').task == 'stack'",

@@ -9,14 +9,14 @@ import pytest
 
 import nudge
 import nudge.worker
-from bench.threaded_worker import threaded_worker
 from client.examples.camera_policy import CameraPolicy
 from nudge.rig.arms import Follower
 from nudge.worker import WorkerPolicy
-from tests.conftest import refusal, run
 from tests.support import sim_rig
+from tests.support.commands import refusal, run
 from tests.support.sim_arm import HZ, MAX_STEP, Arm, Foot, LimpLeader, MotorLeader
 from tests.support.sim_rig import HUMAN, NEITHER, POLICY, last_line, play, stored
+from tests.support.threaded_worker import threaded_worker
 
 rig = sim_rig.rig
 

@@ -7,26 +7,19 @@ import resource
 import subprocess
 import sys
 import time
-from contextlib import closing
 
 import pytest
 
 import nudge
-from bench.faults_proxy import Proxy
-from tests.conftest import run
+from tests.support.commands import run
+from tests.support.polling import eventually
+from tests.support.proxy import Proxy
 
 
 def correct(robot, ticks):
     robot.begin_episode()
     for tick in range(ticks):
         robot.step([0] * 9, [0] * 4, human=True, capture_ns=tick * 10**8)
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def script(server, bundle, body):
@@ -130,7 +123,7 @@ def test_a_server_that_cannot_write_says_why_and_the_robot_recovers(
         room = os.path.getsize(server.data / "nudge.db-wal")
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
         correct(robot, 2000)
-        until(lambda: "cannot store" in robot.status.problem)
+        eventually(lambda: "cannot store" in robot.status.problem)
         with pytest.raises(nudge.Error, match=r"cannot store.*records unsent"):
             robot.sync(1)
         assert not robot.status.connected
@@ -142,12 +135,13 @@ def test_a_server_that_cannot_write_says_why_and_the_robot_recovers(
 
 
 def test_a_connection_that_goes_silent_is_reported_and_replaced(server, desk, bundle):
-    with closing(Proxy()) as proxy:
-        proxy.port = int(server.address.rsplit(":", 1)[1])
-        with nudge.Robot(proxy.address, task="stack", policy=bundle) as robot:
-            proxy.pick(random.Random(0)).stalled_until = time.monotonic() + 300
-            correct(robot, 20)
-            until(lambda: "has not answered" in robot.status.problem)
-            robot.sync(60)
-            assert robot.status.problem == ""
+    with (
+        Proxy(server.address) as proxy,
+        nudge.Robot(proxy.address, task="stack", policy=bundle) as robot,
+    ):
+        proxy.pick(random.Random(0)).stalled_until = time.monotonic() + 300
+        correct(robot, 20)
+        eventually(lambda: "has not answered" in robot.status.problem)
+        robot.sync(60)
+        assert robot.status.problem == ""
     assert desk.status("stack").human_ticks == 20

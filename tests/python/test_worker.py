@@ -2,7 +2,6 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, closing
 
 import numpy as np
@@ -10,10 +9,12 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 import nudge
-from bench.threaded_worker import threaded_worker
 from client.examples.camera_policy import CameraPolicy
 from nudge.worker import WorkerPolicy, write_bundle
-from tests.conftest import ROOT, refusal, run
+from tests.support.commands import refusal, run
+from tests.support.paths import ROOT
+from tests.support.polling import eventually
+from tests.support.threaded_worker import threaded_worker
 
 CUSTOM = f"{ROOT}/client/examples/camera_policy.py:CameraPolicy"
 WORDS = "slide to the blue square"
@@ -106,11 +107,6 @@ def correct(robot, ticks, image=None):
     robot.sync()
 
 
-def until(condition):
-    while not condition():
-        time.sleep(0.02)
-
-
 def test_success_rises_from_corrections_with_images(serve, slider, start_worker):
     _, worker = start_worker()
     _, desk, robot = session(serve, slider, worker)
@@ -164,9 +160,10 @@ def test_a_long_takeover_is_inverted_coarsely_and_a_shorter_one_finer(serve, sli
     _, desk, robot = session(serve, slider, worker)
     with robot:
         correct(robot, 300)
-        assert desk.wait("slide").targets == 38 + 5  # every eighth, and some held out
+        # Every fourth, as the horizon is 4, and some held out.
+        assert desk.wait("slide").targets == 75 + 5
         correct(robot, 100)
-        assert desk.wait("slide").targets == 43 + 50 + 2
+        assert desk.wait("slide").targets == 80 + 50 + 2
 
 
 def test_a_dead_worker_delays_work_and_a_frozen_one_does_not_hold_the_server(
@@ -178,7 +175,7 @@ def test_a_dead_worker_delays_work_and_a_frozen_one_does_not_hold_the_server(
     server, desk, robot = session(serve, slider, worker)
     with robot:
         correct(robot, 40)
-        until(lambda: "no worker can be used" in desk.status("slide").problem)
+        eventually(lambda: "no worker can be used" in desk.status("slide").problem)
         with pytest.raises(nudge.Error, match="nudge-worker serve") as raised:
             WorkerPolicy(slider, worker).features(Table().reset()[0], WORDS)
         assert raised.value.code == "UNAVAILABLE"
@@ -191,7 +188,7 @@ def test_a_dead_worker_delays_work_and_a_frozen_one_does_not_hold_the_server(
     assert server.process.wait() == 0
 
     desk = nudge.Operator(serve(slider.folder, "--worker", worker).address)
-    until(lambda: "does not answer" in desk.status("slide").problem)
+    eventually(lambda: "does not answer" in desk.status("slide").problem)
     process.send_signal(signal.SIGCONT)
     assert desk.wait("slide").targets == 70
 

@@ -4,8 +4,10 @@ import threading
 import pytest
 
 import nudge
-from tests.conftest import refusal, run
-from tests.storage.conftest import POLICY, connect, play, sql, teach
+from tests.support.commands import refusal, run
+from tests.support.database import sql
+from tests.support.demo_robot import connect, play, teach
+from tests.support.paths import DEMO_POLICY
 
 
 @pytest.fixture
@@ -71,7 +73,7 @@ def test_a_bad_backup_is_refused(server, backup, tmp_path):
     assert "copy it again" in refusal("nudge", "restore", backup, "--data", new)
     backup.write_bytes(whole[:8192] + bytes(8192) + whole[16384:])
     run("nudge", "restore", backup, "--data", new)
-    start = ["nudge-server", "--data", new, "--policy", POLICY, "--listen", "127.0.0.1:0"]
+    start = ["nudge-server", "--data", new, "--policy", DEMO_POLICY, "--listen", "127.0.0.1:0"]
     assert "backup is damaged" in refusal(*start, "--log-level", "error")
 
 

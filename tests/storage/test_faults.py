@@ -1,12 +1,18 @@
 import resource
+import shutil
 import struct
 import sys
+from contextlib import closing
 
 import pytest
 
 import nudge
-from tests.conftest import ROOT, refusal, run
-from tests.storage.conftest import connect, eventually, play, sql, teach
+from tests.support.commands import refusal, run
+from tests.support.database import sql
+from tests.support.demo_robot import connect, play, teach
+from tests.support.paths import DEMO_POLICY, ROOT
+from tests.support.polling import eventually
+from tests.support.server import Server, private_spool
 
 
 def status(server, task="stack"):
@@ -56,11 +62,19 @@ DAMAGE = {
 }
 
 
+@pytest.fixture(scope="module")
+def taught(tmp_path_factory):
+    """The data folder of a server that has learned from one episode, and its last status."""
+    data = tmp_path_factory.mktemp("taught") / "data"
+    with private_spool(), closing(Server(data, DEMO_POLICY)) as server:
+        server.nudge("session", "start", "stack", "--policy", "pick-and-place")
+        return data, teach(server)
+
+
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_row_is_reported_and_stops_nothing(server, serve, damage):
-    before = teach(server)
-    server.close()
-    sql(server.data / "nudge.db", "UPDATE " + DAMAGE[damage])
+def test_a_damaged_row_is_reported_and_stops_nothing(taught, serve, tmp_path, damage):
+    data, before = taught
+    sql(shutil.copytree(data, tmp_path / "data") / "nudge.db", "UPDATE " + DAMAGE[damage])
     server = serve()
     after = teach(server)
     assert after["latest_version"] > before["latest_version"]
@@ -115,8 +129,9 @@ def test_an_unreadable_task_stops_no_other_and_can_be_deleted(server, serve):
 
 CRASH = """
 import os, sys, nudge
-from tests.storage.conftest import POLICY, play
-robot = nudge.Robot(sys.argv[1], task="stack", policy=POLICY)
+from tests.support.demo_robot import play
+from tests.support.paths import DEMO_POLICY
+robot = nudge.Robot(sys.argv[1], task="stack", policy=DEMO_POLICY)
 play(robot, "Rp" + "h" * 20, outcome=None)
 robot.sync()
 os._exit(0)

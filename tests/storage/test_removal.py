@@ -5,8 +5,11 @@ import subprocess
 import pytest
 
 import nudge
-from tests.conftest import refusal, run
-from tests.storage.conftest import POLICY, connect, eventually, play, sql, teach
+from tests.support.commands import refusal, run
+from tests.support.database import sql
+from tests.support.demo_robot import connect, play, teach
+from tests.support.paths import DEMO_POLICY
+from tests.support.polling import eventually
 
 
 def rows_in(database):
@@ -68,7 +71,7 @@ def test_there_is_a_limit_on_tasks(server, serve):
         "WITH n(i) AS (SELECT 2 UNION SELECT i + 1 FROM n WHERE i < 1000)"
         " INSERT INTO tasks (name, policy, fingerprint, instruction) SELECT i, '', '', '' FROM n",
     )
-    server = serve(POLICY, "--log-level", "error")
+    server = serve(DEMO_POLICY, "--log-level", "error")
     start = ["session", "start", "more", "--policy", "pick-and-place"]
     assert "limit of 1000 tasks" in refusal("nudge", "--server", server.address, *start)
     assert nudge.Operator(server.address).delete_task("2").task == "2"

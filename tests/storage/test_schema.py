@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.storage.conftest import connect, play, sql
+from tests.support.database import sql
+from tests.support.demo_robot import connect, play
 
 TABLES = ["ticks", "replans", "targets", "labels", "versions"]
 

@@ -1,9 +1,8 @@
 """A policy with a closed form, and a scripted robot for it."""
 
-import json
-
 import numpy as np
-from safetensors.numpy import save_file
+
+from nudge.bundle_files import write_bundle_files
 
 GAIN = 0.5
 CONTROLS = {"p": "policy", "h": "human", "u": "human", "n": "neither"}
@@ -11,18 +10,14 @@ CONTROLS = {"p": "policy", "h": "human", "u": "human", "n": "neither"}
 
 def write_bundle(folder, horizon=4, execute=2, hz=10, mean=0.0, scale=(1, 1), **keys):
     """Two actions, which in scaled units are `mean` + GAIN * noise."""
-    folder.mkdir()
     size = 2 * horizon
     mean = np.broadcast_to(np.float32(mean), (horizon, 2))
     weight = np.float32(GAIN - 1) * np.eye(size, size + 3, dtype=np.float32)
     weights = {"layers.0.weight": weight, "layers.0.bias": mean.flatten()}
-    save_file(weights, folder / "weights.safetensors")
     noise = np.linspace(-1, 1, size, dtype=np.float32).reshape(1, horizon, 2)
     actions = (mean + GAIN * noise) * np.float32(scale)
     check = {"state": np.zeros((1, 2), np.float32), "noise": noise, "actions": actions}
-    save_file(check, folder / "check.safetensors")
     description = {
-        "format": 1,
         "name": folder.name,
         "runtime": "mlp",
         "horizon": horizon,
@@ -34,8 +29,7 @@ def write_bundle(folder, horizon=4, execute=2, hz=10, mean=0.0, scale=(1, 1), **
         "sampler": {"method": "euler", "steps": 1, "t_noise": 0, "t_action": 1},
         "mlp": {"weights": "weights.safetensors", "activation": "relu"},
     }
-    (folder / "policy.json").write_text(json.dumps(description | keys))
-    return folder
+    return write_bundle_files(folder, description | keys, check=check, weights=weights)
 
 
 def play(robot, script, action=(0.5, 0.5), outcome="success", seconds=None, state=None):

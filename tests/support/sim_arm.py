@@ -3,13 +3,13 @@
 It needs no LeRobot. tests/adapters/lerobot_arm.py puts it behind LeRobot's own base classes.
 """
 
-import json
 import os
 import struct
 
 import numpy as np
 import pytest
-from safetensors.numpy import save_file
+
+from nudge.bundle_files import write_bundle_files
 
 JOINTS = ["pan.pos", "lift.pos"]
 HZ, HORIZON, EXECUTE, SCALE = 10, 8, 4, 10.0
@@ -19,15 +19,12 @@ KEYS = {"takeover": 48, "success": 46, "failure": 30, "discard": 32, "next": 28,
 
 def write_bundle(folder, **changes):
     """A policy that aims each joint near where it is: action = state + scale * 0.1 * noise."""
-    folder.mkdir()
     size = HORIZON * len(JOINTS)
     weights = {
         "layers.0.weight": np.float32(-0.9) * np.eye(size, size + 3, dtype=np.float32),
         "layers.0.bias": np.zeros(size, np.float32),
     }
-    save_file(weights, folder / "weights.safetensors")
     keys = {
-        "format": 1,
         "name": "arm",
         "runtime": "mlp",
         "horizon": HORIZON,
@@ -44,9 +41,8 @@ def write_bundle(folder, **changes):
     noise = np.linspace(-1, 1, size, dtype=np.float32).reshape(1, HORIZON, 2)
     actions = np.float32(keys["scaling"]["offset"] + 0.1 * noise * keys["scaling"]["scale"])
     check = {"state": np.zeros((1, 2), np.float32), "noise": noise, "actions": actions}
-    save_file(check, folder / "check.safetensors")
-    (folder / "policy.json").write_text(json.dumps({k: v for k, v in keys.items() if v}))
-    return folder
+    description = {key: value for key, value in keys.items() if value}
+    return write_bundle_files(folder, description, check=check, weights=weights)
 
 
 class Arm:

@@ -7,14 +7,15 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import nudge
-from bench.fleet_data import EPISODE_TICKS, HZ, write_policy, write_script
+from bench.fleet.data import EPISODE_TICKS, HZ, write_policy, write_script
+from tests.support.paths import ROOT
+from tests.support.server import Server
 
-ROOT = Path(__file__).parents[1]
 TASK = "fleet"
 FLOODING_ROBOTS = 16
 PEAK_TICKS = 300_000
@@ -34,7 +35,7 @@ def seconds_of(call: Callable[[], object]) -> float:
 
 
 @dataclass(frozen=True)
-class Server:
+class Session:
     address: str
     pid: int
     bundle: Path
@@ -67,26 +68,21 @@ class Server:
 
 
 @contextmanager
-def in_session(data: Path, bundle: Path, script: Path) -> Iterator[Server]:
+def in_session(data: Path, bundle: Path, script: Path) -> Iterator[Session]:
     """A server on `data`, which may hold the session already."""
-    command = ["nudge-server", f"--data={data}", f"--policy={bundle}", "--listen=127.0.0.1:0"]
     start = time.perf_counter()
-    with subprocess.Popen([*command, "--log-level=warn"], stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout is not None
-            address = process.stdout.readline().split()[-1].decode()
-            server = Server(address, process.pid, bundle, script, time.perf_counter() - start)
-            if not server.desk.list_sessions():
-                server.desk.start_session(TASK, bundle.name)
-            yield server
-        finally:
-            process.terminate()
+    with closing(Server(data, bundle, "--log-level=warn")) as server:
+        start_seconds = time.perf_counter() - start
+        session = Session(server.address, server.process.pid, bundle, script, start_seconds)
+        if not session.desk.list_sessions():
+            session.desk.start_session(TASK, bundle.name)
+        yield session
 
 
 def fleet(folder: Path, script: Path, robots: int, seconds: int) -> Figures:
-    with in_session(folder / "fleet", write_policy(folder, "paced", 256), script) as server:
-        figures = server.load(robots, seconds * HZ)
-        status = server.desk.status(TASK)
+    with in_session(folder / "fleet", write_policy(folder, "paced", 256), script) as session:
+        figures = session.load(robots, seconds * HZ)
+        status = session.desk.status(TASK)
     return {key: figures[key] for key in figures if key not in ("ticks", "seconds")} | {
         "robots": robots,
         "human_ticks": status.human_ticks,
@@ -96,11 +92,10 @@ def fleet(folder: Path, script: Path, robots: int, seconds: int) -> Figures:
 
 
 def peak(folder: Path, script: Path) -> Figures:
-    with in_session(folder / "peak", write_policy(folder, "flooded", 256), script) as server:
-        ours = server.flood(PEAK_TICKS)
-    baseline = last_json(
-        ROOT / "run", "with", "lerobot", "python", "-P", "-m", "bench.fleet_lerobot", script
-    )["ticks_per_second"]
+    with in_session(folder / "peak", write_policy(folder, "flooded", 256), script) as session:
+        ours = session.flood(PEAK_TICKS)
+    with_lerobot = [ROOT / "run", "with", "lerobot", "python", "-P", "-m"]
+    baseline = last_json(*with_lerobot, "bench.fleet.lerobot_baseline", script)["ticks_per_second"]
     return {
         "ticks_per_second": ours,
         "lerobot_ticks_per_second": baseline,
@@ -111,25 +106,25 @@ def peak(folder: Path, script: Path) -> Figures:
 def history(folder: Path, script: Path, ticks: int) -> Figures:
     """Its policy is narrow, since every correction in the history must first be inverted."""
     data, bundle = folder / "history", write_policy(folder, "narrow", 16)
-    with in_session(data, bundle, script) as server:
-        server.flood(ticks)
-        server.desk.wait(TASK)
-        filling = server.peak_memory_mb()
-    with in_session(data, bundle, script) as server:
-        desk = server.desk
+    with in_session(data, bundle, script) as session:
+        session.flood(ticks)
+        session.desk.wait(TASK)
+        filling = session.peak_memory_mb()
+    with in_session(data, bundle, script) as session:
+        desk = session.desk
         status = desk.status(TASK)
         figures = {
             "stored_ticks": status.ticks,
             "stored_targets": status.targets,
             "database_mb": (data / "nudge.db").stat().st_size / 1e6,
-            "start_seconds": server.start_seconds,
+            "start_seconds": session.start_seconds,
             "status_ms": 1000 * max(seconds_of(lambda: desk.status(TASK)) for _ in range(20)),
             "versions_ms": 1000 * seconds_of(lambda: desk.list_versions(TASK)),
         }
-        server.load(1, EPISODE_TICKS, "--flood")
+        session.load(1, EPISODE_TICKS, "--flood")
         figures["first_round_seconds"] = seconds_of(lambda: desk.wait(TASK))
         figures["first_round_versions"] = desk.status(TASK).latest_version - status.latest_version
-        return figures | {"memory_mb": max(filling, server.peak_memory_mb())}
+        return figures | {"memory_mb": max(filling, session.peak_memory_mb())}
 
 
 def main() -> None:

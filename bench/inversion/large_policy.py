@@ -13,10 +13,10 @@ import numpy as np
 from torch import Tensor
 
 import nudge
-from bench.serving import served
-from bench.threaded_worker import threaded_worker
 from client.examples.camera_policy import CameraPolicy
 from nudge.worker import Seen, WorkerPolicy, write_bundle
+from tests.support.server import served
+from tests.support.threaded_worker import threaded_worker
 
 ENCODE_SECONDS = 0.04
 VELOCITY_SECONDS = 0.01  # and a tenth of that for each further row

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 
 import nudge
-from bench.demo_data import DEMO_POLICY, HORIZON, demonstrations, windows
-from bench.torch_policy import TorchPolicy
+from bench.demo_data import HORIZON, demonstrations, windows
+from tests.support.paths import DEMO_POLICY
+from tests.support.torch_policy import TorchPolicy
 
 BUNDLE = Path(os.environ.get("NUDGE_CACHE", "build")) / "bench/transformer"
 WIDTH = 48

@@ -1,6 +1,7 @@
 // The load of `./run bench fleet`: many robots on one thread, each with its own connection. Like
-// the client, a robot has one upload in flight and sends all that has piled up behind it. Unlike
-// the client it runs no policy and keeps no spool, so that the cores are left to the server.
+// the client, a robot starts with an inquiry, has one upload in flight, sends all that has piled up
+// behind it, and exchanges long messages as pieces. Unlike the client it runs no policy and keeps
+// no spool, so that the cores are left to the server.
 #include <grpcpp/channel.h>
 #include <grpcpp/completion_queue.h>
 
@@ -15,6 +16,7 @@
 #include "nudge/v1/robot.grpc.pb.h"
 #include "policy/bundle.h"
 #include "proto/convert.h"
+#include "transport/pieces.h"
 #include "transport/settings.h"
 
 namespace nudge {
@@ -85,6 +87,7 @@ class LoadRobot {
     hello->set_task(options.task);
     hello->set_robot("load-" + std::to_string(number));
     hello->set_fingerprint(script.policy.fingerprint);
+    hello->set_pieces(true);
     stream_ = v1::RobotService::NewStub(OpenChannel(options.server))
                   ->PrepareAsyncConnect(&context_, &queue);
     stream_->StartCall(&started_);
@@ -111,15 +114,17 @@ class LoadRobot {
   }
 
   void Send() {
-    if (writing_ || in_flight_ > 0 || waiting_.records().empty()) return;
-    waiting_.set_sequence(++sequence_);
-    *sending_.mutable_upload() = std::exchange(waiting_, {});
-    in_flight_ = unacknowledged_.size();
+    if (writing_) return;
+    if (!pieces_.CanWrite()) {
+      if (awaiting_ack_ || (sequence_ > 0 && waiting_.records().empty())) return;
+      StartUpload();
+    }
+    if (pieces_.CanWrite()) *sending_.mutable_piece() = pieces_.Next();
     writing_ = true;
     stream_->Write(sending_, &written_);
   }
 
-  bool ready() const { return !next_version_.empty(); }
+  bool ready() const { return !next_version_.empty() && sequence_ > 0 && !awaiting_ack_; }
   std::size_t unacknowledged() const { return unacknowledged_.size(); }
   void Cancel() { context_.TryCancel(); }
 
@@ -127,6 +132,18 @@ class LoadRobot {
   int versions = 0;
 
  private:
+  void StartUpload() {
+    waiting_.set_sequence(++sequence_);
+    waiting_.set_skip_refused(true);
+    if (sequence_ == 1) waiting_.mutable_inquiry();
+    *sending_.mutable_upload() = std::exchange(waiting_, {});
+    in_flight_ = unacknowledged_.size();
+    awaiting_ack_ = true;
+    if (sending_.ByteSizeLong() > pieces_.piece_bytes()) {
+      pieces_.Send(std::make_shared<std::string>(sending_.SerializeAsString()));
+    }
+  }
+
   void OnStarted() {
     stream_->Write(sending_, &written_);
     stream_->Read(&received_, &read_);
@@ -138,6 +155,7 @@ class LoadRobot {
   }
 
   void OnRead() {
+    if (received_.has_piece()) OrThrow(pieces_.Receive(received_.piece()));
     if (received_.has_run()) {
       next_version_ = received_.run().checksum();
       ++versions;
@@ -147,8 +165,9 @@ class LoadRobot {
         delays_ms.push_back(1000 * Seconds(now - unacknowledged_.front()).count());
         unacknowledged_.pop_front();
       }
-      Send();
+      awaiting_ack_ = false;
     }
+    Send();
     stream_->Read(&received_, &read_);
   }
 
@@ -164,12 +183,14 @@ class LoadRobot {
   Event started_{this, &LoadRobot::OnStarted};
   Event written_{this, &LoadRobot::OnWritten};
   Event read_{this, &LoadRobot::OnRead};
+  PieceExchange pieces_;
   v1::Upload waiting_;
   v1::RobotMessage sending_;
   v1::ServerMessage received_;
   std::deque<Clock::time_point> unacknowledged_;
   std::size_t in_flight_ = 0;
   std::uint64_t sequence_ = 0;
+  bool awaiting_ack_ = false;
   bool writing_ = true;
 };
 

@@ -34,7 +34,7 @@ _VISION = {
     "patch_size": 8,
     "image_size": SIDE,
 }
-_UNITS = torch.tensor([30.0, 20, 40, 10, 5, 60, 0.5])  # degrees, and a gripper's opening
+UNITS = torch.tensor([30.0, 20, 40, 10, 5, 60, 0.5])  # degrees, and a gripper's opening
 _HOME = torch.tensor([10.0, -45, 90, 0, 20, -30, 0.5])
 
 
@@ -50,7 +50,7 @@ def demonstrations(count: int) -> tuple[Tensor, Tensor, Tensor]:
     along = torch.linspace(0, 1, HORIZON)[:, None]
     path = start + along * (goal[:, None] - start) + 0.1 * torch.randn(count, HORIZON, 7)
     path += 0.4 * torch.randn(count, 1, 7) * torch.sin(along * torch.pi / 2)
-    return _HOME + _UNITS * start[:, 0], images, _HOME + _UNITS * path
+    return _HOME + UNITS * start[:, 0], images, _HOME + UNITS * path
 
 
 def observations(count: int) -> list[dict[str, Any]]:

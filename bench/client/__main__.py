@@ -22,9 +22,10 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 import nudge
-from bench.serving import private_spool
+from nudge.bundle_files import write_bundle_files
+from tests.support.paths import DEMO_POLICY
+from tests.support.server import private_spool
 
-POLICY = Path(__file__).parents[1] / "sim/policy"
 HZ = 100
 EPISODE_TICKS = 50
 FRAME = (480, 640)
@@ -57,11 +58,9 @@ class TorchActor(nn.Module):
 
 
 def write_bundle(folder: Path, cameras: list[str]) -> Path:
-    shutil.copytree(POLICY, folder)
+    shutil.copytree(DEMO_POLICY, folder)
     description = json.loads((folder / "policy.json").read_text())
-    changed = description | {"control_hz": HZ, "cameras": cameras}
-    (folder / "policy.json").write_text(json.dumps(changed))
-    return folder
+    return write_bundle_files(folder, description | {"control_hz": HZ, "cameras": cameras})
 
 
 def write_picture(path: Path) -> None:
@@ -160,7 +159,7 @@ def main() -> None:
         parser.error("--ticks and --width must be at least 1")
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    actor = TorchActor(nudge.Bundle.read(POLICY).spec, options.width)
+    actor = TorchActor(nudge.Bundle.read(DEMO_POLICY).spec, options.width)
     result: dict[str, Any] = {"ticks": options.ticks, "width": options.width}
     with private_spool(), tempfile.TemporaryDirectory() as scratch:
         weights, picture = Path(scratch, "weights"), Path(scratch, "picture")

@@ -1,4 +1,4 @@
-// The C++ half of bench/client.py.
+// The C++ half of `./run bench client`.
 //
 //   bench-client serve BUNDLE WEIGHTS            a scripted server, until standard input ends
 //   bench-client time BUNDLE ADDRESS TICKS JPEG  a line for each tick: noise µs, step µs, version

@@ -1,6 +1,5 @@
 """The fleet benchmark's policy and ticks: random numbers in the shapes of a real arm's."""
 
-import json
 from itertools import pairwise
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from bench.demo_data import Floats
+from nudge.bundle_files import write_bundle_files
 
 STATE = 64  # 256 bytes
 ACTION = 7
@@ -37,7 +37,6 @@ def write_policy(folder: Path, name: str, width: int) -> Path:
             v = (np.tanh(v) if layer else v) @ weights[f"layers.{layer}.weight"].T
         x = (x + v / STEPS).astype(np.float32)
     description = {
-        "format": 1,
         "name": name,
         "runtime": "mlp",
         "horizon": HORIZON,
@@ -49,13 +48,8 @@ def write_policy(folder: Path, name: str, width: int) -> Path:
         "sampler": {"method": "euler", "steps": STEPS, "t_noise": 0, "t_action": 1},
         "mlp": {"weights": "weights.safetensors", "activation": "tanh"},
     }
-    bundle = folder / name
-    bundle.mkdir()
-    (bundle / "policy.json").write_text(json.dumps(description))
-    save_file(weights, bundle / "weights.safetensors")
     check = {"state": state, "noise": noise, "actions": x.reshape(noise.shape)}
-    save_file(check, bundle / "check.safetensors")
-    return bundle
+    return write_bundle_files(folder / name, description, check=check, weights=weights)
 
 
 def write_script(file: Path) -> Path:

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import subprocess
 import tempfile
 import time
@@ -16,12 +15,12 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 import nudge
-from bench.demo_data import CAMERA_BUMP, DEMO_POLICY, demonstrations, windows
-from bench.large_policy import share_a_worker
-from bench.torch_policy import TorchMlpPolicy, TorchPolicy
-from bench.transformer_policy import BUNDLE, TransformerPolicy
+from bench.demo_data import CAMERA_BUMP, demonstrations, windows
+from bench.inversion.large_policy import share_a_worker
+from bench.inversion.transformer_policy import BUNDLE, TransformerPolicy
+from tests.support.paths import DEMO_POLICY, OUTSIDE_DATA
+from tests.support.torch_policy import TorchMlpPolicy, TorchPolicy
 
-DATA = Path(os.environ.get("NUDGE_DATA", Path(__file__).parents[2] / "shared/data"))
 BATCH = 1000
 SINGLES = 40
 DECODER_STEPS = 30
@@ -112,7 +111,9 @@ def speed(bundle: Path, policy: TorchPolicy, state: Tensor, actions: Tensor) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser("./run bench inversion", description=__doc__)
-    parser.add_argument("--data", type=Path, default=DATA, help="holds bundles with corrections")
+    parser.add_argument(
+        "--data", type=Path, default=OUTSIDE_DATA, help="holds bundles with corrections"
+    )
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
     torch.set_num_threads(1)

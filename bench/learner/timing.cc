@@ -1,14 +1,13 @@
 // The C++ side of `./run bench learner`: times the learner's own updates on the data of a file.
 //
 //   bench-learner FILE WIDTH BATCH UPDATES OUTPUT
-#include "actor/learning/learner.h"
-
 #include <ATen/CPUGeneratorImpl.h>
 #include <c10/core/InferenceMode.h>
 
 #include <ctime>
 #include <iostream>
 
+#include "actor/learning/learner.h"
 #include "actor/learning/q_learning.h"
 #include "domain/file.h"
 
