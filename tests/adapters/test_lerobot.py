@@ -11,9 +11,9 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import nudge
-from bench.threaded_worker import threaded_worker
 from nudge.worker import WorkerPolicy
 from nudge.worker.cli import main
+from tests.support.threaded_worker import threaded_worker
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 if importlib.util.find_spec("lerobot") is None:
@@ -22,8 +22,8 @@ else:
     from lerobot.configs import PreTrainedConfig
     from lerobot.policies.factory import get_policy_class, make_pre_post_processors
 
-    from bench import small_vla
     from nudge.worker.lerobot_adapter import LeRobotAdapter
+    from tests.support import small_vla
 
 UPDATES = 600
 PADDING = (2**0.5 * np.sin(np.arange(50 * 32) ** 2)).reshape(50, 32)[:, 7:]
@@ -105,46 +105,75 @@ def test_decodes_as_lerobot_does_and_inverts_a_shifted_chunk(trained, tmp_path, 
         assert np.square((other - chunks) / scale).mean() > 5e-3
 
 
+def near(scene, random):
+    """A new observation of a scene, with the arm moved a little and fresh sensor noise."""
+    pixels = random.normal(nudge.decode_jpeg(scene["top"]), 4).clip(0, 255).astype(np.uint8)
+    state = random.normal(scene["state"], 0.05 * small_vla.UNITS)
+    return {"state": state, "top": nudge.encode_jpeg(pixels)}
+
+
+def run_then_correct(robot, policy, observe, correction):
+    """An episode of 50 policy ticks and then 50 corrected ones. Returns the number of replans."""
+    robot.begin_episode()
+    executor, replans = nudge.ChunkExecutor(policy.bundle), 0
+    for tick in range(50):
+        seen = observe()
+        if (request := executor.begin_tick("policy")) is not None:
+            executor.accept(request, policy.plan(robot, seen).chunk)
+            replans += 1
+        robot.step(seen, executor.next_action(), capture_ns=tick * 10**9 // 30)
+    for tick in range(50, 100):
+        robot.step(observe(), correction, human=True, capture_ns=tick * 10**9 // 30)
+    robot.end_episode(success=True)
+    robot.sync()
+    return replans
+
+
 @pytest.mark.parametrize("execute", [10, 50])
-def test_the_noise_that_a_robot_draws_follows_its_corrections(trained, serve, tmp_path, execute):
+def test_opposite_corrections_in_two_scenes_carry_over_to_new_observations(
+    trained, serve, tmp_path, execute
+):
     checkpoint = trained("smolvla")
     bundle = bundled(checkpoint, tmp_path / "bundle", "--execute", str(execute))
-    scale = json.loads((bundle.folder / "policy.json").read_text())["scaling"]["scale"]
-    seen = small_vla.observations(1)[0]
+    scale = np.array(json.loads((bundle.folder / "policy.json").read_text())["scaling"]["scale"])
+    scenes, random = small_vla.observations(2), np.random.default_rng(0)
+    held_out = [near(scene, random) for scene in scenes]
     with threaded_worker(LeRobotAdapter(str(checkpoint)), bundle) as address:
         server = serve(bundle.folder, "--worker", address)
         desk, policy = nudge.Operator(server.address), WorkerPolicy(bundle, address)
         desk.start_session(
             "reach", "smolvla", instruction=small_vla.INSTRUCTION, schedule="corrections"
         )
-        usual = policy.decode(seen, np.zeros((50, 32)), small_vla.INSTRUCTION)
-        wanted = usual.mean(0) + 0.5 * np.array(scale)
-        with nudge.Robot(server.address, task="reach", policy=bundle, seed=1) as robot:
+        usual = policy.decode(scenes, np.zeros((2, 50, 32)), small_vla.INSTRUCTION)
+        wanted = usual.mean(1) + np.outer([0.5, -0.5], scale)
+
+        def errors(noise):
+            chunks = policy.decode(held_out, np.stack(noise), small_vla.INSTRUCTION)
+            return np.square((chunks[:, :execute] - wanted[:, None]) / scale).mean((1, 2))
+
+        def drawn():
             robot.begin_episode()
-            executor, plans = nudge.ChunkExecutor(bundle), []
-            for tick in range(50):
-                if (request := executor.begin_tick("policy")) is not None:
-                    plans.append(policy.plan(robot, seen))
-                    executor.accept(request, plans[-1].chunk)
-                robot.step(seen, executor.next_action(), capture_ns=tick * 10**9 // 30)
-            for tick in range(50, 100):
-                robot.step(seen, wanted, human=True, capture_ns=tick * 10**9 // 30)
-            robot.end_episode(success=True)
-            robot.sync()
+            noise = [policy.plan(robot, seen).noise for seen in held_out]
+            robot.end_episode(outcome="aborted")
+            return noise
+
+        with nudge.Robot(server.address, task="reach", policy=bundle, seed=1) as robot:
+            before = errors(drawn())
+            for scene, action in zip(scenes, wanted, strict=True):
+                replans = run_then_correct(robot, policy, lambda s=scene: near(s, random), action)
+                assert replans == 50 // execute
             status = desk.wait("reach")
             desk.pin("reach", status.latest_version)
             robot.sync()
-            robot.begin_episode()
-            steered = policy.plan(robot, seen)
+            noise = drawn()
+        after = errors(noise)
+        constants = [errors([one, one]) for one in (*noise, np.mean(noise, 0))]
 
-    def error(plan):
-        return np.square((plan.chunk[:execute] - wanted) / scale).mean()
-
-    assert len(plans) == 50 // execute
-    assert (status.targets, status.unreachable, status.problem) == (50, 0, "")
-    print(f"MSE to the correction: {error(plans[0]):.3f} before, {error(steered):.4f} after")
-    assert np.allclose(steered.noise[:, 7:], PADDING, atol=1e-6)
-    assert error(steered) < 0.25 * error(plans[0])
+    print(f"MSE to the corrections: {before} before, {after} after, {constants} if constant")
+    assert (status.targets, status.unreachable, status.problem) == (100, 0, "")
+    assert np.allclose(np.stack(noise)[..., 7:], PADDING, atol=1e-6)
+    assert (after < 0.25 * before).all()
+    assert not any((constant < 0.25 * before).all() for constant in constants)
 
 
 def test_names_are_matched_and_nothing_missing_is_guessed(trained, tmp_path, capsys):

@@ -42,27 +42,40 @@ TEST_F(SessionTest, ACorrectionReachesEveryRobotOfItsTaskAndNoOther) {
 TEST_F(SessionTest, ATakeoverIsLearnedBeforeItsEpisodeEnds) {
   Robot robot = Connect();
   robot.BeginEpisode();
-  for (const Tick& tick : Ticks("hhhn")) robot.Step(tick.observation, tick.action, tick.control);
+  for (const Tick& tick : Ticks("hhhn")) {
+    robot.Step({{0, 0}}, std::vector(2, 1.f), tick.control, {.capture_ns = tick.capture_ns});
+  }
   robot.Sync();
   EXPECT_EQ(Admin().Wait("reach").latest_version, 1);
+  Robot peer = Connect();
+  EXPECT_NEAR(MeanAction(peer), 1, 0.1);
 }
 
-TEST_F(SessionTest, QLearningFollowsSftAndNewCorrectionsBringSftBack) {
+TEST_F(SessionTest, QLearningFavoursWhatSucceededAndNewCorrectionsBringSftBack) {
   Robot robot = Connect();
+  Robot peer = Connect();
+  const auto learned_by = [&](const std::string& phase) {
+    robot.Sync();
+    EXPECT_TRUE(Eventually([&] { return Admin().Status("reach").phase == phase; })) << phase;
+    Admin().Pin("reach", Admin().Wait("reach").latest_version);
+    return MeanAction(peer);
+  };
+
+  // SFT averages two opposite corrections, whatever came of them.
   Teach(robot, 1);
-  Play(robot, std::string(80, 'R'));
-  robot.Sync();
-  EXPECT_EQ(Admin().Wait("reach").phase, "q-learning");
+  Play(robot, std::string(16, 'h'), Outcome::kFailure, -1);
+  EXPECT_NEAR(learned_by("sft"), 0, 0.2);
+  Play(robot, std::string(80, 'R'), Outcome::kFailure);
+  EXPECT_GT(learned_by("q-learning"), 0.6);
 
   // The episode goes on, so there is no reward to learn from yet.
   robot.BeginEpisode();
   for (const Tick& tick : Ticks("hhhhhhhhpppp")) {
-    robot.Step({{0, 0}}, std::vector(2, 1.f), tick.control, {.capture_ns = tick.capture_ns});
+    robot.Step({{0, 0}}, std::vector(2, -1.f), tick.control, {.capture_ns = tick.capture_ns});
   }
-  EXPECT_TRUE(Eventually([&] { return Admin().Status("reach").phase == "sft"; }));
-  robot.EndEpisode(Outcome::kSuccess);
-  robot.Sync();
-  EXPECT_EQ(Admin().Wait("reach").phase, "q-learning");
+  EXPECT_LT(learned_by("sft"), -0.2);
+  robot.EndEpisode(Outcome::kFailure);
+  EXPECT_GT(learned_by("q-learning"), 0.4);
 }
 
 TEST_F(SessionTest, OutsideASessionEpisodesAreStoredAndLearnedLater) {
