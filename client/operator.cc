@@ -68,7 +68,7 @@ class Operator::Calls : public OperatorLink {
         bytes += SizeOf(record);
         ++(tick ? report.ticks : report.episodes);
       }
-      const v1::ImportReply reply = Transfer("Import", &Service::Import, request);
+      const v1::ImportReply reply = Transfer<v1::ImportReply>("Import", request);
       report.new_ticks += reply.new_ticks();
       report.relabelled += reply.relabelled();
       if (progress) progress(report.ticks, total);
@@ -83,7 +83,7 @@ class Operator::Calls : public OperatorLink {
     request.set_images(images);
     std::vector<Tick> ticks;
     while (true) {
-      std::vector<Record> page = FromProto(Transfer("Export", &Service::Export, request).records());
+      std::vector<Record> page = FromProto(Transfer<v1::ExportReply>("Export", request).records());
       if (page.empty()) throw Error(absl::InternalError("the server sent an empty page"));
       for (Record& record : page) {
         if (const auto* end = std::get_if<EpisodeEnd>(&record))
@@ -129,7 +129,7 @@ SessionStatus Operator::Status(const std::string& task) const {
 
 std::vector<SessionStatus> Operator::ListSessions() const {
   return FromProto(
-      calls_->Transfer("ListSessions", &Service::ListSessions, v1::ListSessionsRequest()).items());
+      calls_->Transfer<v1::SessionList>("ListSessions", v1::ListSessionsRequest()).items());
 }
 
 SessionStatus Operator::Wait(const std::string& task, std::optional<Seconds> timeout) const {
@@ -143,8 +143,7 @@ SessionStatus Operator::Evaluate(const EvaluationRequest& request) const {
 }
 
 PolicySpec Operator::PolicyOf(const std::string& task) const {
-  return FromProto(
-      calls_->Transfer("GetPolicy", &Service::GetPolicy, About<v1::TaskRequest>(task)));
+  return FromProto(calls_->Transfer<v1::PolicySpec>("GetPolicy", About<v1::TaskRequest>(task)));
 }
 
 ImportReport Operator::Import(const std::string& task, const std::filesystem::path& file,
@@ -196,8 +195,7 @@ ExportReport Operator::VisitEpisodes(const std::string& task, bool images,
 
 std::vector<EpisodeSummary> Operator::ListEpisodes(const std::string& task) const {
   return FromProto(
-      calls_->Transfer("ListEpisodes", &Service::ListEpisodes, About<v1::TaskRequest>(task))
-          .items());
+      calls_->Transfer<v1::EpisodeList>("ListEpisodes", About<v1::TaskRequest>(task)).items());
 }
 
 EpisodeSummary Operator::Relabel(const std::string& task, const std::string& episode,
@@ -216,14 +214,13 @@ EpisodeSummary Operator::Discard(const std::string& task, const std::string& epi
 
 std::vector<VersionSummary> Operator::ListVersions(const std::string& task) const {
   return FromProto(
-      calls_->Transfer("ListVersions", &Service::ListVersions, About<v1::TaskRequest>(task))
-          .items());
+      calls_->Transfer<v1::VersionList>("ListVersions", About<v1::TaskRequest>(task)).items());
 }
 
 PulledActor Operator::Pull(const std::string& task, std::optional<std::int64_t> version,
                            const std::filesystem::path& file) const {
   PulledActor pulled =
-      FromProto(calls_->Transfer("PullActor", &Service::PullActor, AboutVersion(task, version)));
+      FromProto(calls_->Transfer<v1::PulledActor>("PullActor", AboutVersion(task, version)));
   OrThrow(Actor::Parse(pulled.file).status());
   if (!file.empty()) OrThrow(WriteFile(file, pulled.file));
   return pulled;

@@ -9,25 +9,6 @@
 #include "transport/settings.h"
 
 namespace nudge {
-namespace {
-
-// Runs `talk` on a thread of its own, and then finishes the call.
-template <typename Open, typename Talk>
-std::future<grpc::Status> Converse(grpc::ClientContext& context, Open open, Talk talk) {
-  return std::async(std::launch::async, [&context, open, talk] {
-    const auto stream = open();
-    try {
-      talk(*stream);
-    } catch (const Error&) {
-      context.TryCancel();
-      stream->Finish();
-      throw;
-    }
-    return stream->Finish();
-  });
-}
-
-}  // namespace
 
 OperatorLink::OperatorLink(std::string address, WaitHook hook)
     : address_(std::move(address)), hook_(std::move(hook)) {
@@ -44,7 +25,7 @@ std::shared_ptr<grpc::Channel> OperatorLink::Channel() {
   return channel_ = std::move(opened);
 }
 
-bool OperatorLink::InPieces(const char* name, const google::protobuf::MessageLite& request,
+void OperatorLink::InPieces(const char* name, const google::protobuf::MessageLite& request,
                             google::protobuf::MessageLite& reply, const std::function<void()>& take,
                             Seconds timeout) {
   const std::shared_ptr<grpc::Channel> channel = Channel();
@@ -53,37 +34,34 @@ bool OperatorLink::InPieces(const char* name, const google::protobuf::MessageLit
   context.AddMetadata(kTransferMethodKey, name);
   std::atomic moved_at = PieceExchange::Clock::now();
   bool answered = false;
-  auto result = Converse(
-      context, [&] { return stub.Transfer(&context); },
-      [&](auto& stream) {
-        PieceStream pieces(stream, [&] { moved_at = PieceExchange::Clock::now(); });
-        if (pieces.Write(request)) {
-          for (; pieces.Read(&reply); answered = true) take();
-        }
-        stream.WritesDone();
-        for (v1::Piece unread; stream.Read(&unread);) continue;  // or Finish would wait for them
-      });
+  auto result = std::async(std::launch::async, [&] {
+    const auto stream = stub.Transfer(&context);
+    PieceStream pieces(*stream, [&] { moved_at = PieceExchange::Clock::now(); });
+    try {
+      if (pieces.Write(request)) {
+        for (; pieces.Read(&reply); answered = true) take();
+      }
+    } catch (const Error&) {
+      context.TryCancel();
+      stream->Finish();
+      throw;
+    }
+    stream->WritesDone();
+    for (v1::Piece unread; stream->Read(&unread);) continue;  // or Finish would wait for them
+    return stream->Finish();
+  });
   const absl::Status status = Await(result, context, timeout, [&] { return moved_at.load(); });
-  if (absl::IsUnimplemented(status)) return false;
+  if (absl::IsUnimplemented(status)) {
+    throw Error(absl::UnimplementedError("the server is older than this client; upgrade it"));
+  }
   Check(*channel, status);
   if (!answered) throw Error(absl::InternalError("the server ended the call with no reply"));
-  return true;
 }
 
 void OperatorLink::ReadBackup(const std::function<void(const v1::BackupPart&)>& take) {
-  const v1::BackupRequest request;
   v1::BackupPart part;
   // The server is silent for as long as it takes to copy its database.
-  if (InPieces("Backup", request, part, [&] { take(part); }, Seconds::max())) return;
-  const std::shared_ptr<grpc::Channel> channel = Channel();
-  v1::OperatorService::Stub stub(channel);
-  grpc::ClientContext context;
-  auto result = Converse(
-      context, [&] { return stub.Backup(&context, request); },
-      [&](auto& parts) {
-        while (parts.Read(&part)) take(part);
-      });
-  Check(*channel, Await(result, context, Seconds::max()));
+  InPieces("Backup", v1::BackupRequest(), part, [&] { take(part); }, Seconds::max());
 }
 
 absl::Status OperatorLink::Await(std::future<grpc::Status>& result, grpc::ClientContext& context,

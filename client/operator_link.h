@@ -42,12 +42,12 @@ class OperatorLink {
     return reply;
   }
 
-  // For a call whose request or reply may be long. It times out only while no data moves. `method`
-  // is the one that `name` names, and is called directly on a server of version 0.1.0.
-  template <typename Request, typename Reply>
-  Reply Transfer(const char* name, Method<Request, Reply> method, const Request& request) {
+  // For a call whose request or reply may be long. It times out only while no data moves.
+  template <typename Reply>
+  Reply Transfer(const char* name, const google::protobuf::MessageLite& request) {
     Reply reply;
-    return InPieces(name, request, reply, [] {}, kTimeout) ? reply : Call(method, request);
+    InPieces(name, request, reply, [] {}, kTimeout);
+    return reply;
   }
 
   // Gives each part to `take`, on another thread.
@@ -57,8 +57,8 @@ class OperatorLink {
   // The last one is kept until it fails to connect. A new one looks the server's name up again.
   std::shared_ptr<grpc::Channel> Channel();
 
-  // Reads each reply into `reply` and calls `take`. False if the server has no such transfer.
-  bool InPieces(const char* name, const google::protobuf::MessageLite& request,
+  // Reads each reply into `reply` and calls `take`.
+  void InPieces(const char* name, const google::protobuf::MessageLite& request,
                 google::protobuf::MessageLite& reply, const std::function<void()>& take,
                 Seconds timeout);
 

@@ -22,6 +22,8 @@ function(nudge_sanitize_folder folder)
       # With the other checks too, Eigen's unrolled products take minutes to compile.
       target_compile_options(${target} PRIVATE -fno-sanitize=undefined
         $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=fuzzer-no-link>)
+    elseif(target MATCHES "^nudge_(domain|inversion|policy)$")
+      target_compile_options(${target} PRIVATE -O1) # or the tests that learn would time out
     endif()
   endforeach()
   get_directory_property(folders DIRECTORY ${folder} SUBDIRECTORIES)

@@ -5,20 +5,22 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <random>
 #include <system_error>
 
 #include "domain/status_macros.h"
 
 namespace nudge {
 
-DraftFile::DraftFile(const std::filesystem::path& path)
-    : path_(std::filesystem::absolute(path)), draft_(path_.string() + ".part-XXXXXX") {
+DraftFile::DraftFile(const std::filesystem::path& path, int permissions)
+    : path_(std::filesystem::absolute(path)),
+      draft_(absl::StrCat(path_.string(), ".part-", std::random_device()())) {
   std::error_code absent;
   if (std::filesystem::exists(path_, absent) && !std::filesystem::is_regular_file(path_)) {
     status_ = Invalid("cannot write ", path_.string(), ": it is not a regular file");
     return;
   }
-  descriptor_ = mkostemp(draft_.data(), O_CLOEXEC);
+  descriptor_ = open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions);
   Check(descriptor_ >= 0);
 }
 

@@ -8,10 +8,10 @@
 
 namespace nudge {
 
-// A private file, too large for memory, that takes its name only once it is whole and synced.
+// A file that takes its name only once it is whole and synced.
 class DraftFile {
  public:
-  explicit DraftFile(const std::filesystem::path& path);
+  explicit DraftFile(const std::filesystem::path& path, int permissions = 0600);
   DraftFile(const DraftFile&) = delete;
   DraftFile& operator=(const DraftFile&) = delete;
   ~DraftFile();

@@ -1,15 +1,12 @@
 #include "domain/file.h"
 
-#include <unistd.h>
-
 #include <cerrno>
-#include <cstdio>
 #include <fstream>
-#include <random>
 #include <system_error>
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "domain/draft_file.h"
 #include "domain/status_macros.h"
 
 namespace nudge {
@@ -42,21 +39,19 @@ absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& path) {
 }
 
 absl::Status WriteFile(const std::filesystem::path& path, std::string_view bytes) {
-  std::error_code ignored;
-  if (std::filesystem::is_other(path, ignored)) {
-    return Invalid("cannot write ", path.string(), ": it is not a regular file");
-  }
-  const std::string draft = absl::StrCat(path.string(), ".", std::random_device()(), ".part");
-  std::FILE* file = std::fopen(draft.c_str(), "wbx");
-  if (file == nullptr) return Invalid("cannot write ", path.string(), ": ", LastError());
-  const bool written = std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size() &&
-                       std::fflush(file) == 0 && fsync(fileno(file)) == 0;
-  if (std::fclose(file) == 0 && written && std::rename(draft.c_str(), path.c_str()) == 0) {
-    return absl::OkStatus();
-  }
-  const std::string cause = LastError();
-  std::filesystem::remove(draft, ignored);
-  return Invalid("cannot write ", path.string(), ": ", cause);
+  DraftFile file(path, 0666);
+  NUDGE_RETURN_IF_ERROR(file.Append(bytes));
+  return file.Finish();
+}
+
+absl::Status CreatePrivateFolder(const std::filesystem::path& path) {
+  std::error_code error;
+  const bool existed = std::filesystem::exists(path, error);
+  if (!error) std::filesystem::create_directories(path, error);
+  if (!error && !existed)
+    std::filesystem::permissions(path, std::filesystem::perms::owner_all, error);
+  if (error) return Invalid("cannot make the folder ", path.string(), ": ", error.message());
+  return absl::OkStatus();
 }
 
 }  // namespace nudge

@@ -18,4 +18,7 @@ absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& path);
 // Replaces `path` in one step, so a failure or a crash leaves the old file whole.
 absl::Status WriteFile(const std::filesystem::path& path, std::string_view bytes);
 
+// Makes a folder that only its owner can enter, unless it exists.
+absl::Status CreatePrivateFolder(const std::filesystem::path& path);
+
 }  // namespace nudge

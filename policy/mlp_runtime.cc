@@ -9,40 +9,13 @@
 namespace nudge {
 namespace {
 
-class MlpField : public VelocityField {
- public:
-  MlpField(const Mlp& network, Matrix states) : network_(network), states_(std::move(states)) {}
-
-  absl::StatusOr<Matrix> Velocity(std::span<const int> contexts, const Matrix& x,
-                                  float t) override {
-    input_.resize(x.rows(), x.cols() + states_.cols() + 1);
-    for (Eigen::Index row = 0; row < x.rows(); ++row) {
-      input_.row(row) << x.row(row), states_.row(contexts[row]), t;
-    }
-    Matrix velocity(x.rows(), x.cols());
-    network_.Forward(input_.data(), static_cast<int>(x.rows()), velocity.data());
-    return velocity;
-  }
-
- private:
-  const Mlp& network_;
-  Matrix states_;
-  Matrix input_;
-};
-
-class MlpRuntime : public Runtime {
- public:
-  explicit MlpRuntime(Mlp network) : network_(std::move(network)) {}
-
-  absl::StatusOr<Encoding> Encode(std::span<const Observation> observations,
-                                  const std::string& /*instruction*/) const override {
-    const Matrix states = StatesOf(observations);
-    return Encoding{states, std::make_unique<MlpField>(network_, states)};
-  }
-
- private:
-  Mlp network_;
-};
+Matrix MlpVelocity(const Mlp& network, const Matrix& x, const Matrix& states, float t) {
+  Matrix input(x.rows(), x.cols() + states.cols() + 1);
+  input << x, states, Matrix::Constant(x.rows(), 1, t);
+  Matrix velocity(x.rows(), x.cols());
+  network.Forward(input.data(), static_cast<int>(x.rows()), velocity.data());
+  return velocity;
+}
 
 absl::StatusOr<Activation> ActivationOf(const Bundle& bundle) {
   const std::map<std::string, Activation> known = {{"gelu", Activation::kGelu},
@@ -74,7 +47,8 @@ absl::StatusOr<Policy> LoadMlpPolicy(Bundle bundle) {
   NUDGE_ASSIGN_OR_RETURN(
       Mlp network, At(path.string(), Mlp::Read(weights, spec.noise_size() + spec.state_size() + 1,
                                                spec.noise_size(), activation)));
-  return Policy::Create(std::move(bundle), std::make_shared<MlpRuntime>(std::move(network)));
+  return Policy::Create(std::move(bundle), std::make_shared<StateRuntime>(
+                                               std::bind_front(MlpVelocity, std::move(network))));
 }
 
 }  // namespace nudge

@@ -36,13 +36,20 @@ class Runtime {
   virtual absl::StatusOr<int> BatchLimit() const { return 1 << 20; }
 };
 
-// The observations' states, one in each row: the features of a policy without cameras.
-inline Matrix StatesOf(std::span<const Observation> observations) {
-  Matrix states(observations.size(), observations.empty() ? 0 : observations[0].state.size());
-  for (Eigen::Index row = 0; row < states.rows(); ++row) {
-    std::ranges::copy(observations[row].state, states.row(row).data());
-  }
-  return states;
-}
+// A policy without cameras, whose features are its state.
+class StateRuntime : public Runtime {
+ public:
+  // The velocity for each row of x at that row's state. Any thread may call it.
+  using Network =
+      std::function<absl::StatusOr<Matrix>(const Matrix& x, const Matrix& states, float t)>;
+
+  explicit StateRuntime(Network network) : network_(std::move(network)) {}
+
+  absl::StatusOr<Encoding> Encode(std::span<const Observation> observations,
+                                  const std::string& instruction) const override;
+
+ private:
+  Network network_;
+};
 
 }  // namespace nudge

@@ -2,7 +2,6 @@ nanobind_add_module(nudge_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN nudge
 nudge_sources(nudge_python)
 target_link_libraries(nudge_python PRIVATE nudge::client nlohmann_json::nlohmann_json nudge_eigen)
 target_compile_definitions(nudge_python PRIVATE NUDGE_VERSION="${PROJECT_VERSION}")
-add_dependencies(programs nudge_python)
 
 # Any other exported symbol could be confused with one of grpcio's or torch's.
 target_link_options(nudge_python PRIVATE
@@ -11,6 +10,12 @@ target_link_options(nudge_python PRIVATE
 set(package ${PROJECT_BINARY_DIR}/python/nudge)
 set_target_properties(nudge_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
 install(TARGETS nudge_python DESTINATION nudge COMPONENT python EXCLUDE_FROM_ALL)
+
+# The type stubs come from the bindings, so the two cannot disagree.
+nanobind_add_stub(nudge_stubs MODULE _native OUTPUT ${package}/_native.pyi PYTHON_PATH ${package}
+  DEPENDS nudge_python)
+install(FILES ${package}/_native.pyi DESTINATION nudge COMPONENT python EXCLUDE_FROM_ALL)
+add_dependencies(programs nudge_stubs)
 
 # The build folder's package links to the sources, so an edit needs no build.
 file(MAKE_DIRECTORY ${package})

@@ -18,6 +18,8 @@
 
 #include "client/error.h"
 #include "domain/jpeg.h"
+#include "domain/tick.h"
+#include "inversion/velocity_field.h"
 #include "python/gil.h"
 
 namespace nudge::python {
@@ -58,6 +60,29 @@ Numpy<T> ToNumpy(std::vector<T> values, Sizes... shape) {
   auto* owned = new std::vector<T>(std::move(values));
   const nb::capsule owner(owned, [](void* p) noexcept { delete static_cast<std::vector<T>*>(p); });
   return Numpy<T>(owned->data(), {static_cast<std::size_t>(shape)...}, owner);
+}
+
+inline Numpy<float> RowsToNumpy(const Matrix& rows) {
+  return ToNumpy(std::vector(rows.data(), rows.data() + rows.size()), rows.rows(), rows.cols());
+}
+
+// The velocity that a Python function gave for x.
+inline absl::StatusOr<Matrix> MatrixLike(const Matrix& x, nb::handle result) {
+  const auto velocity = nb::cast<Floats>(result);
+  if (std::cmp_equal(velocity.size(), x.size())) {
+    return Matrix(Eigen::Map<const Matrix>(velocity.data(), x.rows(), x.cols()));
+  }
+  return absl::InternalError("the velocity must have the shape of x");
+}
+
+// From a dict of cameras' names and JPEGs.
+inline std::vector<Image> ImagesOf(const nb::dict& jpegs) {
+  std::vector<Image> images;
+  for (const auto& [camera, value] : jpegs) {
+    const auto jpeg = nb::cast<nb::bytes>(value);
+    images.push_back({nb::cast<std::string>(camera), {jpeg.c_str(), jpeg.size()}});
+  }
+  return images;
 }
 
 // Returns `work()`, during which other Python threads run.

@@ -10,47 +10,13 @@
 namespace nudge::python {
 namespace {
 
-Numpy<float> RowsToNumpy(const Matrix& rows) {
-  return ToNumpy(std::vector(rows.data(), rows.data() + rows.size()), rows.rows(), rows.cols());
+// The Python object that holds the Policy keeps `function` alive. A Python exception passes
+// through.
+absl::StatusOr<Matrix> CallVelocity(nb::handle function, const Matrix& x, const Matrix& states,
+                                    float t) {
+  const HeldGil gil;
+  return MatrixLike(x, function(RowsToNumpy(x), RowsToNumpy(states), t));
 }
-
-class HostedField : public VelocityField {
- public:
-  HostedField(nb::handle function, Matrix states)
-      : function_(function), states_(std::move(states)) {}
-
-  // A Python exception passes through to the caller.
-  absl::StatusOr<Matrix> Velocity(std::span<const int> contexts, const Matrix& x,
-                                  float t) override {
-    if (x.rows() == 0) return x;
-    Matrix states(x.rows(), states_.cols());
-    for (Eigen::Index row = 0; row < x.rows(); ++row) states.row(row) = states_.row(contexts[row]);
-    const HeldGil gil;
-    const auto velocity = nb::cast<Floats>(function_(RowsToNumpy(x), RowsToNumpy(states), t));
-    if (std::cmp_not_equal(velocity.size(), x.size())) {
-      return absl::InvalidArgumentError("the velocity must have the shape of x");
-    }
-    return Matrix(Eigen::Map<const Matrix>(velocity.data(), x.rows(), x.cols()));
-  }
-
- private:
-  nb::handle function_;
-  Matrix states_;
-};
-
-class HostedRuntime : public Runtime {
- public:
-  explicit HostedRuntime(nb::handle function) : function_(function) {}
-
-  absl::StatusOr<Encoding> Encode(std::span<const Observation> observations,
-                                  const std::string& /*instruction*/) const override {
-    const Matrix states = StatesOf(observations);
-    return Encoding{states, std::make_unique<HostedField>(function_, states)};
-  }
-
- private:
-  nb::handle function_;  // kept alive by the Python object that holds the Policy
-};
 
 std::string CheckedPackage(const Bundle& bundle, const PackageHost& host, nb::handle read) {
   return OrThrow(CheckPackage(bundle, host, [&](const std::string& path) {
@@ -71,7 +37,8 @@ void BindHosted(nb::module_& module) {
   module.def(
       "hosted_policy",
       [](const Bundle& bundle, nb::handle function) {
-        return OrThrow(Policy::Create(bundle, std::make_shared<HostedRuntime>(function)));
+        return OrThrow(Policy::Create(
+            bundle, std::make_shared<StateRuntime>(std::bind_front(CallVelocity, function))));
       },
       nb::keep_alive<0, 2>());
 }

@@ -27,8 +27,6 @@ void BindBundle(nb::module_& module) {
                   [](const std::filesystem::path& folder) {
                     return WithoutGil([&] { return OrThrow(Bundle::Read(folder)); });
                   })
-      .def("runtime_file", [](const Bundle& self,
-                              const std::string& key) { return OrThrow(self.RuntimeFile(key)); })
       .def_ro("folder", &Bundle::folder)
       .def_ro("spec", &Bundle::spec)
       .def_ro("runtime", &Bundle::runtime)
@@ -96,13 +94,7 @@ void BindPolicy(nb::module_& module) {
 
   nb::class_<Observation>(module, "Observation")
       .def("__init__", [](Observation* self, const Floats& state, const nb::dict& jpegs) {
-        Observation observation{.state = VectorOf(state)};
-        for (const auto& [camera, value] : jpegs) {
-          const auto jpeg = nb::cast<nb::bytes>(value);
-          observation.images.push_back(
-              {nb::cast<std::string>(camera), {jpeg.c_str(), jpeg.size()}});
-        }
-        new (self) Observation(std::move(observation));
+        new (self) Observation{VectorOf(state), ImagesOf(jpegs)};
       });
 
   nb::class_<InversionOptions>(module, "InversionOptions")

@@ -14,13 +14,7 @@ nb::tuple Import(const Operator& admin, const std::string& task, const nb::bytes
   };
   const auto read_images = [&](std::int64_t row) {
     const HeldGil gil;
-    std::vector<Image> found;
-    const auto jpegs = nb::cast<nb::dict>(images(row));
-    for (const auto& [camera, image] : jpegs) {
-      const auto jpeg = nb::cast<nb::bytes>(image);
-      found.push_back({nb::cast<std::string>(camera), {jpeg.c_str(), jpeg.size()}});
-    }
-    return found;
+    return ImagesOf(nb::cast<nb::dict>(images(row)));
   };
   const ImportReport report =
       WithoutGil([&] { return admin.ImportTensors(task, file, read_images, report_progress); });

@@ -44,12 +44,7 @@ class PythonPolicy : public HostedPolicy {
       for (const Context& context : contexts) {
         objects.append(nb::handle(static_cast<PyObject*>(context.get())));
       }
-      const auto velocity = nb::cast<Floats>(velocity_(
-          objects, ToNumpy(std::vector(x.data(), x.data() + x.size()), x.rows(), x.cols()), t));
-      if (std::cmp_not_equal(velocity.size(), x.size())) {
-        return absl::InternalError("the adapter's velocity must have the shape of x");
-      }
-      return Matrix(Eigen::Map<const Matrix>(velocity.data(), x.rows(), x.cols()));
+      return MatrixLike(x, velocity_(objects, RowsToNumpy(x), t));
     });
   }
 

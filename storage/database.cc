@@ -8,6 +8,7 @@
 #include <csignal>
 #include <future>
 
+#include "domain/file.h"
 #include "storage/backup.h"
 #include "storage/offline/file_header.h"
 #include "storage/schema.h"
@@ -15,11 +16,7 @@
 namespace nudge::storage {
 
 absl::StatusOr<std::unique_ptr<Database>> Database::Open(const std::filesystem::path& folder) {
-  std::error_code error;
-  if (std::filesystem::create_directories(folder, error)) {
-    std::filesystem::permissions(folder, std::filesystem::perms::owner_all, error);
-  }
-  if (error) return Invalid("cannot make the data folder ", folder.string(), ": ", error.message());
+  NUDGE_RETURN_IF_ERROR(CreatePrivateFolder(folder));
 
   // SQLite would let a second server in. The kernel drops this lock however the process ends.
   std::unique_ptr<Database> database(new Database());

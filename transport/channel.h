@@ -14,14 +14,15 @@ namespace nudge {
 // Each has a certificate of its own, so neither can pose as the other.
 enum class Peer { kServer, kWorker };
 
-// OpenChannel, for either peer and with any credentials file; an empty path means the user's.
+// A connection of its own that ignores proxy variables and retries at least once a second. An empty
+// path for the credentials means the user's.
 //
 //                    loopback                          any other address
 //   no credentials   plain                             refused, before anything is sent
 //   credentials      plain if the peer is, else TLS    TLS
 //
 // The token goes only over TLS, to the pinned certificate. Whatever is wrong with the credentials
-// fails each call with kFailedPrecondition and a line that names the mend.
+// fails each call with kFailedPrecondition and a line that names the fix.
 //
 // It blocks to probe loopback, and to look a name up, until `give_up` says so. The channel keeps
 // the addresses that the name had then, so open a new one after a failure.

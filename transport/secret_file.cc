@@ -35,13 +35,4 @@ absl::Status CreateSecretFile(const fs::path& path, std::string_view bytes) {
   return Invalid("cannot write ", path.string(), ": ", cause);
 }
 
-absl::Status CreatePrivateFolder(const fs::path& path) {
-  std::error_code error;
-  const bool existed = fs::exists(path, error);
-  if (!error) fs::create_directories(path, error);
-  if (!error && !existed) fs::permissions(path, fs::perms::owner_all, error);
-  if (error) return Invalid("cannot make the folder ", path.string(), ": ", error.message());
-  return absl::OkStatus();
-}
-
 }  // namespace nudge

@@ -15,7 +15,4 @@ absl::StatusOr<std::string> ReadSecretFile(const std::filesystem::path& path);
 // Makes a file that only its owner can read at any moment. Refuses to replace one.
 absl::Status CreateSecretFile(const std::filesystem::path& path, std::string_view bytes);
 
-// Makes a folder that only its owner can enter, unless it exists.
-absl::Status CreatePrivateFolder(const std::filesystem::path& path);
-
 }  // namespace nudge

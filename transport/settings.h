@@ -4,14 +4,9 @@
 #include <grpcpp/support/status.h>
 
 #include <cstddef>
-#include <memory>
 #include <string>
 
 #include "absl/status/status.h"
-
-namespace grpc {
-class Channel;
-}
 
 namespace nudge {
 
@@ -30,11 +25,13 @@ inline constexpr int kKeepaliveTimeoutMs = 10'000;
 // Newer gRPC times a ping by this argument, and would otherwise wait a minute.
 inline constexpr const char* kPingTimeoutArgument = "grpc.http2.ping_timeout_ms";
 
-// A connection of its own that ignores proxy variables and retries at least once a second.
-std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address);
-
 // The two libraries number their codes alike.
-grpc::Status ToGrpc(const absl::Status& status);
-absl::Status FromGrpc(const grpc::Status& status);
+inline grpc::Status ToGrpc(const absl::Status& status) {
+  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+}
+
+inline absl::Status FromGrpc(const grpc::Status& status) {
+  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+}
 
 }  // namespace nudge

@@ -16,6 +16,7 @@
 #include "nudge/v1/robot.grpc.pb.h"
 #include "policy/bundle.h"
 #include "proto/convert.h"
+#include "transport/channel.h"
 #include "transport/pieces.h"
 #include "transport/settings.h"
 
@@ -88,7 +89,7 @@ class LoadRobot {
     hello->set_robot("load-" + std::to_string(number));
     hello->set_fingerprint(script.policy.fingerprint);
     hello->set_pieces(true);
-    stream_ = v1::RobotService::NewStub(OpenChannel(options.server))
+    stream_ = v1::RobotService::NewStub(OpenChannelTo(Peer::kServer, options.server))
                   ->PrepareAsyncConnect(&context_, &queue);
     stream_->StartCall(&started_);
   }

@@ -55,6 +55,7 @@ requirements:
     - python
     - scikit-build-core
     - spdlog
+    - sqlitecpp
     - tomlplusplus
   run:
     - numpy

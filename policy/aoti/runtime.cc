@@ -27,70 +27,29 @@ std::string FirstLine(const std::exception& error) {
   return text.substr(0, text.find('\n'));
 }
 
-class AotiRuntime : public Runtime {
- public:
-  AotiRuntime(const std::string& path, at::Device device, const PolicySpec& spec)
-      : package_(path, "model", /*run_single_threaded=*/false, /*num_runners=*/1, device.index()),
-        device_(device),
-        horizon_(spec.horizon),
-        width_(spec.noise_width) {}
-
-  absl::StatusOr<Encoding> Encode(std::span<const Observation> observations,
-                                  const std::string& /*instruction*/) const override {
-    const Matrix states = StatesOf(observations);
-    return Encoding{states, std::make_unique<Field>(*this, states)};
-  }
-
- private:
-  class Field : public VelocityField {
-   public:
-    Field(const AotiRuntime& runtime, Matrix states)
-        : runtime_(runtime), states_(std::move(states)) {}
-
-    absl::StatusOr<Matrix> Velocity(std::span<const int> contexts, const Matrix& x,
-                                    float t) override {
-      if (x.rows() == 0) return x;
-      Matrix states(x.rows(), states_.cols());
-      for (Eigen::Index i = 0; i < x.rows(); ++i) states.row(i) = states_.row(contexts[i]);
-      try {
-        return runtime_.Run(x, states, t);
-      } catch (const std::exception& error) {
-        return absl::InternalError(absl::StrCat("the exported network failed: ", FirstLine(error)));
-      }
-    }
-
-   private:
-    const AotiRuntime& runtime_;
-    Matrix states_;
-  };
-
+// The package makes its callers take turns.
+absl::StatusOr<Matrix> RunPackage(const std::shared_ptr<Package>& package, at::Device device,
+                                  int horizon, const Matrix& x, const Matrix& states, float t) try {
+  at::internal::lazy_init_num_threads();  // or compiled code would ignore torch's thread limit
+  const c10::InferenceMode no_gradients;
   // Always a copy: compiled code assumes torch's alignment, and may write to its inputs.
-  at::Tensor OnDevice(const Matrix& rows, at::IntArrayRef shape) const {
-    return at::empty(shape, at::TensorOptions(device_))
+  const auto on_device = [&](const Matrix& rows, at::IntArrayRef shape) {
+    return at::empty(shape, at::TensorOptions(device))
         .copy_(at::from_blob(const_cast<float*>(rows.data()), shape));
+  };
+  const std::vector<std::int64_t> shape = {x.rows(), horizon, x.cols() / horizon};
+  const std::vector<at::Tensor> outputs =
+      package->run({on_device(x, shape), on_device(states, {states.rows(), states.cols()}),
+                    at::full({x.rows()}, t, at::TensorOptions(device).dtype(at::kFloat))});
+  if (outputs.size() != 1 || outputs[0].sizes() != at::IntArrayRef(shape)) {
+    return Invalid("the exported network must give one tensor [", absl::StrJoin(shape, ", "), "]");
   }
-
-  absl::StatusOr<Matrix> Run(const Matrix& x, const Matrix& states, float t) const {
-    at::internal::lazy_init_num_threads();  // or compiled code would ignore torch's thread limit
-    const c10::InferenceMode no_gradients;
-    const std::vector<std::int64_t> shape = {x.rows(), horizon_, width_};
-    const std::vector<at::Tensor> outputs =
-        package_.run({OnDevice(x, shape), OnDevice(states, {states.rows(), states.cols()}),
-                      at::full({x.rows()}, t, at::TensorOptions(device_).dtype(at::kFloat))});
-    if (outputs.size() != 1 || outputs[0].sizes() != at::IntArrayRef(shape)) {
-      return Invalid("the exported network must give one tensor [", absl::StrJoin(shape, ", "),
-                     "]");
-    }
-    Matrix velocity(x.rows(), x.cols());
-    at::from_blob(velocity.data(), shape).copy_(outputs[0]);
-    return velocity;
-  }
-
-  mutable Package package_;  // it makes callers take turns
-  at::Device device_;
-  int horizon_;
-  int width_;
-};
+  Matrix velocity(x.rows(), x.cols());
+  at::from_blob(velocity.data(), shape).copy_(outputs[0]);
+  return velocity;
+} catch (const std::exception& error) {
+  return absl::InternalError(absl::StrCat("the exported network failed: ", FirstLine(error)));
+}
 
 PackageMetadata ReadMetadata(const std::string& path) {
   const auto metadata = Package::load_metadata_from_package(path, "model");
@@ -121,7 +80,11 @@ absl::StatusOr<Policy> LoadAotiPolicy(Bundle bundle, const std::string& device) 
   NUDGE_ASSIGN_OR_RETURN(const std::string path, CheckPackage(bundle, host, ReadMetadata));
   std::shared_ptr<const Runtime> runtime;
   try {
-    runtime = std::make_shared<AotiRuntime>(path, at::Device(device), bundle.spec);
+    const at::Device place(device);
+    const auto package = std::make_shared<Package>(path, "model", /*run_single_threaded=*/false,
+                                                   /*num_runners=*/1, place.index());
+    runtime = std::make_shared<StateRuntime>(
+        std::bind_front(RunPackage, package, place, bundle.spec.horizon));
   } catch (const std::exception& error) {
     return CannotLoad(path, error.what());
   }

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "domain/draft_file.h"
+#include "domain/file.h"
 #include "domain/status_macros.h"
 #include "storage/offline/file_header.h"
 
@@ -35,7 +36,7 @@ absl::Status Restore(const fs::path& backup, const fs::path& folder) {
                      " already has a database; restore into a new folder, or stop the server "
                      "and move that folder away"));
   }
-  if (fs::create_directories(folder)) fs::permissions(folder, fs::perms::owner_all);
+  NUDGE_RETURN_IF_ERROR(CreatePrivateFolder(folder));
   DraftFile copy(database);
   std::ifstream source(backup, std::ios::binary);
   for (std::string part(1 << 20, '\0'); !source.eof();) {

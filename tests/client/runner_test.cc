@@ -19,7 +19,7 @@ class GatedRuntime : public Runtime {
     ++entered;
     gate.acquire();
     if (broken) return absl::UnavailableError("the worker is down");
-    Encoding encoding = {StatesOf(observations)};
+    Encoding encoding = {Eigen::Map<const Matrix>(observations[0].state.data(), 1, 2)};
     encoding.field = std::make_unique<Field>(encoding.features);
     return encoding;
   }

@@ -9,6 +9,7 @@
 #include "nudge/v1/robot.grpc.pb.h"
 #include "proto/convert.h"
 #include "tests/support/rig.h"
+#include "transport/channel.h"
 #include "transport/settings.h"
 
 namespace nudge::test {
@@ -39,7 +40,7 @@ class ProtocolTest : public Rig {
   // Sends them, reads to the end, and gives the stream's error.
   std::string Converse(const std::vector<v1::RobotMessage>& messages) {
     grpc::ClientContext context;
-    const auto stub = v1::RobotService::NewStub(OpenChannel(address_));
+    const auto stub = v1::RobotService::NewStub(OpenChannelTo(Peer::kServer, address_));
     const auto stream = stub->Connect(&context);
     for (const auto& message : messages) stream->Write(message);
     stream->WritesDone();
@@ -131,7 +132,7 @@ TEST_F(ProtocolTest, WhatIsOverALimitIsRefused) {
 }
 
 TEST_F(ProtocolTest, ARobotBeyondTheLimitOfStreamsIsTurnedAwayUntilOneLeaves) {
-  const auto stub = v1::RobotService::NewStub(OpenChannel(address_));
+  const auto stub = v1::RobotService::NewStub(OpenChannelTo(Peer::kServer, address_));
   std::deque<grpc::ClientContext> contexts(1024);
   std::vector<decltype(stub->Connect(nullptr))> streams;
   const v1::RobotMessage hello = Hello();
@@ -154,7 +155,7 @@ TEST_F(ProtocolTest, ASlowReaderSkipsToTheNewestVersion) {
   teacher.Close();
 
   grpc::ClientContext context;
-  const auto stub = v1::RobotService::NewStub(OpenChannel(address_));
+  const auto stub = v1::RobotService::NewStub(OpenChannelTo(Peer::kServer, address_));
   const auto stream = stub->Connect(&context);
   stream->Write(Hello());
   const Operator admin = Admin();
