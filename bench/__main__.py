@@ -8,6 +8,7 @@ from pathlib import Path
 # Each benchmark, with the file in extras/ that it needs.
 BENCHMARKS = {
     "async": "async",
+    "choice": None,
     "client": None,
     "commands": None,
     "exits": None,

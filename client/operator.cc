@@ -218,9 +218,10 @@ std::vector<VersionSummary> Operator::ListVersions(const std::string& task) cons
 }
 
 PulledActor Operator::Pull(const std::string& task, std::optional<std::int64_t> version,
-                           const std::filesystem::path& file) const {
-  PulledActor pulled =
-      FromProto(calls_->Transfer<v1::PulledActor>("PullActor", AboutVersion(task, version)));
+                           const std::filesystem::path& file, bool latest) const {
+  v1::VersionRequest request = AboutVersion(task, version);
+  request.set_latest(latest);
+  PulledActor pulled = FromProto(calls_->Transfer<v1::PulledActor>("PullActor", request));
   OrThrow(Actor::Parse(pulled.file).status());
   if (!file.empty()) OrThrow(WriteFile(file, pulled.file));
   return pulled;

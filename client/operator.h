@@ -76,10 +76,10 @@ class Operator {
 
   std::vector<VersionSummary> ListVersions(const std::string& task) const;
 
-  // By default the pinned version, else the best-evidenced. Writes `file` too,
-  // unless that is empty.
+  // By default the version that robots run outside a session. With `latest` it is the newest
+  // learned one, even if that has not been tried. Writes `file` too, unless that is empty.
   PulledActor Pull(const std::string& task, std::optional<std::int64_t> version = {},
-                   const std::filesystem::path& file = {}) const;
+                   const std::filesystem::path& file = {}, bool latest = false) const;
 
   // Robots run a pinned version, in and out of sessions, while learning goes on.
   SessionStatus Pin(const std::string& task, std::int64_t version) const;

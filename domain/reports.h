@@ -83,6 +83,9 @@ struct VersionSummary {
   // The mean share of an episode's ticks that needed no person; 0 for one that did not succeed.
   double autonomy = 0;
   bool pruned = false;  // its weights are gone, so it can be neither run nor pulled
+  // The mean sixth power of its episodes' autonomy, in which a touch counts for far more than a
+  // long takeover. Only the server uses it, in server/versions/model.h.
+  double near_autonomy = 0;
 };
 
 // Whether the learner made it. That includes a return to the prior when all data was discarded.
@@ -96,9 +99,9 @@ inline bool IsRestart(const VersionSummary& version) { return version.parent == 
 // Makes robots take turns with some versions while learning is paused.
 struct EvaluationRequest {
   std::string task;
-  // At most three. By default the best-evidenced, the untouched policy and zero noise.
+  // At most three. By default the best learned one, the frozen policy and zero noise.
   std::vector<std::int64_t> versions;
-  std::int64_t episodes = 30;  // for each, which gives about ±18 points; 0 ends an evaluation
+  std::int64_t episodes = 30;  // for each, at most; 0 ends an evaluation
   // Above zero, tries this many new constant noises instead. Each is dropped at its second failure.
   std::int64_t tickets = 0;
 };

@@ -64,12 +64,13 @@ void BindOperator(nb::module_& module) {
       .def(
           "pull",
           [](const Operator& self, const std::string& task, std::optional<std::int64_t> version,
-             const std::filesystem::path& file) {
-            const PulledActor pulled = WithoutGil([&] { return self.Pull(task, version, file); });
+             const std::filesystem::path& file, bool latest) {
+            const PulledActor pulled =
+                WithoutGil([&] { return self.Pull(task, version, file, latest); });
             return nb::make_tuple(pulled.version, pulled.reason,
                                   nb::bytes(pulled.file.data(), pulled.file.size()));
           },
-          nb::arg(), nb::arg().none(), nb::arg());
+          nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
 }
 
 }  // namespace nudge::python

@@ -160,7 +160,8 @@ absl::StatusOr<std::int64_t> NumberOf(Connection& sql, EpisodeId episode) {
 absl::Status AddLabel(Connection& sql, TaskId task, const std::string& uid, const Label& label) {
   NUDGE_RETURN_IF_ERROR(
       sql.Run("INSERT INTO labels (episode, outcome, discarded)"
-              " SELECT id, ?, ? FROM episodes WHERE uid = ? AND task = ?",
+              " SELECT id, ?1, ?2 FROM episodes WHERE uid = ? AND task = ?"
+              " AND (?1 != verdict OR ?2 != discarded)",
               {label.outcome, label.discarded, uid, task}));
   return sql.changes() > 0 ? RaiseRevision(sql, task).status() : absl::OkStatus();
 }

@@ -44,6 +44,7 @@ struct Label {
   std::optional<bool> discarded;
 };
 
+// A label that the episode already has changes nothing.
 absl::Status AddLabel(Connection& sql, TaskId task, const std::string& uid, const Label& label);
 
 // One that has not ended and is not abandoned.

@@ -119,13 +119,13 @@ class EpisodeWriter {
 
  private:
   absl::Status Relabel(Outcome outcome) {
-    NUDGE_RETURN_IF_ERROR(
-        sql_.Run("UPDATE episodes SET outcome = ?1, reward = NULL WHERE id = ? AND outcome != ?1",
-                 {outcome, id_}));
-    if (sql_.changes() == 0) return absl::OkStatus();
+    NUDGE_ASSIGN_OR_RETURN(const auto stored,
+                           sql_.Integer("SELECT outcome FROM episodes WHERE id = ?", {id_}));
+    if (static_cast<Outcome>(stored) == outcome) return absl::OkStatus();
     ++result_.relabelled;
     result_.eventful = true;
-    return AddLabel(sql_, task_, result_.last_episode, {.outcome = outcome});
+    NUDGE_RETURN_IF_ERROR(AddLabel(sql_, task_, result_.last_episode, {.outcome = outcome}));
+    return sql_.Run("UPDATE episodes SET outcome = ?, reward = NULL WHERE id = ?", {outcome, id_});
   }
 
   void NoteGapBefore(const std::string& uid, std::int64_t index) {

@@ -329,6 +329,30 @@ WHEN old.discarded OR new.discarded OR old.lost_human_ticks != new.lost_human_ti
 END;
 INSERT INTO use_totals SELECT task, -1, sum(human_ticks) FROM episodes WHERE discarded GROUP BY task;
 INSERT INTO tick_uses SELECT episode, tick, error > 0.01 FROM targets WHERE control = 1;
+
+-- What a version had when its evaluation began, which compares only the episodes since.
+ALTER TABLE evaluations ADD episodes_before INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE evaluations ADD successes_before INTEGER NOT NULL DEFAULT 0;
+
+-- The sixth power of autonomy, also in billionths.
+ALTER TABLE episodes ADD near_autonomy INTEGER
+  AS (CAST(autonomy / 1e9 * autonomy / 1e9 * autonomy / 1e9 * autonomy / 1e9 * autonomy / 1e9
+           * autonomy AS INTEGER));
+ALTER TABLE evidence ADD near_autonomy INTEGER NOT NULL DEFAULT 0;
+UPDATE evidence SET near_autonomy = summed.total
+FROM (SELECT task, version, sum(near_autonomy) AS total FROM episodes WHERE judged
+      GROUP BY task, version) AS summed
+WHERE summed.task = evidence.task AND summed.version = evidence.checksum;
+DROP TRIGGER update_evidence;
+CREATE TRIGGER update_evidence AFTER UPDATE ON episodes WHEN old.judged OR new.judged BEGIN
+  UPDATE evidence SET episodes = episodes - 1, successes = successes - old.succeeded,
+    autonomy = autonomy - old.autonomy, near_autonomy = near_autonomy - old.near_autonomy
+  WHERE old.judged AND task = old.task AND checksum = old.version;
+  INSERT INTO evidence
+  SELECT new.task, new.version, 1, new.succeeded, new.autonomy, new.near_autonomy WHERE new.judged
+  ON CONFLICT DO UPDATE SET episodes = episodes + 1, successes = successes + excluded.successes,
+    autonomy = autonomy + excluded.autonomy, near_autonomy = near_autonomy + excluded.near_autonomy;
+END;
 )sql"};
 
 }  // namespace

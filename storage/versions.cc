@@ -17,13 +17,14 @@ absl::Status AddVersion(Connection& sql, TaskId task, const VersionSummary& vers
 absl::StatusOr<std::vector<VersionSummary>> ListVersions(Connection& sql, TaskId task) {
   return sql.List(
       "SELECT number, origin, checksum, parent, targets_seen, episodes_seen, episodes, successes,"
-      " autonomy * 1e-9 / episodes, length(file) = 0"
+      " autonomy * 1e-9 / episodes, length(file) = 0, near_autonomy * 1e-9 / episodes"
       " FROM versions LEFT JOIN evidence USING (task, checksum) WHERE task = ? ORDER BY number",
       {task}, [&](Row& row) {
         VersionSummary version = {row.Integer(), row.Bytes(),   row.Bytes(),   row.Integer(),
                                   row.Integer(), row.Integer(), row.Integer(), row.Integer()};
         version.autonomy = row.Real();
         version.pruned = row.Integer() != 0 || sql.health().IsSetAside(task, version.number);
+        version.near_autonomy = row.Real();
         return version;
       });
 }
@@ -51,15 +52,20 @@ absl::StatusOr<std::int64_t> NextVersionNumber(Connection& sql, TaskId task) {
 absl::Status SetTrials(Connection& sql, TaskId task, const std::vector<Trial>& trials) {
   NUDGE_RETURN_IF_ERROR(sql.Run("DELETE FROM evaluations WHERE task = ?", {task}));
   for (const Trial& trial : trials) {
-    NUDGE_RETURN_IF_ERROR(sql.Run("INSERT OR REPLACE INTO evaluations VALUES (?, ?, ?, ?)",
-                                  {task, trial.version, trial.episodes, trial.failures}));
+    NUDGE_RETURN_IF_ERROR(sql.Run("INSERT OR REPLACE INTO evaluations VALUES (?, ?, ?, ?, ?, ?)",
+                                  {task, trial.version, trial.episodes, trial.failures,
+                                   trial.episodes_before, trial.successes_before}));
   }
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<Trial>> ListTrials(Connection& sql, TaskId task) {
-  return sql.List("SELECT version, episodes, failures FROM evaluations WHERE task = ?", {task},
-                  [](Row& row) { return Trial{row.Integer(), row.Integer(), row.Integer()}; });
+  return sql.List(
+      "SELECT version, episodes, failures, episodes_before, successes_before FROM evaluations "
+      "WHERE task = ?",
+      {task}, [](Row& row) {
+        return Trial{row.Integer(), row.Integer(), row.Integer(), row.Integer(), row.Integer()};
+      });
 }
 
 absl::StatusOr<std::string> ReadVersionFile(Connection& sql, const Task& task,

@@ -36,7 +36,9 @@ absl::Status MarkPulled(Connection& sql, TaskId task, std::int64_t number);
 struct Trial {
   std::int64_t version = 0;
   std::int64_t episodes = 0;
-  std::int64_t failures = 0;
+  std::int64_t failures = 0;         // 0 once another version has beaten it
+  std::int64_t episodes_before = 0;  // what it had when the evaluation began
+  std::int64_t successes_before = 0;
 };
 
 // Replaces the task's trials.

@@ -27,7 +27,7 @@ if(NUDGE_TOOLS)
   nudge_library(client_peer SOURCES support/client_peer.cc support/client_peer.h
     PUBLIC nudge::client PRIVATE nudge::transport)
   nudge_test(server_test
-    FILES server/units/*.cc LINK nudge::pipeline nudge::versions rapidcheck)
+    FILES server/units/*.cc LINK nudge::console nudge::pipeline nudge::versions rapidcheck)
   nudge_test(system_test
     FILES client/*.cc policy/worker/*.cc server/*.cc sim/*.cc storage/*.cc transport/*.cc support/rig.*
     LINK nudge::client_peer nudge::sim nudge::storage nudge::transport nudge_eigen rapidcheck)

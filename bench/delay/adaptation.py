@@ -44,7 +44,7 @@ def adapt(name: str, delay: int, seed: int) -> tuple[list[float], list[float]]:
                 robot.sync()
                 desk.wait(name)
                 robot.sync()
-        actor = nudge.Actor.load(desk.pull(name).file, seed=seed)
+        actor = nudge.Actor.load(desk.pull(name, latest=True).file, seed=seed)
     task = Task(frozen.world, frozen.bundle, MAX_TICKS, (-1, 1))
     layouts = range(1000 * seed + 500, 1000 * seed + 500 + SCORED_EPISODES)
     return (

@@ -86,7 +86,7 @@ class Commands {
     start->add_option("--learn-from", learn_from_, "SFT, Q-learning, or one after the other")
         ->check(CLI::IsMember({"corrections", "reward", "both"}))
         ->capture_default_str();
-    OnTask(group, "stop", "Stop learning; robots go to the pinned or best-evidenced version",
+    OnTask(group, "stop", "Stop learning; robots go to the pinned or best proven version",
            [this] { return Show(Server().StopSession(task_)); });
     OnTask(group, "status", "Show a task", [this] { return Show(Server().Status(task_)); });
     OnTask(group, "watch", "Show a task whenever it changes, until its session stops", [this] {
@@ -112,7 +112,7 @@ class Commands {
     CLI::App* compare =
         OnTask(group, "evaluate", "Compare versions, with learning paused", evaluate);
     compare->add_option("N", evaluation_.versions,
-                        "Up to three; by default the best-evidenced, version 0 and zero noise");
+                        "Up to three; by default the best learned one, version 0 and zero noise");
     CLI::App* search =
         OnTask(group, "search", "Try constant noises, with learning paused", evaluate);
     search->add_option("--tickets", evaluation_.tickets, "How many to try")
@@ -142,9 +142,11 @@ class Commands {
     OnTask(group, "list", "Show a task's versions and how they did",
            [this] { return Show(Server().ListVersions(task_)); });
     CLI::App* pull = OnTask(group, "pull", "Save a version as an actor file", [this] {
-      return Show(Server().Pull(task_, version_, output_), output_);
+      return Show(Server().Pull(task_, version_, output_, latest_), output_);
     });
-    pull->add_option("--version", version_, "By default the pinned, else the best-evidenced");
+    pull->add_option("--version", version_, "By default the one that robots run outside a session");
+    pull->add_flag("--latest", latest_,
+                   "The newest learned version, even if it has not been tried");
     pull->add_option("--output", output_, "The file to write")->required();
     OnTask(group, "pin", "Make robots run one version",
            [this] { return Show(Server().Pin(task_, *version_)); })
@@ -215,6 +217,7 @@ class Commands {
   PedalOptions pedal_;
   bool list_ = false;
   bool yes_ = false;
+  bool latest_ = false;
 };
 
 }  // namespace

@@ -73,9 +73,14 @@ class Operator:
     def list_versions(self, task: str) -> list[VersionSummary]:
         return parse(list[VersionSummary], self._native.list_versions(task))
 
-    def pull(self, task: str, version: int | None = None, output: PathLike = "") -> PulledActor:
-        """By default the pinned version, else the best-evidenced."""
-        return PulledActor(*self._native.pull(task, version, output))
+    def pull(
+        self, task: str, version: int | None = None, output: PathLike = "", *, latest: bool = False
+    ) -> PulledActor:
+        """By default the version that robots run outside a session.
+
+        With `latest` it is the newest learned one, even if that has not been tried.
+        """
+        return PulledActor(*self._native.pull(task, version, output, latest))
 
     def pin(self, task: str, version: int) -> SessionStatus:
         """Robots run a pinned version, in and out of sessions, while learning goes on."""

@@ -15,8 +15,8 @@ std::span<const nudge::console::Asset> nudge::console::Assets() {
 ]])
 
 nudge_library(console OPTIMIZE 0 ALSO ${CMAKE_CURRENT_BINARY_DIR}/assets.cc
-  PUBLIC nudge::server nudge::transport
-  PRIVATE nudge::versions OpenSSL::SSL ${PROMETHEUS_LIBRARY} spdlog::spdlog
+  PUBLIC nudge::versions nudge::server nudge::transport
+  PRIVATE OpenSSL::SSL ${PROMETHEUS_LIBRARY} spdlog::spdlog
   HEADERS nlohmann_json::nlohmann_json)
 target_include_directories(nudge_console SYSTEM PRIVATE
   ${HTTPLIB_INCLUDE_DIR} ${PROMETHEUS_INCLUDE_DIR})

@@ -162,7 +162,7 @@ std::string FileName(const std::string& task, std::int64_t version) {
 absl::StatusOr<Response> Pull(Operations& operations, const std::string& task, Fields& fields) {
   const auto version = fields.Take<std::int64_t>("version");
   NUDGE_RETURN_IF_ERROR(fields.Finish());
-  NUDGE_ASSIGN_OR_RETURN(PulledActor pulled, operations.PullActor(task, version));
+  NUDGE_ASSIGN_OR_RETURN(PulledActor pulled, operations.PullActor(task, {version}));
   return Response{
       "application/octet-stream",
       std::move(pulled.file),

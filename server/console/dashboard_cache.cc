@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "server/versions/choice.h"
-#include "server/versions/evidence.h"
+#include "server/versions/sequential.h"
 #include "storage/versions.h"
 
 namespace nudge::console {
@@ -65,7 +65,7 @@ absl::Status DashboardCache::TaskCache::Update(Connection& sql, storage::TaskId 
 
   auto fresh = std::make_shared<Digest>();
   NUDGE_ASSIGN_OR_RETURN(fresh->versions, storage::ListVersions(sql, task));
-  NUDGE_ASSIGN_OR_RETURN(fresh->best, BestVersion(sql, task));
+  NUDGE_ASSIGN_OR_RETURN(fresh->best, DeployedVersion(sql, task));
   AddIntervals(fresh->versions);
   fresh->curve = DrawCurve(index.entries(), fresh->versions);
   fresh->findings = Findings::Of(index.entries(), fresh->versions);

@@ -40,7 +40,7 @@ struct EpisodeRow {
 struct View {
   SessionStatus status;
   std::shared_ptr<const Digest> digest;
-  std::int64_t chosen = 0;  // the pinned version, else the best-evidenced
+  std::int64_t chosen = 0;  // the pinned version, else the deployed one
   Answer trend;
   Answer stop;
   std::vector<Presence> robots;

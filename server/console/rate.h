@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "server/versions/sequential.h"
 #include "storage/episode_index.h"
 
 namespace nudge::console {
@@ -12,20 +13,14 @@ struct Interval {
 };
 
 // How some episodes went.
-struct Rate {
+struct Rate : Tally {
   void Add(const storage::IndexedEpisode& episode);
 
   // The 95% interval of unaided success, the same as a version's.
   Interval interval() const;
 
-  std::int64_t episodes = 0;
-  std::int64_t successes = 0;  // with no takeover
   std::int64_t ticks = 0;
   std::int64_t human_ticks = 0;
 };
-
-// The chance that `higher` would hold so many of the successes of both, or more, if both had one
-// success rate. This is Fisher's exact test, which holds even for a couple of episodes.
-double ChanceOfLead(const Rate& higher, const Rate& lower);
 
 }  // namespace nudge::console

@@ -1,5 +1,6 @@
 #include "server/console/verdict.h"
 
+#include <algorithm>
 #include <cmath>
 #include <ranges>
 
@@ -9,17 +10,18 @@
 namespace nudge::console {
 namespace {
 
-// As many as an evaluation gives each version. Among thousands of versions with fewer, some will
-// have been lucky.
 constexpr std::int64_t kWindow = 30;
 constexpr std::int64_t kOwnWindow = 100;
 
-// One side of 95%.
-constexpr double kChance = 0.025;
+// Among thousands of versions with fewer episodes of their own, some will have been lucky.
+constexpr std::int64_t kFewestOwn = 20;
 
-bool Beats(const Rate& higher, const Rate& lower) { return ChanceOfLead(higher, lower) < kChance; }
+// How many windows of this size the episodes have begun.
+std::int64_t WindowNumber(std::int64_t episodes, std::int64_t size) {
+  return std::max<std::int64_t>(1, (episodes + size - 1) / size);
+}
 
-std::string Tally(const Rate& rate) { return absl::StrCat(rate.successes, " of ", rate.episodes); }
+std::string Count(const Rate& rate) { return absl::StrCat(rate.successes, " of ", rate.episodes); }
 
 // Rounded outwards, so that a bound never seems to meet a goal that it misses.
 std::string Range(const Rate& rate) {
@@ -32,7 +34,7 @@ std::string Range(const Rate& rate) {
 std::optional<std::int64_t> Proven(const Findings& findings, double goal, std::int64_t chosen) {
   std::optional<std::int64_t> proven;
   for (const auto& [version, tried] : findings.well_tried) {
-    if (tried.rate.interval().low >= goal && proven != chosen) proven = version;
+    if (ShownAbove(tried.rate, goal, tried.window) && proven != chosen) proven = version;
   }
   return proven;
 }
@@ -41,7 +43,7 @@ std::optional<std::int64_t> Proven(const Findings& findings, double goal, std::i
 std::string NewestTried(const Findings& findings) {
   for (const auto& [version, tried] : std::views::reverse(findings.well_tried)) {
     if (!tried.learned) continue;
-    return absl::StrCat(" Version ", version, " has ", Tally(tried.rate), " (", Range(tried.rate),
+    return absl::StrCat(" Version ", version, " has ", Count(tried.rate), " (", Range(tried.rate),
                         ").");
   }
   return "";
@@ -53,24 +55,28 @@ Findings Findings::Of(std::span<const storage::IndexedEpisode> episodes,
                       std::span<const VersionSummary> versions) {
   Findings findings;
   std::vector<Rate> own(versions.size());
+  std::int64_t learned_episodes = 0;
   for (const storage::IndexedEpisode& episode : std::views::reverse(episodes)) {
     if (!episode.counts || episode.version < 0 || episode.version >= std::ssize(own)) continue;
     if (own[episode.version].episodes < kOwnWindow) own[episode.version].Add(episode);
+    learned_episodes += RanLearned(episode, versions);
     if (findings.earlier.episodes < kWindow && RanLearned(episode, versions)) {
       (findings.recent.episodes < kWindow ? findings.recent : findings.earlier).Add(episode);
     }
   }
+  findings.window = WindowNumber(learned_episodes, kWindow);
   if (!own.empty()) findings.untouched = own.front();
   for (std::int64_t number = 0; number < std::ssize(own); ++number) {
-    if (own[number].episodes >= kWindow && !versions[number].pruned) {
-      findings.well_tried[number] = {own[number], IsLearned(versions[number])};
+    if (own[number].episodes >= kFewestOwn && !versions[number].pruned) {
+      findings.well_tried[number] = {own[number], IsLearned(versions[number]),
+                                     WindowNumber(versions[number].episodes, kOwnWindow)};
     }
   }
   return findings;
 }
 
 Answer IsItGettingBetter(const Findings& findings) {
-  const auto& [recent, earlier, untouched, well_tried] = findings;
+  const auto& [recent, earlier, untouched, window, well_tried] = findings;
   if (recent.episodes == 0) {
     return {"unclear", "Too early to say", "No learned version has finished an episode yet."};
   }
@@ -80,18 +86,18 @@ Answer IsItGettingBetter(const Findings& findings) {
   const std::string against =
       untouched.episodes == 0
           ? lately + ". The untouched policy has not been tried."
-          : absl::StrCat(lately, ", and the untouched policy in ", Tally(untouched), ".");
-  if (Beats(untouched, recent)) return {"worse", "Worse than untouched", against};
-  if (Beats(earlier, recent)) {
-    return {"slipping", "Slipping", absl::StrCat(lately, ", down from ", Tally(earlier), ".")};
+          : absl::StrCat(lately, ", and the untouched policy in ", Count(untouched), ".");
+  if (ShownHigher(untouched, recent, window)) return {"worse", "Worse than untouched", against};
+  if (ShownHigher(earlier, recent, window)) {
+    return {"slipping", "Slipping", absl::StrCat(lately, ", down from ", Count(earlier), ".")};
   }
-  const bool rising = Beats(recent, earlier);
-  if (Beats(recent, untouched)) {
+  const bool rising = ShownHigher(recent, earlier, window);
+  if (ShownHigher(recent, untouched, window)) {
     return {"better", rising ? "Better, and rising" : "Better than untouched", against};
   }
   if (rising) {
     return {"unclear", "Rising",
-            absl::StrCat(lately, ", up from ", Tally(earlier),
+            absl::StrCat(lately, ", up from ", Count(earlier),
                          ". They have not been shown to beat the untouched policy.")};
   }
   return {"unclear", "Cannot tell yet",
@@ -108,15 +114,15 @@ Answer MayIStop(const Findings& findings, double goal, std::int64_t chosen,
   }
   const std::string aim = absl::StrFormat("%g%%", 100 * goal);
   const Rate& recent = findings.recent;
-  const bool falls_short = recent.interval().high < goal;
+  const bool falls_short = ShownBelow(recent, goal, findings.window);
   if (const auto proven = Proven(findings, goal, chosen)) {
-    const auto& [rate, learned] = findings.well_tried.at(*proven);
+    const auto& [rate, learned, window] = findings.well_tried.at(*proven);
     const std::string proof =
         absl::StrCat("Version ", *proven, " succeeded unaided in ", rate.successes, " of its last ",
                      rate.episodes, " episodes (", Range(rate), ")");
     if (falls_short && learned) {
       return {"evaluate", "Evaluate again",
-              absl::StrCat(proof, ", but lately learned versions have managed ", Tally(recent),
+              absl::StrCat(proof, ", but lately learned versions have managed ", Count(recent),
                            ". The scene may have changed."),
               proven};
     }
@@ -133,7 +139,8 @@ Answer MayIStop(const Findings& findings, double goal, std::int64_t chosen,
   if (promising) {
     return {"evaluate", "Evaluate first",
             absl::StrCat(lately, ", but no one version has been shown to reach ", aim,
-                         " in episodes of its own.", NewestTried(findings))};
+                         " in episodes of its own.", NewestTried(findings),
+                         " Evaluating one version alone gives it the most episodes.")};
   }
   return {"no", "Not yet",
           absl::StrCat(lately, falls_short ? ", which is short of " : ", which leaves doubt about ",

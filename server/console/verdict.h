@@ -19,11 +19,13 @@ struct Findings {
   struct Tried {
     Rate rate;
     bool learned = false;
+    std::int64_t window = 1;  // as in server/versions/sequential.h
   };
 
   Rate recent;                               // learned versions, together
   Rate earlier;                              // the same, just before those
   Rate untouched;                            // version 0
+  std::int64_t window = 1;                   // that of `recent`
   std::map<std::int64_t, Tried> well_tried;  // versions with weights and enough episodes
 };
 

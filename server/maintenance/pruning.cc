@@ -4,10 +4,8 @@
 
 #include <algorithm>
 #include <chrono>
-#include <set>
 
-#include "server/versions/choice.h"
-#include "server/versions/evidence.h"
+#include "server/versions/rule.h"
 #include "storage/removal.h"
 #include "storage/versions.h"
 
@@ -37,11 +35,9 @@ absl::StatusOr<std::vector<std::int64_t>> SpareVersions(Connection& sql, const T
   NUDGE_ASSIGN_OR_RETURN(auto old, storage::ListOldVersions(sql, task.id));
   if (old.empty()) return old;
   NUDGE_ASSIGN_OR_RETURN(const auto versions, storage::ListVersions(sql, task.id));
-  NUDGE_ASSIGN_OR_RETURN(const std::int64_t best, BestVersion(sql, task.id));
-  std::set<std::int64_t> kept = {best};
-  for (const Evidence& pool : Pools(versions)) kept.insert(pool.version);
+  const std::vector<std::int64_t> kept = ChooseWorthKeeping(versions);
   std::erase_if(old, [&](std::int64_t number) {
-    return kept.contains(number) || !IsLearned(versions.at(number));
+    return std::ranges::count(kept, number) > 0 || !IsLearned(versions.at(number));
   });
   return old;
 }

@@ -148,13 +148,13 @@ void Pipeline::AnnounceProblems(const Task& task) {
 absl::Status Pipeline::Wait(const Task& task, const std::function<bool()>& cancelled) {
   NUDGE_RETURN_IF_ERROR(maintenance_.AbandonOrphans(task));
   NUDGE_RETURN_IF_ERROR(WaitUntil([&]() -> absl::StatusOr<bool> {
+    // A label retrains the actor even without a session, and that round may be half done.
+    const bool busy = inversion_.IsBusy(task) || learning_.IsBusy(task);
     NUDGE_ASSIGN_OR_RETURN(
         const bool done, database_.Read([&](storage::Connection& sql) -> absl::StatusOr<bool> {
           NUDGE_ASSIGN_OR_RETURN(const auto pending, Pending(sql, task));
           NUDGE_ASSIGN_OR_RETURN(const auto state, storage::ReadTaskState(sql, task.id));
-          if (pending == 0 || state.session) return pending == 0;
-          NUDGE_ASSIGN_OR_RETURN(const bool retraining, MustRetrain(sql, task));
-          if (retraining) return false;
+          if (pending == 0 || state.session || busy) return pending == 0;
           return absl::FailedPreconditionError(absl::StrCat(
               "task '", task.name, "' has data to learn from but no session; start one first"));
         }));

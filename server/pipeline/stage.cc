@@ -32,6 +32,11 @@ void Stage::Wake(const Task& task) {
   if (!running_.contains(&task)) woken_.notify_one();
 }
 
+bool Stage::IsBusy(const Task& task) const {
+  const Lock lock(mutex_);
+  return running_.contains(&task) || std::ranges::count(queue_, &task) > 0;
+}
+
 absl::Status Stage::Problem(const Task& task) const {
   const Lock lock(mutex_);
   const auto found = failures_.find(&task);

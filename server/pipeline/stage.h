@@ -27,6 +27,9 @@ class Stage {
 
   void Wake(const Task& task);
 
+  // Whether the task is having a turn or waiting for one.
+  bool IsBusy(const Task& task) const;
+
   // Why the task's last turn failed; OK if it did not.
   absl::Status Problem(const Task& task) const;
 

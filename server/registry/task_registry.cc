@@ -12,6 +12,7 @@
 #include "domain/validation.h"
 #include "server/tasks/task_name.h"
 #include "server/versions/choice.h"
+#include "server/versions/evaluation.h"
 #include "server/versions/publishing.h"
 #include "storage/versions.h"
 
@@ -94,6 +95,12 @@ absl::StatusOr<std::shared_ptr<const Directive>> TaskRegistry::Derive(
     const Task& task, const std::shared_ptr<const Directive>& current) {
   // On a full disk a start must go on, and this is tried again before the task learns.
   StoreShapes(database_, task).IgnoreError();
+  const auto evaluation =
+      database_.Read([&](storage::Connection& sql) { return ReadEvaluation(sql, task.id); });
+  if (evaluation.ok() && evaluation->newly_beaten) {
+    database_.Write([&](storage::Connection& sql) { return DropBeatenVersions(sql, task.id); })
+        .IgnoreError();
+  }
   while (true) {
     std::int64_t version = 0;
     auto directive = DeriveOnce(task, current, version);

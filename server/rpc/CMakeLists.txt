@@ -1,3 +1,3 @@
 nudge_library(rpc OPTIMIZE 1
-  PUBLIC nudge::pipeline
-  PRIVATE nudge::transport nudge::versions spdlog::spdlog)
+  PUBLIC nudge::versions nudge::pipeline
+  PRIVATE nudge::transport spdlog::spdlog)

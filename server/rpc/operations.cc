@@ -9,10 +9,9 @@
 #include "server/maintenance/background.h"
 #include "server/maintenance/pruning.h"
 #include "server/tasks/task_name.h"
-#include "server/versions/choice.h"
 #include "server/versions/evaluation.h"
-#include "server/versions/evidence.h"
 #include "server/versions/publishing.h"
+#include "server/versions/sequential.h"
 #include "storage/backup.h"
 #include "storage/removal.h"
 #include "storage/versions.h"
@@ -253,11 +252,11 @@ absl::StatusOr<std::vector<VersionSummary>> Operations::ListVersions(const std::
 }
 
 absl::StatusOr<PulledActor> Operations::PullActor(const std::string& name,
-                                                  std::optional<std::int64_t> version) {
+                                                  const PullRequest& request) {
   NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
-  if (!version) pipeline_.WaitForRetraining(*task, kRetrainingPatience);
+  if (request.latest) pipeline_.WaitForRetraining(*task, kRetrainingPatience);
   NUDGE_ASSIGN_OR_RETURN(PulledActor pulled, database_.Read([&](Connection& sql) {
-    return VersionToPull(sql, *task, version);
+    return VersionToPull(sql, *task, request);
   }));
   // A full disk must not keep anyone from their actor.
   database_

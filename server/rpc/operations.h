@@ -9,6 +9,7 @@
 
 #include "domain/reports.h"
 #include "server/pipeline/pipeline.h"
+#include "server/versions/choice.h"
 #include "storage/episodes.h"
 #include "storage/ingest.h"
 
@@ -41,8 +42,7 @@ class Operations {
                                               const storage::Label& label);
 
   absl::StatusOr<std::vector<VersionSummary>> ListVersions(const std::string& name);
-  absl::StatusOr<PulledActor> PullActor(const std::string& name,
-                                        std::optional<std::int64_t> version);
+  absl::StatusOr<PulledActor> PullActor(const std::string& name, const PullRequest& request);
   absl::StatusOr<SessionStatus> PinVersion(const std::string& name,
                                            std::optional<std::int64_t> version);
 

@@ -123,7 +123,8 @@ class OperatorService final : public v1::OperatorService::Service {
 
   grpc::Status PullActor(Context*, const v1::VersionRequest* request,
                          v1::PulledActor* reply) override {
-    return Reply(operations_.PullActor(request->task(), VersionOf(*request)), reply);
+    return Reply(operations_.PullActor(request->task(), {VersionOf(*request), request->latest()}),
+                 reply);
   }
 
   grpc::Status PinVersion(Context*, const v1::VersionRequest* request,

@@ -1,3 +1,3 @@
-nudge_library(versions OPTIMIZE 1
+nudge_library(versions OPTIMIZE 2
   PUBLIC nudge::tasks
   PRIVATE nudge::actor)

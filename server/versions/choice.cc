@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <ranges>
 
+#include "absl/strings/str_format.h"
 #include "actor/actor.h"
 #include "server/versions/evaluation.h"
-#include "server/versions/evidence.h"
+#include "server/versions/rule.h"
 #include "storage/versions.h"
 
 namespace nudge {
@@ -13,60 +14,50 @@ namespace {
 
 using storage::Connection;
 
-constexpr const char* kRelabelled = "an episode that was since discarded or relabelled";
-
-// Oldest first, as server/versions/evidence.h takes them. A learned version with no weights stays,
-// since its episodes are evidence about its neighbours.
 absl::StatusOr<std::vector<VersionSummary>> ListChoices(Connection& sql, storage::TaskId task) {
   NUDGE_ASSIGN_OR_RETURN(auto versions, storage::ListVersions(sql, task));
-  std::erase_if(versions, [](const VersionSummary& version) {
-    return version.pruned && version.number > 0 && !IsLearned(version);
-  });
   if (versions.empty()) return absl::DataLossError("the task's versions are missing");
   return versions;
 }
 
-// Pruning keeps the head of each pool, but new episodes move the pools' bounds, and a file can be
-// damaged. The next newer neighbour then stands in, else the next older, else version 0.
-std::int64_t WithWeights(std::span<const VersionSummary> versions, std::int64_t chosen) {
-  std::int64_t stand_in = 0;
-  for (const VersionSummary& version : std::views::reverse(versions)) {
-    if (version.number == chosen && !version.pruned) return chosen;
-    if (!IsLearned(version)) continue;
-    if (!version.pruned && (version.number > chosen || stand_in == 0)) stand_in = version.number;
-    if (version.number <= chosen && (stand_in != 0 || IsRestart(version))) break;
-  }
-  return chosen == 0 ? 0 : stand_in;
+std::string DescribeEpisodes(const VersionSummary& version) {
+  if (version.episodes == 0) return "has not been tried";
+  return absl::StrFormat("succeeded unaided in %d of its %d episode%s", version.successes,
+                         version.episodes, version.episodes == 1 ? "" : "s");
 }
 
-Evidence BestOf(std::span<const VersionSummary> versions) {
-  Evidence best = BestEvidenced(versions);
-  best.version = WithWeights(versions, best.version);
-  return best;
+PulledActor ExplainDeployment(std::span<const VersionSummary> versions) {
+  const Deployment best = ChooseDeployment(versions);
+  std::string reason = "it is the frozen policy, and no other version has been shown to do better";
+  if (best.version != 0) {
+    reason = absl::StrFormat(
+        "it %s, and its estimated success rate is %.0f%% against the frozen policy's %.0f%%",
+        DescribeEpisodes(versions[best.version]), 100 * best.estimate, 100 * best.frozen_estimate);
+  }
+  const bool learning_succeeded = std::ranges::any_of(versions, [](const VersionSummary& version) {
+    return IsLearned(version) && version.successes > 0;
+  });
+  if (ChooseLatest(versions) != 0 && !learning_succeeded) {
+    reason +=
+        "; no learned version has succeeded unaided yet, so run some episodes without taking over, "
+        "or pull with --latest";
+  }
+  return {best.version, reason};
 }
 
-absl::StatusOr<PulledActor> BestToPull(Connection& sql, storage::TaskId task, bool relabelled) {
-  NUDGE_ASSIGN_OR_RETURN(auto versions, ListChoices(sql, task));
-  if (relabelled) std::erase_if(versions, IsLearned);
-  const Evidence best = BestOf(versions);
-  if (relabelled) {
-    return PulledActor{best.version, absl::StrCat("the learned versions have seen ", kRelabelled,
-                                                  ", and none has been trained anew yet")};
+PulledActor Explain(std::span<const VersionSummary> versions, const PullRequest& request,
+                    std::optional<std::int64_t> pinned) {
+  if (request.version) return {*request.version, "it was asked for"};
+  if (request.latest) {
+    const std::int64_t latest = ChooseLatest(versions);
+    if (latest == 0) return {0, "it is the frozen policy, since nothing has been learned yet"};
+    return {latest, "it is the latest learned version, and " + DescribeEpisodes(versions[latest])};
   }
-  if (best.episodes == 0) {
-    return PulledActor{best.version, "it is the latest, and has not been tried"};
-  }
-  return PulledActor{
-      best.version,
-      absl::StrCat(best.successes > 0 ? "it has the best evidence" : "nothing has done better",
-                   ", with ", best.successes, " unaided successes in ", best.episodes,
-                   " episodes of it and any close neighbours")};
+  return pinned ? PulledActor{*pinned, "it is pinned"} : ExplainDeployment(versions);
 }
 
 // Whether it was learned before the learner last started anew, or before it now must.
-absl::StatusOr<bool> IsSuperseded(Connection& sql, storage::TaskId task, std::int64_t number,
-                                  bool relabelled) {
-  NUDGE_ASSIGN_OR_RETURN(const auto versions, storage::ListVersions(sql, task));
+bool IsSuperseded(std::span<const VersionSummary> versions, std::int64_t number, bool relabelled) {
   for (const VersionSummary& version : std::views::reverse(versions)) {
     if (!IsLearned(version)) continue;
     if (version.number == number) return relabelled;
@@ -77,9 +68,9 @@ absl::StatusOr<bool> IsSuperseded(Connection& sql, storage::TaskId task, std::in
 
 }  // namespace
 
-absl::StatusOr<std::int64_t> BestVersion(Connection& sql, storage::TaskId task) {
+absl::StatusOr<std::int64_t> DeployedVersion(Connection& sql, storage::TaskId task) {
   NUDGE_ASSIGN_OR_RETURN(const auto versions, ListChoices(sql, task));
-  return BestOf(versions).version;
+  return ChooseDeployment(versions).version;
 }
 
 absl::StatusOr<std::optional<std::int64_t>> VersionToRun(Connection& sql, storage::TaskId task,
@@ -89,31 +80,28 @@ absl::StatusOr<std::optional<std::int64_t>> VersionToRun(Connection& sql, storag
   NUDGE_ASSIGN_OR_RETURN(const EvaluationProgress evaluation, ReadEvaluation(sql, task));
   if (evaluation.episodes_left > 0) return evaluation.next;
   NUDGE_ASSIGN_OR_RETURN(const auto versions, ListChoices(sql, task));
-  if (state.session) {
-    NUDGE_ASSIGN_OR_RETURN(const auto running, storage::RunningVersions(sql, task));
-    const auto next = NextToRun(versions, running);
-    return next ? WithWeights(versions, *next) : next;
-  }
-  const Evidence best = BestOf(versions);
-  return best.successes > 0 ? best.version : 0;
+  if (!state.session) return ChooseDeployment(versions).version;
+  NUDGE_ASSIGN_OR_RETURN(const auto running, storage::RunningVersions(sql, task));
+  return ChooseNextToRun(versions, running);
 }
 
 absl::StatusOr<PulledActor> VersionToPull(Connection& sql, const Task& task,
-                                          std::optional<std::int64_t> asked) {
+                                          const PullRequest& request) {
+  if (request.version && request.latest)
+    return Invalid("a pull takes either a version or the latest, not both");
   NUDGE_ASSIGN_OR_RETURN(const storage::TaskState state, storage::ReadTaskState(sql, task.id));
   NUDGE_ASSIGN_OR_RETURN(const bool relabelled, storage::LearnedFromRelabelled(sql, task.id));
-  if (const auto number = asked ? asked : state.pinned) {
-    NUDGE_ASSIGN_OR_RETURN(CheckedVersion checked, ReadVersion(sql, task, *number));
-    NUDGE_ASSIGN_OR_RETURN(const bool superseded, IsSuperseded(sql, task.id, *number, relabelled));
-    std::string reason = asked ? "it was asked for" : "it is pinned";
-    if (superseded) absl::StrAppend(&reason, ", though it may have learned from ", kRelabelled);
-    return PulledActor{*number, std::move(reason), std::move(checked.file)};
-  }
+  const bool named = request.version || (state.pinned && !request.latest);
   while (true) {
-    NUDGE_ASSIGN_OR_RETURN(PulledActor pulled, BestToPull(sql, task.id, relabelled));
+    NUDGE_ASSIGN_OR_RETURN(const auto versions, ListChoices(sql, task.id));
+    PulledActor pulled = Explain(versions, request, state.pinned);
     auto checked = ReadVersion(sql, task, pulled.version);
-    if (!checked.ok() && sql.health().IsSetAside(task.id, pulled.version)) continue;
+    if (!checked.ok() && !named && sql.health().IsSetAside(task.id, pulled.version)) continue;
     NUDGE_RETURN_IF_ERROR(checked.status());
+    if (IsSuperseded(versions, pulled.version, relabelled)) {
+      pulled.reason +=
+          ", though it may have learned from an episode that was since discarded or relabelled";
+    }
     pulled.file = std::move(checked->file);
     return pulled;
   }

@@ -9,20 +9,24 @@
 
 namespace nudge {
 
-// The best-evidenced. Like every choice here, it falls only on a version that has weights.
-absl::StatusOr<std::int64_t> BestVersion(storage::Connection& sql, storage::TaskId task);
+// ChooseDeployment in server/versions/rule.h, which ignores a pin.
+absl::StatusOr<std::int64_t> DeployedVersion(storage::Connection& sql, storage::TaskId task);
 
-// The pinned version, else the next under evaluation, else the session's choice. Outside a session
-// it is the best-evidenced if that has ever succeeded unaided, else 0. Empty if it is zero noise,
+// The pinned version, else the next under evaluation, else the session's choice, else the deployed
+// one. Empty if it is zero noise,
 // and that is not a version yet.
 absl::StatusOr<std::optional<std::int64_t>> VersionToRun(storage::Connection& sql,
                                                          storage::TaskId task,
                                                          const storage::TaskState& state);
 
-// The one that is `asked` for, else the pinned, else the best-evidenced of those that have seen no
-// episode that was since discarded or relabelled.
+struct PullRequest {
+  std::optional<std::int64_t> version;
+  bool latest = false;  // the newest learned version, whether or not it has been tried
+};
+
+// By default the version that robots run outside a session.
 absl::StatusOr<PulledActor> VersionToPull(storage::Connection& sql, const Task& task,
-                                          std::optional<std::int64_t> asked);
+                                          const PullRequest& request);
 
 struct CheckedVersion {
   std::string checksum;

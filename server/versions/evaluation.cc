@@ -4,8 +4,9 @@
 #include <random>
 
 #include "actor/actor.h"
-#include "server/versions/choice.h"
 #include "server/versions/publishing.h"
+#include "server/versions/rule.h"
+#include "server/versions/sequential.h"
 #include "storage/versions.h"
 
 namespace nudge {
@@ -43,17 +44,38 @@ absl::StatusOr<std::vector<storage::Trial>> Candidates(storage::Connection& sql,
   }
   NUDGE_ASSIGN_OR_RETURN(const auto versions, storage::ListVersions(sql, task.id));
   if (request.versions.empty()) {
-    NUDGE_ASSIGN_OR_RETURN(const VersionSummary latest, storage::LatestLearned(sql, task.id));
-    NUDGE_ASSIGN_OR_RETURN(const std::int64_t best, BestVersion(sql, task.id));
-    numbers.insert(numbers.end(), {0, best == 0 || best == numbers[0] ? latest.number : best});
+    const std::int64_t best = ChooseDeployment(versions).version;
+    numbers.insert(numbers.end(),
+                   {0, best == 0 || best == numbers[0] ? ChooseLatest(versions) : best});
   }
   std::vector<storage::Trial> trials;
   for (const std::int64_t number : numbers) {
     NUDGE_RETURN_IF_ERROR(storage::ReadVersionFile(sql, task, number).status());
-    const std::int64_t until = versions.at(number).episodes + request.episodes;
-    trials.push_back({number, until, until});
+    const VersionSummary& version = versions.at(number);
+    const std::int64_t until = version.episodes + request.episodes;
+    trials.push_back({number, until, until, version.episodes, version.successes});
   }
   return trials;
+}
+
+// Marks the trials that another has now beaten, and says whether there were any.
+bool MarkBeaten(std::vector<storage::Trial>& trials, std::span<const VersionSummary> versions) {
+  const auto tally = [&](const storage::Trial& trial) {
+    const VersionSummary& version = versions[trial.version];
+    return Tally{version.episodes - trial.episodes_before,
+                 version.successes - trial.successes_before};
+  };
+  bool marked = false;
+  for (storage::Trial& trial : trials) {
+    const auto beats = [&](const storage::Trial& leader) {
+      return leader.failures > 0 &&
+             CanDrop(tally(trial), tally(leader), trial.episodes - trial.episodes_before);
+    };
+    if (trial.failures == 0 || std::ranges::none_of(trials, beats)) continue;
+    trial.failures = 0;
+    marked = true;
+  }
+  return marked;
 }
 
 }  // namespace
@@ -83,9 +105,12 @@ absl::Status StartEvaluation(storage::Connection& sql, const storage::Task& task
 
 absl::StatusOr<EvaluationProgress> ReadEvaluation(storage::Connection& sql, storage::TaskId task) {
   EvaluationProgress progress;
-  NUDGE_ASSIGN_OR_RETURN(const auto trials, storage::ListTrials(sql, task));
+  NUDGE_ASSIGN_OR_RETURN(auto trials, storage::ListTrials(sql, task));
   if (trials.empty()) return progress;
   NUDGE_ASSIGN_OR_RETURN(const auto versions, storage::ListVersions(sql, task));
+  progress.newly_beaten = MarkBeaten(trials, versions);
+  const auto beaten = std::ranges::count(trials, 0, &storage::Trial::failures);
+  if (beaten > 0 && beaten + 1 == std::ssize(trials)) return progress;
   std::int64_t most = 0;
   for (const storage::Trial& trial : trials) {
     const VersionSummary& version = versions.at(trial.version);
@@ -97,6 +122,12 @@ absl::StatusOr<EvaluationProgress> ReadEvaluation(storage::Connection& sql, stor
     most = std::max(most, left);
   }
   return progress;
+}
+
+absl::Status DropBeatenVersions(storage::Connection& sql, storage::TaskId task) {
+  NUDGE_ASSIGN_OR_RETURN(auto trials, storage::ListTrials(sql, task));
+  NUDGE_ASSIGN_OR_RETURN(const auto versions, storage::ListVersions(sql, task));
+  return MarkBeaten(trials, versions) ? storage::SetTrials(sql, task, trials) : absl::OkStatus();
 }
 
 }  // namespace nudge

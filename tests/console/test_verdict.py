@@ -28,9 +28,9 @@ def learning(first, wins, losses):
         (ran(0, 3, 27) + learning(1, 15, 15), "better", "no"),
         (ran(0, 20, 10) + learning(1, 5, 25), "worse", "no"),
         (ran(0, 0, 30) + learning(1, 30, 0) + learning(31, 15, 15), "slipping", "no"),
-        (ran(0, 0, 9) + ran(1, 29, 0), "better", "no"),
-        (ran(0, 0, 9) + ran(1, 28, 2), "better", "evaluate"),  # 79-98%
-        (ran(0, 0, 9) + ran(1, 29, 1), "better", "yes"),  # 83-99%
+        (ran(0, 0, 9) + ran(1, 19, 0), "better", "no"),
+        (ran(0, 0, 9) + ran(1, 29, 1), "better", "evaluate"),
+        (ran(0, 0, 9) + ran(1, 21, 0), "better", "yes"),
         (ran(0, 0, 9) + ran(1, 30, 0) + learning(2, 5, 25), "slipping", "evaluate"),
         (ran(0, 30, 0), "unclear", "yes"),
     ],
@@ -42,7 +42,7 @@ def test_the_verdict_claims_only_what_the_episodes_show(server, history, trend, 
 
 
 def test_the_verdict_follows_the_goal_the_pin_and_labels(server):
-    write_history(server, ran(0, 0, 9) + ran(1, 29, 1))
+    write_history(server, ran(0, 0, 9) + ran(1, 30, 0))
     assert look(server)["stop"]["headline"] == "Yes"
     assert look(server, goal=0.9)["stop"]["state"] == "evaluate"
     server.nudge("actor", "pin", "stack", 0)
@@ -52,7 +52,7 @@ def test_the_verdict_follows_the_goal_the_pin_and_labels(server):
     server.nudge("episode", "relabel", "stack", newest, "failure")
     server.nudge("session", "wait", "stack")  # a label retrains in the background
     view = look(server)
-    assert (view["recent"]["successes"], view["stop"]["state"]) == (28, "evaluate")
+    assert (view["recent"]["successes"], view["stop"]["state"]) == (29, "evaluate")
     server.nudge("episode", "discard", "stack", newest)
     server.nudge("session", "wait", "stack")
     listed = server.nudge("actor", "list", "stack")

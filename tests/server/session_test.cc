@@ -90,19 +90,18 @@ TEST_F(SessionTest, OutsideASessionEpisodesAreStoredAndLearnedLater) {
   EXPECT_NEAR(MeanAction(robot), 1, 0.1);
 }
 
-TEST_F(SessionTest, AfterASessionRobotsRunThePinnedElseTheBestEvidencedElseThePrior) {
+TEST_F(SessionTest, AfterASessionRobotsRunThePinnedElseTheDeployedVersion) {
   Robot robot = Connect();
   const auto learned = Teach(robot, 1).latest_version;
   EXPECT_EQ(Admin().StopSession("reach").running_version, 0);
-  EXPECT_EQ(Admin().Pull("reach").version, learned);
-  EXPECT_THAT(Admin().Pull("reach").reason, HasSubstr("has not been tried"));
 
   Admin().StartSession({"reach"});
+  Admin().Evaluate({"reach", {learned}, 3});
   robot.Sync();
   for (int i = 0; i < 3; ++i) Play(robot, "RpRp");
   robot.Sync();
   EXPECT_EQ(Admin().StopSession("reach").running_version, learned);
-  EXPECT_THAT(Admin().Pull("reach").reason, HasSubstr("3 unaided successes in 3 episodes"));
+  EXPECT_THAT(Admin().Pull("reach").reason, HasSubstr("unaided in 3 of its 3 episodes"));
   EXPECT_NEAR(MeanAction(robot), 1, 0.1);
 
   EXPECT_TRUE(Admin().Pin("reach", 0).pinned);
@@ -134,7 +133,7 @@ TEST_F(SessionTest, ADiscardedEpisodeStopsInfluencingTheActor) {
   const auto episodes = Admin().ListEpisodes("reach");
   const auto after = [&](int episode, bool discard) {
     Admin().Discard("reach", episodes.at(episode).id.substr(0, 12), discard);
-    Admin().Wait("reach");
+    Admin().Pin("reach", Admin().Wait("reach").latest_version);
     return MeanAction(robot);
   };
   EXPECT_NEAR(after(1, true), 1, 0.1);
@@ -142,13 +141,13 @@ TEST_F(SessionTest, ADiscardedEpisodeStopsInfluencingTheActor) {
   EXPECT_NEAR(after(1, false), -1, 0.1);
 }
 
-TEST_F(SessionTest, ADiscardOutsideASessionRetrainsWhatIsPulled) {
+TEST_F(SessionTest, ADiscardOutsideASessionRetrainsTheLatest) {
   Robot robot = Connect();
   Teach(robot, 1);
   const auto spoilt = Teach(robot, -1).latest_version;
   Admin().StopSession("reach");
   Admin().Discard("reach", Admin().ListEpisodes("reach").at(1).id);
-  const auto clean = Admin().Pull("reach").version;
+  const auto clean = Admin().Pull("reach", {}, {}, true).version;
   EXPECT_GT(clean, spoilt);
   EXPECT_EQ(Admin().Wait("reach").phase, "stopped");
   EXPECT_THAT(Admin().Pull("reach", spoilt).reason, HasSubstr("since discarded"));
@@ -157,14 +156,13 @@ TEST_F(SessionTest, ADiscardOutsideASessionRetrainsWhatIsPulled) {
   EXPECT_NEAR(MeanAction(robot), 1, 0.1);
 }
 
-TEST_F(SessionTest, WhileLearningIsPausedAPullAvoidsWhatSawADiscardedEpisode) {
+TEST_F(SessionTest, WhileLearningIsPausedAPullSaysThatTheLatestSawADiscardedEpisode) {
   Robot robot = Connect();
   Teach(robot, 1);
   Admin().Evaluate({.task = "reach"});
   Admin().Discard("reach", Admin().ListEpisodes("reach").at(0).id);
-  const PulledActor pulled = Admin().Pull("reach");
-  EXPECT_EQ(pulled.version, 0);
-  EXPECT_THAT(pulled.reason, HasSubstr("since discarded"));
+  EXPECT_EQ(Admin().Pull("reach").version, 0);
+  EXPECT_THAT(Admin().Pull("reach", {}, {}, true).reason, HasSubstr("since discarded"));
 }
 
 TEST_F(SessionTest, AnUnreachableCorrectionIsKeptAndCounted) {

@@ -92,7 +92,7 @@ def test_old_versions_lose_their_weights_unless_they_may_be_wanted(server, serve
     # Versions 20 and 19 make one pool that always succeeds, and 130 and 10 pools that never do.
     for version, episodes, won in ((130, 20, 0), (20, 5, 5), (19, 5, 5), (10, 20, 0)):
         sql(database, "INSERT INTO evidence VALUES (1, ?, ?, ?, 0)", version, episodes, won)
-    sql(database, "INSERT INTO evaluations VALUES (1, 7, 0, 0)")
+    sql(database, "INSERT INTO evaluations VALUES (1, 7, 0, 0, 0, 0)")
     server = serve()
     desk = nudge.Operator(server.address)
     best = desk.pull("stack")

@@ -90,7 +90,7 @@ function versionRow(version, { chosen, stop }) {
   const uses = [
     pinned && tag("wary", "pinned"),
     version.running && tag("accent", "running", "Robots adopt it at their next episode"),
-    number === chosen && !pinned && tag("plain", "best", "By its episodes and its neighbours'"),
+    number === chosen && !pinned && tag("plain", "deployed", "Robots run it outside a session"),
     number === stop.version && tag("good", "at goal"),
     pruned && tag("plain", "no weights"),
   ];
