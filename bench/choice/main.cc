@@ -39,15 +39,12 @@ Json Run(int sessions, unsigned seed) {
   const Rule rule = {[](auto versions) { return ChooseNextToRun(versions); },
                      [](auto versions) { return ChooseDeployment(versions).version; }};
   Json result = Measure(rule, sessions, seed);
-                               sessions, seed);
-                               const EvaluationFigures evaluation =
-                                   SimulateEvaluations(kEvaluationsPerSession * sessions, seed);
-                               result["evaluation_episodes"] = evaluation.episodes;
-                               result["evaluation_error"] = evaluation.error;
-                               result["fixed_test_episodes"] = evaluation.fixed_episodes;
-                               result["evaluation_episodes_ratio"] =
-                                   evaluation.episodes / evaluation.fixed_episodes;
-                               return result;
+  const EvaluationFigures evaluation = SimulateEvaluations(kEvaluationsPerSession * sessions, seed);
+  result["evaluation_episodes"] = evaluation.episodes;
+  result["evaluation_error"] = evaluation.error;
+  result["fixed_test_episodes"] = evaluation.fixed_episodes;
+  result["evaluation_episodes_ratio"] = evaluation.episodes / evaluation.fixed_episodes;
+  return result;
 }
 
 }  // namespace

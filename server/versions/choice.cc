@@ -31,7 +31,8 @@ PulledActor ExplainDeployment(std::span<const VersionSummary> versions) {
   std::string reason = "it is the frozen policy, and no other version has been shown to do better";
   if (best.version != 0) {
     reason = absl::StrFormat(
-        "it %s, and its estimated success rate is %.0f%% against the frozen policy's %.0f%%",
+        "it %s; from all episodes, its success rate is estimated at %.0f%% and the frozen policy's "
+        "at %.0f%%",
         DescribeEpisodes(versions[best.version]), 100 * best.estimate, 100 * best.frozen_estimate);
   }
   const bool learning_succeeded = std::ranges::any_of(versions, [](const VersionSummary& version) {

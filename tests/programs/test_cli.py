@@ -33,7 +33,10 @@ def test_import_learn_pull_and_apply(server, episodes, tmp_path):
     assert (status["episodes"], status["targets"], status["pending"]) == (2, ticks, 0)
 
     actor, noise = tmp_path / "actor", tmp_path / "noise"
-    pulled = server.nudge("actor", "pull", "stack", "--output", actor)
+    untried = server.nudge("actor", "pull", "stack", "--output", actor)
+    assert untried["version"] == 0
+    assert "--latest" in untried["reason"]
+    pulled = server.nudge("actor", "pull", "stack", "--latest", "--output", actor)
     assert pulled["version"] == status["latest_version"] > 0
     run("nudge", "actor", "apply", actor, "--input", episodes, "--output", noise)
     weights = load_file(actor)

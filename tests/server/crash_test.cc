@@ -74,6 +74,7 @@ TEST_F(CrashTest, ARestartCarriesOnWithTheSessionAndTheTrainedActor) {
   Play(latecomer, std::string(80, 'R'));
   latecomer.Sync();
   EXPECT_EQ(Admin().Wait("reach").phase, "q-learning");
+  Admin().Pin("reach", Admin().Status("reach").latest_version);
   EXPECT_NEAR(MeanAction(latecomer), 1, 0.2);
 }
 

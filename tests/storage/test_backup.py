@@ -50,8 +50,10 @@ def test_a_restored_server_is_as_it_was_and_learns_on(server, serve, backup):
     run("nudge", "restore", backup, "--data", server.data)
     server = serve()
     assert server.nudge("actor", "list", "stack") == before
-    assert teach(server)["episodes"] == 2
-    assert server.nudge("actor", "list", "stack")[len(before)]["parent"] > 0
+    status = teach(server)
+    assert status["episodes"] == 2
+    assert status["latest_version"] >= len(before)
+    assert server.nudge("actor", "list", "stack")[status["latest_version"]]["parent"] > 0
 
 
 def test_a_backup_copied_over_a_crashed_database_ignores_its_log(server, serve, backup):

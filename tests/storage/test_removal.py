@@ -89,9 +89,9 @@ def test_old_versions_lose_their_weights_unless_they_may_be_wanted(server, serve
         "WITH n(i) AS (SELECT 2 UNION SELECT i + 1 FROM n WHERE i < 130) INSERT INTO versions"
         " SELECT 1, i, i, origin, i - 1, 0, 0, made, file FROM n, versions WHERE number = 1",
     )
-    # Versions 20 and 19 make one pool that always succeeds, and 130 and 10 pools that never do.
+    # Versions 20 and 19 always succeed, and 130 and 10 never do.
     for version, episodes, won in ((130, 20, 0), (20, 5, 5), (19, 5, 5), (10, 20, 0)):
-        sql(database, "INSERT INTO evidence VALUES (1, ?, ?, ?, 0)", version, episodes, won)
+        sql(database, "INSERT INTO evidence VALUES (1, ?, ?, ?, 0, 0)", version, episodes, won)
     sql(database, "INSERT INTO evaluations VALUES (1, 7, 0, 0, 0, 0)")
     server = serve()
     desk = nudge.Operator(server.address)
@@ -103,7 +103,7 @@ def test_old_versions_lose_their_weights_unless_they_may_be_wanted(server, serve
 
     sql(database, "UPDATE versions SET made = made - 31 * 86400 WHERE number != 8")
     desk = nudge.Operator(serve().address)
-    expected = {0, 5, 6, 7, 8, 9, 10, 18, *range(31, 131)}
+    expected = {0, 5, 6, 7, 8, 19, 20, *range(31, 131)}
     eventually(lambda: {v.number for v in desk.list_versions("stack") if not v.pruned} == expected)
     assert len(desk.list_versions("stack")) == 131
     desk.unpin("stack")

@@ -58,8 +58,9 @@ TEST_F(RuleTest, OneLuckyEpisodeDoesNotDisplaceAGoodFrozenPolicy) {
   Add(kZeroOrigin, 1, 1);
   Learn("nyny");
   EXPECT_EQ(Deployed(), 0);
-  const auto proven = Learn("yyyyyyyyyyyyyyyyyyyy");
-  EXPECT_EQ(Deployed(), proven);
+  const auto first_proven = Learn("y");
+  Learn(std::string(20, 'y'));
+  EXPECT_GT(Deployed(), first_proven);
 }
 
 TEST_F(RuleTest, AfterACollapseAnOlderVersionIsDeployedAndKept) {
