@@ -185,8 +185,8 @@ absl::StatusOr<Ingested> IngestEach(Connection& sql, TaskId task, const std::str
     return Ingested();
   }
   const std::size_t half = records.size() / 2;
-  NUDGE_ASSIGN_OR_RETURN(const Ingested first, IngestEach(sql, task, robot, records.first(half),
-                                                          positions.first(half), refusals));
+  NUDGE_ASSIGN_OR_RETURN(Ingested first, IngestEach(sql, task, robot, records.first(half),
+                                                    positions.first(half), refusals));
   NUDGE_ASSIGN_OR_RETURN(Ingested both, IngestEach(sql, task, robot, records.subspan(half),
                                                    positions.subspan(half), refusals));
   if (both.last_episode.empty()) return first;

@@ -20,7 +20,8 @@ absl::StatusOr<std::vector<VersionSummary>> ListChoices(Connection& sql, storage
   return versions;
 }
 
-std::string DescribeEpisodes(const VersionSummary& version) {
+std::string DescribeEpisodes(std::span<const VersionSummary> versions, std::int64_t number) {
+  const VersionSummary& version = *std::ranges::find(versions, number, &VersionSummary::number);
   if (version.episodes == 0) return "has not been tried";
   return absl::StrFormat("succeeded unaided in %d of its %d episode%s", version.successes,
                          version.episodes, version.episodes == 1 ? "" : "s");
@@ -33,7 +34,7 @@ PulledActor ExplainDeployment(std::span<const VersionSummary> versions) {
     reason = absl::StrFormat(
         "it %s; from all episodes, its success rate is estimated at %.0f%% and the frozen policy's "
         "at %.0f%%",
-        DescribeEpisodes(versions[best.version]), 100 * best.estimate, 100 * best.frozen_estimate);
+        DescribeEpisodes(versions, best.version), 100 * best.estimate, 100 * best.frozen_estimate);
   }
   const bool learning_succeeded = std::ranges::any_of(versions, [](const VersionSummary& version) {
     return IsLearned(version) && version.successes > 0;
@@ -52,7 +53,7 @@ PulledActor Explain(std::span<const VersionSummary> versions, const PullRequest&
   if (request.latest) {
     const std::int64_t latest = ChooseLatest(versions);
     if (latest == 0) return {0, "it is the frozen policy, since nothing has been learned yet"};
-    return {latest, "it is the latest learned version, and " + DescribeEpisodes(versions[latest])};
+    return {latest, "it is the latest learned version, and " + DescribeEpisodes(versions, latest)};
   }
   return pinned ? PulledActor{*pinned, "it is pinned"} : ExplainDeployment(versions);
 }

@@ -59,9 +59,9 @@ absl::StatusOr<std::vector<storage::Trial>> Candidates(storage::Connection& sql,
 }
 
 // Marks the trials that another has now beaten, and says whether there were any.
-bool MarkBeaten(std::vector<storage::Trial>& trials, std::span<const VersionSummary> versions) {
+bool MarkBeaten(std::vector<storage::Trial>& trials, const std::vector<VersionSummary>& versions) {
   const auto tally = [&](const storage::Trial& trial) {
-    const VersionSummary& version = versions[trial.version];
+    const VersionSummary& version = versions.at(trial.version);
     return Tally{version.episodes - trial.episodes_before,
                  version.successes - trial.successes_before};
   };
