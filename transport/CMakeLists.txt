@@ -1,4 +1,4 @@
-nudge_library(transport INSTALL OPTIMIZE 0 EXCEPT quiet_log.cc
+nudge_library(transport INSTALL EXCEPT quiet_log.cc
   PUBLIC nudge::proto
   PRIVATE OpenSSL::SSL Threads::Threads
   HEADERS nlohmann_json::nlohmann_json)

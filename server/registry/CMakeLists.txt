@@ -1,3 +1,3 @@
-nudge_library(registry OPTIMIZE g
+nudge_library(registry
   PUBLIC nudge::tasks
   PRIVATE nudge::versions spdlog::spdlog)

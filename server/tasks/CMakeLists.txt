@@ -1,3 +1,3 @@
-nudge_library(tasks OPTIMIZE 0
+nudge_library(tasks OPTIMIZE 1
   PUBLIC nudge::storage nudge::worker
   PRIVATE ICU::uc nudge::aoti spdlog::spdlog)
