@@ -129,7 +129,8 @@ def test_a_server_that_cannot_write_says_why_and_the_robot_recovers(
         assert not robot.status.connected
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         robot.sync()
-        assert (robot.status.problem, robot.status.lost_ticks) == ("", 0)
+        assert robot.status.lost_ticks == 0
+        eventually(lambda: robot.status.problem == "")  # the server sends it once a second
     assert desk.status("stack").human_ticks == 2000
     assert capfd.readouterr().err.count("lost the server") == 1
 
