@@ -75,10 +75,10 @@ absl::StatusOr<std::unique_ptr<Console>> Console::Start(Placement placement, Ser
                            absl::StrReplaceAll(free.message(), {{"--listen", "--console"}})));
   }
   std::unique_ptr<Console> console(new Console);
-  console->board_ =
+  console->dashboard_ =
       std::make_unique<DashboardCache>(server.database(), server.registry(), server.operations());
   NUDGE_ASSIGN_OR_RETURN(const auto routes,
-                         Routes(server, *console->board_, options, entrance.gate));
+                         Routes(server, *console->dashboard_, options, entrance.gate));
   auto http = HttpServer::Start(entrance, routes);
   if (!http.ok() && !placement.asked_for) {
     spdlog::info("the console {}, and takes a free port", http.status().message());

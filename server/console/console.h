@@ -43,7 +43,7 @@ class Console {
  private:
   Console();
 
-  std::unique_ptr<DashboardCache> board_;
+  std::unique_ptr<DashboardCache> dashboard_;
   std::unique_ptr<HttpServer> http_;
   std::string url_;
 };

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "server/versions/choice.h"
+#include "server/versions/rule.h"
 #include "server/versions/sequential.h"
 #include "storage/versions.h"
 
@@ -64,8 +65,8 @@ absl::Status DashboardCache::TaskCache::Update(Connection& sql, storage::TaskId 
   if (digest && stamp == now) return absl::OkStatus();
 
   auto fresh = std::make_shared<Digest>();
-  NUDGE_ASSIGN_OR_RETURN(fresh->versions, storage::ListVersions(sql, task));
-  NUDGE_ASSIGN_OR_RETURN(fresh->best, DeployedVersion(sql, task));
+  NUDGE_ASSIGN_OR_RETURN(fresh->versions, ListChoices(sql, task));
+  fresh->best = ChooseDeployment(fresh->versions).version;
   AddIntervals(fresh->versions);
   fresh->curve = DrawCurve(index.entries(), fresh->versions);
   fresh->findings = Findings::Of(index.entries(), fresh->versions);

@@ -49,7 +49,7 @@ struct View {
   std::vector<VersionSummary> key_versions;  // in use, chosen, proven, on trial and untouched
 };
 
-// Keeps a index and a digest for each task that has been asked about, so that a refresh costs a
+// Keeps an index and a digest for each task that has been asked about, so that a refresh costs a
 // few indexed reads unless an episode has ended or a version was made. Any thread may call it, and
 // it blocks.
 class DashboardCache {

@@ -59,8 +59,9 @@ Findings Findings::Of(std::span<const storage::IndexedEpisode> episodes,
   for (const storage::IndexedEpisode& episode : std::views::reverse(episodes)) {
     if (!episode.counts || episode.version < 0 || episode.version >= std::ssize(own)) continue;
     if (own[episode.version].episodes < kOwnWindow) own[episode.version].Add(episode);
-    learned_episodes += RanLearned(episode, versions);
-    if (findings.earlier.episodes < kWindow && RanLearned(episode, versions)) {
+    if (!RanLearned(episode, versions)) continue;
+    ++learned_episodes;
+    if (findings.earlier.episodes < kWindow) {
       (findings.recent.episodes < kWindow ? findings.recent : findings.earlier).Add(episode);
     }
   }

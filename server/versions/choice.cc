@@ -14,12 +14,6 @@ namespace {
 
 using storage::Connection;
 
-absl::StatusOr<std::vector<VersionSummary>> ListChoices(Connection& sql, storage::TaskId task) {
-  NUDGE_ASSIGN_OR_RETURN(auto versions, storage::ListVersions(sql, task));
-  if (versions.empty()) return absl::DataLossError("the task's versions are missing");
-  return versions;
-}
-
 std::string DescribeEpisodes(std::span<const VersionSummary> versions, std::int64_t number) {
   const VersionSummary& version = *std::ranges::find(versions, number, &VersionSummary::number);
   if (version.episodes == 0) return "has not been tried";
@@ -70,9 +64,10 @@ bool IsSuperseded(std::span<const VersionSummary> versions, std::int64_t number,
 
 }  // namespace
 
-absl::StatusOr<std::int64_t> DeployedVersion(Connection& sql, storage::TaskId task) {
-  NUDGE_ASSIGN_OR_RETURN(const auto versions, ListChoices(sql, task));
-  return ChooseDeployment(versions).version;
+absl::StatusOr<std::vector<VersionSummary>> ListChoices(Connection& sql, storage::TaskId task) {
+  NUDGE_ASSIGN_OR_RETURN(auto versions, storage::ListVersions(sql, task));
+  if (versions.empty()) return absl::DataLossError("the task's versions are missing");
+  return versions;
 }
 
 absl::StatusOr<std::optional<std::int64_t>> VersionToRun(Connection& sql, storage::TaskId task,

@@ -3,18 +3,19 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "domain/reports.h"
 #include "server/tasks/task.h"
 
 namespace nudge {
 
-// ChooseDeployment in server/versions/rule.h, which ignores a pin.
-absl::StatusOr<std::int64_t> DeployedVersion(storage::Connection& sql, storage::TaskId task);
+// The task's versions as server/versions/rule.h takes them: oldest first, and never none.
+absl::StatusOr<std::vector<VersionSummary>> ListChoices(storage::Connection& sql,
+                                                        storage::TaskId task);
 
 // The pinned version, else the next under evaluation, else the session's choice, else the deployed
-// one. Empty if it is zero noise,
-// and that is not a version yet.
+// one. Empty if it is zero noise, and that is not a version yet.
 absl::StatusOr<std::optional<std::int64_t>> VersionToRun(storage::Connection& sql,
                                                          storage::TaskId task,
                                                          const storage::TaskState& state);

@@ -20,6 +20,10 @@ double LogFactorial(std::int64_t n) {
   return lgamma_r(static_cast<double>(n + 1), &sign);
 }
 
+double LogChoose(std::int64_t n, std::int64_t k) {
+  return LogFactorial(n) - LogFactorial(k) - LogFactorial(n - k);
+}
+
 // The chance of one sequence with these counts, averaged over a uniform rate.
 double LogEvidence(std::int64_t successes, std::int64_t failures) {
   return LogFactorial(successes) + LogFactorial(failures) - LogFactorial(successes + failures + 1);
@@ -50,7 +54,7 @@ bool ShownHigher(Tally higher, Tally lower, std::int64_t window) {
   const double own = LogEvidence(higher.successes, Failures(higher));
   double factor = 0;
   for (std::int64_t heads = 0; heads <= higher.successes; ++heads) {
-    const double ways = LogFactorial(tosses) - LogFactorial(heads) - LogFactorial(tosses - heads);
+    const double ways = LogChoose(tosses, heads);
     factor += 2 * std::exp(own + ways +
                            LogEvidence(lower.successes + heads, Failures(lower) + tosses - heads) -
                            common);
@@ -65,7 +69,7 @@ bool ShownAbove(Tally tally, double goal, std::int64_t window) {
   const double own = LogEvidence(tally.successes, Failures(tally));
   double factor = 0;
   for (std::int64_t heads = 0; heads <= tally.successes; ++heads) {
-    const double ways = LogFactorial(tosses) - LogFactorial(heads) - LogFactorial(tosses - heads);
+    const double ways = LogChoose(tosses, heads);
     factor += std::exp(own + ways +
                        static_cast<double>(tally.successes - heads) * std::log((1 - goal) / goal));
   }
