@@ -1,76 +1,70 @@
-"""The rivals' building blocks, in plain PyTorch."""
+"""The building blocks of the baselines that leave the policy frozen, in plain PyTorch."""
 
 import copy
 import math
-from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bench.learning.frozen import Frozen
-from bench.learning.world import STATE_SIZE
-
 WIDTH = 256
+BATCH = 256
 
 
 class Table:
-    """Rows of flat columns, to draw batches from."""
+    """Columns of rows, to draw batches from."""
 
     def __init__(self) -> None:
-        self._rows: list[list[Any]] = []
-        self._columns: list[Tensor] = []
+        self.columns: list[Tensor] = []
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.columns[0]) if self.columns else 0
 
-    def add(self, *values: Any) -> None:
-        self._rows.append([np.asarray(value, np.float32).ravel() for value in values])
-        self._columns = []
+    def add(self, *columns: Tensor) -> None:
+        new = [column.float().reshape(len(column), column[0:1].numel()) for column in columns]
+        if len(new[0]) > 0:
+            self.columns = [*map(torch.cat, zip(self.columns, new, strict=False))] or new
 
-    def sample(self, count: int) -> list[Tensor]:
-        if not self._columns:
-            self._columns = [torch.tensor(np.array(c)) for c in zip(*self._rows, strict=True)]
+    def sample(self, count: int = BATCH) -> list[Tensor]:
         rows = torch.randint(len(self), (count,))
-        return [column[rows] for column in self._columns]
+        return [column.index_select(0, rows) for column in self.columns]
 
 
 class Model:
-    """A three-layer MLP of the standardised state, with Adam. Its output starts at zero."""
+    """A three-layer MLP with Adam. Its output starts at zero."""
 
-    def __init__(self, frozen: Frozen, outputs: int, rate: float, more_inputs: int = 0) -> None:
-        self.mean, self.scale = map(torch.from_numpy, frozen.state_scaling)
+    def __init__(self, inputs: int, outputs: int, rate: float) -> None:
         last = nn.Linear(WIDTH, outputs)
         nn.init.zeros_(last.weight)
         nn.init.zeros_(last.bias)
-        first = nn.Linear(STATE_SIZE + more_inputs, WIDTH)
+        first = nn.Linear(inputs, WIDTH)
         self.network = nn.Sequential(first, nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU(), last)
+        self._hidden = self.network[:-1]
         self.optimiser = torch.optim.Adam(self.network.parameters(), rate, fused=True)
 
-    def __call__(self, state: Tensor, *more: Tensor) -> Tensor:
-        x = torch.cat([((state - self.mean) / self.scale).clamp(-10, 10), *more], 1)
-        # As in nudge's learner, the hidden layers use bfloat16 where it is native.
+    def __call__(self, *inputs: Tensor) -> Tensor:
+        x = torch.cat(inputs, 1)
         with torch.autocast("cpu", enabled=len(x) > 1 and torch.cpu._is_avx512_bf16_supported()):
-            hidden = self.network[:-1](x)
+            hidden = self._hidden(x)
         y: Tensor = self.network[-1](hidden.float())
         return y
 
-    def descend(self, loss: Tensor) -> None:
-        self.optimiser.zero_grad()
+    def descend(self, loss: Tensor, optimiser: torch.optim.Adam | None = None) -> None:
+        optimiser = optimiser or self.optimiser
+        optimiser.zero_grad()
         loss.backward(inputs=list(self.network.parameters()))  # type: ignore[no-untyped-call]
-        self.optimiser.step()
+        optimiser.step()
 
 
 class SoftActorCritic:
     """With a tanh-Gaussian actor, twin critics and a learned temperature."""
 
     TARGET_RATE = 0.005
-    actor_rate = 1e-4
+    DISCOUNT = 0.99
 
-    def __init__(self, frozen: Frozen, size: int, bound: float, discount: float) -> None:
-        self.size, self.bound, self.discount = size, bound, discount
-        self.actor = Model(frozen, 2 * size, self.actor_rate)
-        self.critics = [Model(frozen, 1, 3e-4, size) for _ in range(2)]
+    def __init__(self, inputs: int, size: int, bound: float, actor_rate: float) -> None:
+        self.size, self.bound = size, bound
+        self.actor = Model(inputs, 2 * size, actor_rate)
+        self.critics = [Model(inputs + size, 1, 3e-4) for _ in range(2)]
         self.targets = copy.deepcopy(self.critics)
         self.log_temperature = torch.tensor(math.log(1e-3), requires_grad=True)
         self.tuner = torch.optim.Adam([self.log_temperature], 3e-4)
@@ -94,7 +88,7 @@ class SoftActorCritic:
         with torch.no_grad():
             drawn, log_density = self.draw(next_state)
             value = torch.minimum(*(target(next_state, drawn) for target in self.targets))
-            wanted = reward + self.discount * goes_on * (value - temperature * log_density)
+            wanted = reward + self.DISCOUNT * goes_on * (value - temperature * log_density)
         for critic in self.critics:
             critic.descend((critic(state, noise) - wanted).square().mean())
         drawn, log_density = self.draw(state)
