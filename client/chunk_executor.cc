@@ -10,7 +10,7 @@ namespace nudge {
 
 ChunkExecutor::ChunkExecutor(const PolicySpec& policy, Delay delay)
     : width_(policy.action_size()),
-      horizon_(policy.horizon),
+      horizon_(policy.chunk_rows()),
       execute_(policy.execute),
       delay_(delay) {
   if (delay.ticks < 0 || delay.ticks > horizon_ / 2) {

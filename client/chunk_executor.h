@@ -58,8 +58,8 @@ class ChunkExecutor {
   // Call it once a tick, with who is in control. While waiting for a chunk, that is the policy.
   std::optional<Request> BeginTick(Control control);
 
-  // Takes `horizon` rows. Returns false, and ignores them, if the request has gone stale.
-  // Throws Error for another size or a value that is not finite.
+  // Takes the policy's `chunk_rows`. Returns false, and ignores them, if the request has gone
+  // stale. Throws Error for another size or a value that is not finite.
   //
   // `blend` is for a chunk that does not begin with the committed rows. It is shifted to meet the
   // last of them, and the shift fades over as many rows again.

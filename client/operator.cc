@@ -38,6 +38,23 @@ v1::LabelEpisodeRequest AboutEpisode(const std::string& task, const std::string&
   return request;
 }
 
+// For each record, whether inversion reads its images: it starts a window, or is in the history of
+// a tick that does.
+std::vector<bool> ImagesRead(const std::vector<Record>& records, const PolicySpec& policy) {
+  std::vector<bool> read(records.size());
+  std::int64_t policy_rows = 0;  // in a row; a window starts at every `execute`
+  for (std::int64_t i = 0; i < std::ssize(records); ++i) {
+    const Tick* tick = std::get_if<Tick>(&records[i]);
+    policy_rows = tick && tick->control == Control::kPolicy ? policy_rows + 1 : 0;
+    const bool starts_window = policy_rows > 0 ? (policy_rows - 1) % policy.execute == 0
+                                               : tick && tick->control == Control::kHuman;
+    if (!starts_window) continue;
+    const std::int64_t earlier = std::min({std::int64_t{policy.history}, tick->index, i});
+    std::fill(read.begin() + i - earlier, read.begin() + i + 1, true);
+  }
+  return read;
+}
+
 }  // namespace
 
 class Operator::Calls : public OperatorLink {
@@ -50,17 +67,15 @@ class Operator::Calls : public OperatorLink {
     const auto total = std::ranges::count_if(
         records, [](const Record& record) { return std::holds_alternative<Tick>(record); });
     ImportReport report;
-    std::int64_t policy_rows = 0;  // in a row; a window starts at every `execute`
+    const std::vector<bool> read = ImagesRead(records, policy);
     for (auto next = records.begin(); next != records.end();) {
       auto request = About<v1::ImportRequest>(task);
       request.set_relabel(relabel);
       for (std::size_t bytes = 0; next != records.end() && bytes < kUploadBytes;) {
+        const bool needs_images = read[next - records.begin()];
         Record record = std::move(*next++);
         Tick* tick = std::get_if<Tick>(&record);
-        policy_rows = tick && tick->control == Control::kPolicy ? policy_rows + 1 : 0;
-        const bool starts_window = policy_rows > 0 ? (policy_rows - 1) % policy.execute == 0
-                                                   : tick && tick->control == Control::kHuman;
-        if (images && starts_window) {
+        if (images && tick && needs_images) {
           tick->observation.images = images(report.ticks);
           OrThrow(At(absl::StrCat("tick ", report.ticks), CheckRecord(record, policy)));
         }

@@ -43,6 +43,11 @@ struct Image {
 struct Observation {
   std::vector<float> state;
   std::vector<Image> images;
+
+  // For a policy that reads earlier ticks: their observations, oldest first. If there are too few,
+  // as at an episode's start, the oldest is repeated. A Tick has none, since those are ticks too.
+  std::vector<Observation> history;
+
   bool operator==(const Observation&) const = default;
 };
 

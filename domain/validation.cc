@@ -110,6 +110,14 @@ absl::Status CheckValues(const std::string& what, std::span<const float> values,
 }
 
 absl::Status CheckObservation(const Observation& observation, const PolicySpec& policy) {
+  if (std::ssize(observation.history) > policy.history) {
+    return Invalid("the observation has ", observation.history.size(),
+                   " earlier ones but the policy takes ", policy.history);
+  }
+  for (const Observation& earlier : observation.history) {
+    if (!earlier.history.empty()) return Invalid("an earlier observation has a history of its own");
+    NUDGE_RETURN_IF_ERROR(At("an earlier observation", CheckObservation(earlier, policy)));
+  }
   for (const Image& image : observation.images) {
     if (std::ranges::count(policy.cameras, image.camera) == 0) {
       return Invalid("the policy has no camera '", absl::CEscape(image.camera.substr(0, 80)),

@@ -23,6 +23,7 @@ constexpr int kMaxWidth = 1024;
 constexpr int kMaxFeatures = 65536;
 constexpr int kMaxCameras = 8;
 constexpr int kMaxSteps = 1000;
+constexpr int kMaxHistory = 15;
 
 // Thrown and caught within this file, beside the JSON library's own exceptions.
 template <typename... Parts>
@@ -80,6 +81,23 @@ class Section {
     return numbers;
   }
 
+  bool HasRows(const std::string& key) {
+    const json& value = Find(key);
+    return value.is_array() && !value.empty() && value[0].is_array();
+  }
+
+  // A list of `rows` lists of `size` numbers, flattened.
+  std::vector<float> Rows(const std::string& key, int rows, int size) {
+    const auto lists = Get<std::vector<std::vector<float>>>(key, "a list of lists of numbers");
+    if (std::ssize(lists) != rows) Refuse("'", Path(key), "' must have ", rows, " rows");
+    std::vector<float> numbers;
+    for (const auto& list : lists) {
+      Require(CheckValues(absl::StrCat("a row of '", Path(key), "'"), list, size));
+      numbers.insert(numbers.end(), list.begin(), list.end());
+    }
+    return numbers;
+  }
+
   Section Child(const std::string& key) { return {Find(key), Path(key)}; }
 
   void RefuseUnread() const {
@@ -120,7 +138,12 @@ PolicySpec ReadSpec(Section& root) {
     Refuse("'control_hz' must be from 0.01 to 10000");
   }
   spec.horizon = root.Count("horizon", 1, kMaxRows);
-  spec.execute = root.Count("execute", 1, spec.horizon);
+  if (root.Has("history")) spec.history = root.Count("history", 0, kMaxHistory);
+  if (root.Has("first_row")) spec.first_row = root.Count("first_row", 0, spec.horizon - 1);
+  if (root.Has("unused_rows")) {
+    spec.unused_rows = root.Count("unused_rows", 0, spec.chunk_rows() - 1);
+  }
+  spec.execute = root.Count("execute", 1, spec.chunk_rows());
   spec.noise_width = root.Has("noise_width")
                          ? root.Count("noise_width", spec.action_size(), kMaxWidth)
                          : spec.action_size();
@@ -152,17 +175,34 @@ int IndexOf(const std::vector<std::string>& names, const std::string& name, cons
   return static_cast<int>(found - names.begin());
 }
 
+void ReadScaling(Section scaling, const PolicySpec& spec, ActionCoding& coding) {
+  const int size = spec.action_size();
+  const bool by_row = scaling.HasRows("scale");
+  if (by_row) {
+    coding.row_offset = scaling.Rows("offset", spec.chunk_rows(), size);
+    coding.row_scale = scaling.Rows("scale", spec.chunk_rows(), size);
+    std::ranges::fill(coding.scale, 0);
+    for (std::size_t i = 0; i < coding.row_scale.size(); ++i) {
+      coding.offset[i % size] += coding.row_offset[i] / static_cast<float>(spec.chunk_rows());
+      coding.scale[i % size] = std::max(coding.scale[i % size], coding.row_scale[i]);
+    }
+  } else {
+    coding.offset = scaling.Numbers("offset", size);
+    coding.scale = scaling.Numbers("scale", size);
+  }
+  if (std::ranges::min(by_row ? coding.row_scale : coding.scale) <= 0) {
+    Refuse("'scaling.scale' must be above zero");
+  }
+  if (scaling.Has("clip")) coding.clip = scaling.Get<float>("clip", "a number");
+  if (!(coding.clip > 0)) Refuse("'scaling.clip' must be above zero");
+  scaling.RefuseUnread();
+}
+
 ActionCoding ReadCoding(Section& root, const PolicySpec& spec) {
   const int size = spec.action_size();
   ActionCoding coding = {std::vector(size, ActionCoding::kAbsolute), std::vector(size, 0.0f),
                          std::vector(size, 1.0f)};
-  if (root.Has("scaling")) {
-    Section scaling = root.Child("scaling");
-    coding.offset = scaling.Numbers("offset", size);
-    coding.scale = scaling.Numbers("scale", size);
-    if (std::ranges::min(coding.scale) <= 0) Refuse("'scaling.scale' must be above zero");
-    scaling.RefuseUnread();
-  }
+  if (root.Has("scaling")) ReadScaling(root.Child("scaling"), spec, coding);
   if (root.Has("relative")) {
     for (const auto& [action, state] : root.Get<std::map<std::string, std::string>>(
              "relative", "an object from action names to state names")) {
@@ -192,14 +232,29 @@ void ReadTrainingRange(Section section, Bundle& bundle) {
   section.RefuseUnread();
 }
 
+// By LeRobot's naming conventions. Empty unless every name follows them.
+std::vector<ActionKind> KindsByName(const std::vector<std::string>& names) {
+  std::vector<ActionKind> kinds;
+  for (const std::string& name : names) {
+    if (name.ends_with(".pos")) {
+      kinds.push_back(ActionKind::kPosition);
+    } else if (name.ends_with(".vel") || name.ends_with("_velocity") || name.ends_with(".torque") ||
+               name.starts_with("delta_")) {
+      kinds.push_back(ActionKind::kDelta);
+    } else {
+      return {};
+    }
+  }
+  return kinds;
+}
+
 void ReadActionRanges(Section& root, Bundle& bundle) {
   const int size = bundle.spec.action_size();
+  bundle.action_kinds = KindsByName(bundle.spec.action_names);
   if (root.Has("action_kinds")) {
-    for (const auto& kind : root.Get<std::vector<std::string>>("action_kinds", "a list")) {
-      if (kind != "position" && kind != "delta") Refuse("an action kind is position or delta");
-      bundle.action_kinds.push_back(kind == "delta" ? ActionKind::kDelta : ActionKind::kPosition);
-    }
-    if (std::ssize(bundle.action_kinds) != size) Refuse("'action_kinds' needs ", size, " entries");
+    const absl::Status set =
+        bundle.SetActionKinds(root.Get<std::vector<std::string>>("action_kinds", "a list"));
+    if (!set.ok()) Refuse(set.message());
   }
   if (root.Has("limits")) {
     ValueRange limits = ReadRange(root.Child("limits"), size);
@@ -221,6 +276,10 @@ void ReadDescription(const json& description, Bundle& bundle) {
   }
   bundle.sampler = ReadSampler(root.Child("sampler"));
   bundle.coding = ReadCoding(root, bundle.spec);
+  const PolicySpec& spec = bundle.spec;
+  if (bundle.runtime != "worker" && (spec.history > 0 || spec.chunk_rows() < spec.horizon)) {
+    Refuse("'history', 'first_row' and 'unused_rows' need the runtime 'worker'");
+  }
   ReadActionRanges(root, bundle);
   if (root.Has("training_range")) ReadTrainingRange(root.Child("training_range"), bundle);
   if (root.Has("needs_instruction")) {
@@ -256,6 +315,23 @@ absl::StatusOr<Bundle> Bundle::Read(const std::filesystem::path& folder) {
   bundle.spec.fingerprint =
       Checksum().Add(description.dump()).Add(bundle.check.ContentChecksum()).Finish();
   return bundle;
+}
+
+absl::Status Bundle::SetActionKinds(const std::vector<std::string>& kinds) {
+  const std::size_t size = spec.action_names.size();
+  if (kinds.size() != 1 && kinds.size() != size) {
+    return Invalid("'action_kinds' needs ", size, " entries, or one for all the actions");
+  }
+  std::vector<ActionKind> read;
+  for (std::size_t i = 0; i < size; ++i) {
+    const std::string& kind = kinds[i % kinds.size()];
+    if (kind != "position" && kind != "delta") {
+      return Invalid("an action kind is position or delta");
+    }
+    read.push_back(kind == "delta" ? ActionKind::kDelta : ActionKind::kPosition);
+  }
+  action_kinds = std::move(read);
+  return absl::OkStatus();
 }
 
 absl::Status Bundle::CheckInstruction(const std::string& instruction) const {

@@ -33,14 +33,17 @@ struct Bundle {
   // Refuses an empty instruction if the policy reads one.
   absl::Status CheckInstruction(const std::string& instruction) const;
 
+  // Sets `action_kinds` from the words position and delta: one for each action, or one for all.
+  absl::Status SetActionKinds(const std::vector<std::string>& kinds);
+
   std::filesystem::path folder;
   PolicySpec spec;
   std::string runtime;
   std::map<std::string, std::string> runtime_settings;  // the object named after the runtime
   Sampler sampler;
   ActionCoding coding;
-  std::vector<ActionKind> action_kinds;  // these three are empty if the bundle does not say
-  std::vector<float> action_low;
+  std::vector<ActionKind> action_kinds;  // empty if neither the bundle nor the actions' names say
+  std::vector<float> action_low;         // these two are empty if the bundle does not say
   std::vector<float> action_high;
   bool needs_instruction = false;
 

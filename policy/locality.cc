@@ -24,13 +24,13 @@ std::vector<int> UsualRows(int horizon) {
 Locality Compare(const Bundle& bundle, int rows, std::span<const float> before,
                  std::span<const float> after) {
   const int width = bundle.spec.action_size();
-  const float even = static_cast<float>(rows) / bundle.spec.horizon;
+  const float even = static_cast<float>(rows) / bundle.spec.chunk_rows();
   double inside = 0;
   double total = 0;
   for (int i = 0; i < std::ssize(before); ++i) {
     const double change = (after[i] - before[i]) / bundle.coding.scale[i % width];
     total += change * change;
-    if (i % bundle.spec.chunk_size() < rows * width) inside += change * change;
+    if (i % (bundle.spec.chunk_rows() * width) < rows * width) inside += change * change;
   }
   return {.rows = rows,
           .share = static_cast<float>(total > 0 ? inside / total : 0),
@@ -43,10 +43,11 @@ Locality Compare(const Bundle& bundle, int rows, std::span<const float> before,
 absl::StatusOr<std::vector<Locality>> ProbeLocality(const Policy& policy, std::vector<int> rows,
                                                     int draws) {
   const PolicySpec& spec = policy.spec();
-  if (rows.empty()) rows = UsualRows(spec.horizon);
+  if (rows.empty()) rows = UsualRows(spec.chunk_rows());
   for (const int count : rows) {
-    if (count < 1 || count > spec.horizon) {
-      return Invalid("the rows to probe must number from 1 to ", spec.horizon, ", not ", count);
+    if (count < 1 || count > spec.chunk_rows()) {
+      return Invalid("the rows to probe must number from 1 to ", spec.chunk_rows(), ", not ",
+                     count);
     }
   }
   if (draws < 1 || draws > kMaxDraws) {

@@ -1,5 +1,6 @@
 // Observations in a tensor file: `state` [M,S], and for each row and camera the bytes of a JPEG
-// as `jpeg.CAMERA.ROW`. The metadata may hold an `instruction`.
+// as `jpeg.CAMERA.ROW`. The metadata may hold an `instruction`. The observation K ticks earlier has
+// the same tensors with the prefix `history.K.`, for a policy that reads it.
 #pragma once
 
 #include <span>

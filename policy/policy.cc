@@ -32,10 +32,13 @@ absl::StatusOr<std::vector<float>> InRobotUnits(const Bundle& bundle,
                                                 std::span<const Observation> observations,
                                                 const Matrix& coded) {
   const PolicySpec& spec = bundle.spec;
-  std::vector<float> actions(observations.size() * spec.chunk_size());
-  for (std::ptrdiff_t row = 0; row < std::ssize(observations) * spec.horizon; ++row) {
-    bundle.coding.Decode(observations[row / spec.horizon].state,
-                         coded.data() + row * spec.noise_width, &actions[row * spec.action_size()]);
+  std::vector<float> actions(observations.size() * spec.chunk_rows() * spec.action_size());
+  float* action = actions.data();
+  for (Eigen::Index i = 0; i < std::ssize(observations); ++i) {
+    for (int row = 0; row < spec.chunk_rows(); ++row, action += spec.action_size()) {
+      bundle.coding.Decode(observations[i].state, row,
+                           coded.data() + (i * spec.horizon + row) * spec.noise_width, action);
+    }
   }
   if (!std::ranges::all_of(actions, [](float value) { return std::isfinite(value); })) {
     return absl::OutOfRangeError("the policy gave an action that is not finite");
@@ -48,14 +51,14 @@ absl::StatusOr<Matrix> CodedPrefix(const Bundle& bundle, const Observation& obse
                                    std::span<const float> committed) {
   const int width = bundle.spec.action_size();
   const int rows = static_cast<int>(committed.size()) / width;
-  if (rows > bundle.spec.horizon / 2) {
+  if (rows > bundle.spec.chunk_rows() / 2) {
     return Invalid(rows, " rows are committed, which is over half the horizon of ",
-                   bundle.spec.horizon);
+                   bundle.spec.chunk_rows());
   }
   NUDGE_RETURN_IF_ERROR(CheckValues("the committed actions", committed, rows * width));
   Matrix prefix(rows, width);
   for (int row = 0; row < rows; ++row) {
-    bundle.coding.Encode(observation.state, &committed[row * width], &prefix(row, 0));
+    bundle.coding.Encode(observation.state, row, &committed[row * width], &prefix(row, 0));
   }
   return prefix;
 }
@@ -80,7 +83,8 @@ absl::Status Policy::Check() const {
   const std::int64_t count = std::ssize(observations);
   NUDGE_ASSIGN_OR_RETURN(const auto noise,
                          file.Floats("noise", {count, spec().horizon, spec().noise_width}));
-  NUDGE_ASSIGN_OR_RETURN(const auto wanted, file.Floats("actions", {count, spec().horizon, width}));
+  NUDGE_ASSIGN_OR_RETURN(const auto wanted,
+                         file.Floats("actions", {count, spec().chunk_rows(), width}));
   NUDGE_RETURN_IF_ERROR(CheckInputs(observations, InstructionOf(file)));
   NUDGE_ASSIGN_OR_RETURN(const Encoding encoding,
                          runtime_->EncodeUrgently(observations, InstructionOf(file)));
@@ -236,14 +240,18 @@ absl::StatusOr<std::vector<Inverted>> Policy::InvertBatch(std::span<const Demons
   const int count = static_cast<int>(windows.size());
   const int width = spec().action_size();
   std::vector<Observation> observations;
-  std::vector<int> unplanned;  // the short windows that came with no continuation
-  for (const auto& [observation, actions, continuation] : windows) {
-    const int rows = std::clamp(static_cast<int>(actions.size()) / width, 1, spec().horizon);
+  const int most = spec().chunk_rows();
+  std::vector<int> unplanned;  // the windows that need the policy's own plan from their start
+  for (const auto& [observation, actions, continuation, earlier] : windows) {
+    const int rows = std::clamp(static_cast<int>(actions.size()) / width, 1, most);
     NUDGE_RETURN_IF_ERROR(CheckInputs({&observation, 1}, instruction));
     NUDGE_RETURN_IF_ERROR(CheckValues("actions", actions, rows * width));
+    const int earlier_rows = std::min(static_cast<int>(earlier.size()) / width, spec().first_row);
+    NUDGE_RETURN_IF_ERROR(CheckValues("the earlier actions", earlier, earlier_rows * width));
     if (!continuation.empty()) {
-      NUDGE_RETURN_IF_ERROR(CheckValues("the continuation", continuation, spec().chunk_size()));
-    } else if (rows < spec().horizon) {
+      NUDGE_RETURN_IF_ERROR(CheckValues("the continuation", continuation, most * width));
+    }
+    if ((continuation.empty() && rows < most) || spec().unused_rows > 0) {
       unplanned.push_back(static_cast<int>(observations.size()));
     }
     observations.push_back(observation);
@@ -257,14 +265,20 @@ absl::StatusOr<std::vector<Inverted>> Policy::InvertBatch(std::span<const Demons
                                            .replicate(std::ssize(unplanned), 1)));
   InversionProblem problem = {.actions = Matrix(count, spec().chunk_size()),
                               .mask = Matrix(count, spec().chunk_size())};
+  std::vector<float> clipped(count);
   for (int i = 0, next = 0; i < count; ++i) {
     std::vector<float> own = windows[i].continuation;
     if (next < std::ssize(unplanned) && unplanned[next] == i) {
-      NUDGE_ASSIGN_OR_RETURN(own,
-                             InRobotUnits(bundle_, {&observations[i], 1}, planned.row(next++)));
-      own.erase(own.begin(), own.begin() + std::ssize(windows[i].actions) - width);
+      const Matrix coded = planned.row(next++);
+      Eigen::Map<Matrix>(problem.actions.row(i).data(), spec().horizon, width) =
+          Eigen::Map<const Matrix>(coded.data(), spec().horizon, spec().noise_width)
+              .leftCols(width);
+      if (own.empty()) {
+        NUDGE_ASSIGN_OR_RETURN(own, InRobotUnits(bundle_, {&observations[i], 1}, coded));
+        own.erase(own.begin(), own.begin() + std::ssize(windows[i].actions) - width);
+      }
     }
-    SetInversionRow(bundle_, windows[i], own, i, problem);
+    clipped[i] = SetInversionRow(bundle_, windows[i], own, i, problem);
   }
   NUDGE_ASSIGN_OR_RETURN(const Inversion inversion,
                          spec().noise_width == width
@@ -275,7 +289,7 @@ absl::StatusOr<std::vector<Inverted>> Policy::InvertBatch(std::span<const Demons
   results.reserve(count);
   for (int i = 0; i < count; ++i) {
     results.push_back({RowVector(encoding.features, i), RowVector(inversion.noise, i),
-                       inversion.error[i], inversion.calls[i]});
+                       inversion.error[i] + clipped[i], inversion.calls[i]});
   }
   return results;
 }

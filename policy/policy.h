@@ -21,10 +21,13 @@ struct Encoding;
 // Actions to invert, and what the robot saw before the first of them.
 struct Demonstrated {
   Observation observation;
-  std::vector<float> actions;  // from 1 to `horizon` rows, in the robot's units
+  std::vector<float> actions;  // from 1 to `chunk_rows` rows, in the robot's units
 
-  // Optional, for fewer than `horizon` rows: Policy::Continuation at the last of them.
+  // Optional, for fewer rows than that: Policy::Continuation at the last of them.
   std::vector<float> continuation;
+
+  // Optional: up to `first_row` rows of the actions before these, oldest first.
+  std::vector<float> earlier_actions;
 };
 
 struct Inverted {
@@ -37,7 +40,7 @@ struct Inverted {
 struct Plan {
   std::vector<float> features;
   std::vector<float> noise;  // [horizon, noise_width], as it was decoded
-  std::vector<float> chunk;  // [horizon, actions], in the robot's units
+  std::vector<float> chunk;  // [chunk_rows, actions], in the robot's units
   float gap = 0;             // RMS from the committed rows, in the policy's scaled units
   int calls = 0;             // velocity evaluations
   bool fell_back = false;    // the committed rows could not be inverted
@@ -60,13 +63,13 @@ class Policy {
   const Bundle& bundle() const { return bundle_; }
   const PolicySpec& spec() const { return bundle_.spec; }
 
-  // From noise [observations, horizon, noise_width] to actions [observations, horizon, actions].
+  // From noise [observations, horizon, noise_width] to [observations, chunk_rows, actions].
   absl::StatusOr<std::vector<float>> Decode(std::span<const Observation> observations,
                                             std::span<const float> noise,
                                             const std::string& instruction = {}) const;
 
   // Encodes the observation once, ahead of other work, and decodes the noise that `choose` gives
-  // for its features. With `committed` rows of actions, up to half the horizon, as many rows of
+  // for its features. With `committed` rows of actions, up to half a chunk, as many rows of
   // that noise are replaced so that the chunk begins with them (inversion/prefix.h).
   using ChooseNoise = std::function<std::vector<float>(std::span<const float> features)>;
   absl::StatusOr<Plan> MakePlan(const Observation& observation, const std::string& instruction,

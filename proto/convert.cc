@@ -26,7 +26,8 @@ namespace {
 #define NUDGE_EVALUATION(ONE, MANY) ONE(task) MANY(versions) ONE(episodes) ONE(tickets)
 #define NUDGE_POLICY(ONE, MANY) \
   ONE(name) ONE(fingerprint) MANY(state_names) MANY(action_names) MANY(cameras) ONE(control_hz) \
-  ONE(horizon) ONE(execute) ONE(noise_width) ONE(feature_size)
+  ONE(horizon) ONE(execute) ONE(noise_width) ONE(feature_size) ONE(history) ONE(first_row) \
+  ONE(unused_rows)
 #define NUDGE_PULLED(ONE, MANY) ONE(version) ONE(reason) ONE(file)
 // clang-format on
 
@@ -71,6 +72,7 @@ Tick TickFromProto(const v1::Tick& message) {
   NUDGE_GET(NUDGE_TICK)
   value.control = static_cast<Control>(static_cast<std::int64_t>(message.control()) - 1);
   value.observation = FromProto(message.observation());
+  value.observation.history.clear();
   if (message.has_replan()) value.replan = ReplanFromProto(message.replan());
   return value;
 }
@@ -103,6 +105,7 @@ v1::Observation ToProto(const Observation& value) {
     added->set_camera(image.camera);
     added->set_jpeg(image.jpeg);
   }
+  for (const Observation& earlier : value.history) *message.add_history() = ToProto(earlier);
   return message;
 }
 
@@ -111,6 +114,9 @@ Observation FromProto(const v1::Observation& message) {
   NUDGE_GET_MANY(state)
   for (const v1::Image& image : message.images()) {
     value.images.push_back({image.camera(), image.jpeg()});
+  }
+  for (const v1::Observation& earlier : message.history()) {
+    value.history.push_back(FromProto(earlier));
   }
   return value;
 }

@@ -22,6 +22,7 @@ constexpr int kMaxLosses = 8;
 std::size_t BytesOf(const Observation& observation) {
   std::size_t bytes = observation.state.size() * sizeof(float);
   for (const Image& image : observation.images) bytes += image.jpeg.size();
+  for (const Observation& earlier : observation.history) bytes += BytesOf(earlier);
   return bytes;
 }
 

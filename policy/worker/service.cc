@@ -205,6 +205,13 @@ class Handlers : public v1::WorkerService::CallbackService {
 
 }  // namespace
 
+absl::Status CheckHosted(const Bundle& bundle, HostedPolicy& policy) {
+  if (bundle.runtime != "worker") {
+    return Invalid(bundle.folder.string(), ": the runtime is '", bundle.runtime, "', not 'worker'");
+  }
+  return Policy::Create(bundle, std::make_shared<HostedRuntime>(policy, bundle.spec)).status();
+}
+
 struct WorkerService::Parts {
   std::optional<Handlers> handlers;
   Listener listener;
@@ -216,11 +223,7 @@ absl::StatusOr<std::unique_ptr<WorkerService>> WorkerService::Start(
   if (options.cache_size < 2 || options.batch < 1) {
     return Invalid("the cache's size must be at least 2, and the batch at least 1");
   }
-  if (bundle.runtime != "worker") {
-    return Invalid(bundle.folder.string(), ": the runtime is '", bundle.runtime, "', not 'worker'");
-  }
-  NUDGE_RETURN_IF_ERROR(
-      Policy::Create(bundle, std::make_shared<HostedRuntime>(policy, bundle.spec)).status());
+  NUDGE_RETURN_IF_ERROR(CheckHosted(bundle, policy));
   auto parts = std::make_unique<Parts>();
   Handlers& handlers = parts->handlers.emplace(std::move(bundle), policy, options);
   NUDGE_ASSIGN_OR_RETURN(parts->listener, Listener::Start(entrance, {&handlers}));

@@ -35,6 +35,10 @@ class HostedPolicy {
                                           float t) = 0;
 };
 
+// Refuses a policy that does not reproduce the bundle's check file, which it decodes on this
+// thread.
+absl::Status CheckHosted(const Bundle& bundle, HostedPolicy& policy);
+
 struct WorkerServiceOptions {
   std::string listen = "127.0.0.1:7471";
 
@@ -51,8 +55,7 @@ struct WorkerServiceOptions {
 // Serves a hosted policy by proto/nudge/v1/worker.proto. gRPC's threads only queue the calls.
 class WorkerService {
  public:
-  // Refuses a policy that does not reproduce the bundle's check file, which it decodes on this
-  // thread. The policy must outlive the service.
+  // Begins with CheckHosted. The policy must outlive the service.
   static absl::StatusOr<std::unique_ptr<WorkerService>> Start(Bundle bundle, HostedPolicy& policy,
                                                               const WorkerServiceOptions& options);
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "domain/jpeg.h"
 #include "server/pipeline/idle.h"
+#include "server/pipeline/observations.h"
 #include "server/pipeline/passes.h"
 #include "server/pipeline/resampling.h"
 #include "server/pipeline/windows.h"
@@ -24,7 +24,7 @@ absl::StatusOr<ExaminedTicks> Examine(storage::Connection& sql,
                                       const storage::UncutEpisode& episode, const Bundle& bundle,
                                       int most) {
   const IdleRule idle(bundle);
-  const int reach = std::max(idle.reach(), kLengthReach);
+  const int reach = std::max({idle.reach(), kLengthReach, bundle.spec.first_row});
   const int longest_window = static_cast<int>(bundle.spec.horizon / kShortestTick);
   const int wanted = reach + most + longest_window + reach;
   ExaminedTicks examined;
@@ -52,20 +52,14 @@ absl::StatusOr<ExaminedTicks> Examine(storage::Connection& sql,
   return examined;
 }
 
-// Empty if an image is missing or damaged.
-absl::StatusOr<std::optional<Observation>> ReadObservation(storage::Connection& sql,
-                                                           storage::EpisodeId episode,
-                                                           const Tick& tick,
-                                                           const PolicySpec& policy) {
-  Observation observation = tick.observation;
-  if (policy.cameras.empty()) return observation;
-  NUDGE_ASSIGN_OR_RETURN(observation.images, storage::ReadImages(sql, episode, tick.index));
-  const auto decodes = [](const Image& image) { return DecodeJpeg(image.jpeg).ok(); };
-  if (observation.images.size() != policy.cameras.size() ||
-      !std::ranges::all_of(observation.images, decodes)) {
-    return std::nullopt;
+// The actions of up to `rows` consecutive ticks before the one at `at`.
+std::vector<float> EarlierActions(std::span<const Tick> ticks, int at, int rows) {
+  std::vector<float> actions;
+  for (int i = at - 1; i >= std::max(0, at - rows) && ticks[i].index + 1 == ticks[i + 1].index;
+       --i) {
+    actions.insert(actions.begin(), ticks[i].action.begin(), ticks[i].action.end());
   }
-  return observation;
+  return actions;
 }
 
 }  // namespace
@@ -101,7 +95,7 @@ absl::StatusOr<EpisodePiece> CutNextPiece(storage::Connection& sql,
     const auto own_lengths = lengths.subspan(at, window.ticks);
     // The first pass takes every window that no earlier one is sure to overlap.
     const bool thinned = large_policy && continues && lengths[at - 1] == 1 && lengths[at] == 1;
-    if ((thinned ? PassOf(tick.index, policy.horizon) : 0) != episode.pass) {
+    if ((thinned ? PassOf(tick.index, policy.chunk_rows()) : 0) != episode.pass) {
       if (episode.pass == 0) progress.uses[tick.index] = std::nullopt;
       continue;
     }
@@ -116,8 +110,9 @@ absl::StatusOr<EpisodePiece> CutNextPiece(storage::Connection& sql,
     ready.shown = {
         .observation = *std::move(observation),
         .actions = Resample(ticks.subspan(at, window.ticks), own_lengths,
-                            ticks[at - continues].action, window.rows, bundle.action_kinds)};
-    if (!human || window.rows == policy.horizon) continue;
+                            ticks[at - continues].action, window.rows, bundle.action_kinds),
+        .earlier_actions = EarlierActions(ticks, at, policy.first_row)};
+    if (!human || window.rows == policy.chunk_rows()) continue;
     const Tick& last = ticks[at + window.ticks - 1];
     ready.last_tick = last.index;
     if (piece.last_observations.contains(last.index)) continue;

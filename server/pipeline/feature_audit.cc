@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "absl/strings/str_join.h"
+#include "server/pipeline/observations.h"
 
 namespace nudge {
 namespace {
@@ -28,10 +29,10 @@ absl::StatusOr<std::optional<Sample>> ReadSample(storage::Connection& sql, const
     if (!tick->replan) continue;
     const auto seen = std::ranges::find(ticks, tick->replan->observation_tick, &Tick::index);
     if (seen == ticks.end()) continue;
-    Sample sample = {seen->index, seen->observation, tick->replan->features};
-    NUDGE_ASSIGN_OR_RETURN(sample.observation.images,
-                           storage::ReadImages(sql, episode, seen->index));
-    if (sample.observation.images.size() != policy.cameras.size()) continue;
+    NUDGE_ASSIGN_OR_RETURN(auto observation, ReadObservation(sql, episode, *seen, policy));
+    const std::int64_t history = std::min<std::int64_t>(policy.history, seen->index);
+    if (!observation || std::ssize(observation->history) < history) continue;
+    Sample sample = {seen->index, *std::move(observation), tick->replan->features};
     NUDGE_ASSIGN_OR_RETURN(const EpisodeEnd end, storage::ReadEnd(sql, episode));
     NUDGE_ASSIGN_OR_RETURN(const auto listed, storage::ListEpisodes(sql, task.id, end.episode));
     sample.episode = listed.at(0);

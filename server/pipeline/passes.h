@@ -29,4 +29,13 @@ inline bool HasPassAfter(std::int64_t pass, std::int64_t human_ticks) {
   return pass < 3 && human_ticks > 0 && human_ticks / (4 >> pass) <= kWindowBudget;
 }
 
+// An ended episode's ticks that wait, if each of its passes stands for an equal share of them. So
+// the count falls steadily, although every pass starts from the first tick again.
+inline std::int64_t TicksLeftInPasses(std::int64_t length, std::int64_t human_ticks,
+                                      std::int64_t pass, std::int64_t left_in_pass) {
+  std::int64_t passes = pass + 1;
+  while (HasPassAfter(passes - 1, human_ticks)) ++passes;
+  return (left_in_pass + (passes - 1 - pass) * length + passes - 1) / passes;
+}
+
 }  // namespace nudge

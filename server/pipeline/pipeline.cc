@@ -112,7 +112,16 @@ absl::Status Pipeline::ForgetUnusableState(const Task& task) {
 
 absl::StatusOr<std::int64_t> Pipeline::Pending(storage::Connection& sql, const Task& task) {
   NUDGE_ASSIGN_OR_RETURN(const bool more_to_learn, HasMoreToLearn(sql, task));
-  NUDGE_ASSIGN_OR_RETURN(const std::int64_t uncut, storage::CountUncut(sql, task.id));
+  NUDGE_ASSIGN_OR_RETURN(std::int64_t uncut, storage::CountUncut(sql, task.id));
+  if (uncut > 0 && task.served.ok() && (*task.served)->bundle().runtime == "worker") {
+    constexpr int kEpisodesCounted = 1024;  // any more count with their current pass alone
+    NUDGE_ASSIGN_OR_RETURN(const auto episodes, storage::ListUncut(sql, task.id, kEpisodesCounted));
+    for (const storage::UncutEpisode& episode : episodes) {
+      if (!episode.ended) continue;
+      const std::int64_t left = std::max<std::int64_t>(1, episode.length - episode.cut_to);
+      uncut += TicksLeftInPasses(episode.length, episode.human_ticks, episode.pass, left) - left;
+    }
+  }
   return uncut + more_to_learn;
 }
 

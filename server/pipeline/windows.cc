@@ -21,7 +21,7 @@ Cut CutWindows(std::span<const Tick> ticks, bool complete, const PolicySpec& pol
       continue;
     }
     const bool human = tick.control == Control::kHuman;
-    const int limit = human || tick.replan ? policy.horizon : policy.execute;
+    const int limit = human || tick.replan ? policy.chunk_rows() : policy.execute;
     int count = human ? 0 : RunLength(ticks, first, limit);
     auto rows = static_cast<float>(count);
     while (human && rows < limit && (count == 0 || ContinuesTakeover(ticks, first + count))) {

@@ -26,7 +26,7 @@ struct Cut {
 // Cuts what is already certain from ticks of one episode, which must start where the last cut
 // stopped. The result is the same however the ticks were batched on arrival.
 //
-// Every tick of a takeover starts a window of up to `horizon` rows. Policy ticks that no replan
+// Every tick of a takeover starts a window of up to a chunk's rows. Policy ticks that no replan
 // accounts for, as in an import, give windows of `execute` rows laid end to end. No window crosses
 // a gap or a change of control. With `complete`, no more ticks will follow.
 //

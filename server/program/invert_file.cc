@@ -25,7 +25,7 @@ absl::StatusOr<std::string> InvertFile(const Policy& policy, const std::filesyst
   const std::int64_t count = std::ssize(observations);
   NUDGE_ASSIGN_OR_RETURN(
       const auto actions,
-      At(input.string(), file.Floats("actions", {count, spec.horizon, spec.action_size()})));
+      At(input.string(), file.Floats("actions", {count, spec.chunk_rows(), spec.action_size()})));
 
   std::vector<float> noise;
   std::vector<float> errors;
