@@ -5,8 +5,10 @@
 #include <array>
 #include <atomic>
 #include <cstdio>
+#include <deque>
 #include <random>
 
+#include "client/history.h"
 #include "client/link/uplink.h"
 #include "domain/status_macros.h"
 #include "domain/validation.h"
@@ -88,11 +90,32 @@ struct Robot::State {
     return *open;
   }
 
+  void Send(Tick tick, std::vector<Frame> frames = {}) {
+    std::int64_t& dropped = Episode().dropped;
+    tick.dropped_before = dropped;
+    dropped = uplink.Send(std::move(tick), std::move(frames)) ? 0 : dropped + 1;
+  }
+
+  // Sends all but the last `keep` of the ticks that are held back, without their images.
+  void Release(std::size_t keep = 0) {
+    for (; held.size() > keep; held.pop_front()) Send(std::move(held.front()));
+  }
+
+  void ReleaseWithImages() {
+    if (held.empty()) return;
+    std::vector<Observation> recent = history.Get();
+    auto observation = recent.end() - std::ssize(held);
+    for (Tick& tick : held) tick.observation = std::move(*observation++);
+    Release();
+  }
+
   const RobotOptions options;
   const Bundle bundle;
   std::mt19937_64 random;
   RateCheck rate;
   std::optional<Open> open;
+  History history{bundle.spec.history};
+  std::deque<Tick> held;  // the newest of those in `history`, if they are not sent yet
   const std::shared_ptr<std::atomic<std::int64_t>> episodes_begun =
       std::make_shared<std::atomic<std::int64_t>>(0);
   std::atomic<std::int64_t> version = 0;
@@ -163,6 +186,8 @@ void Robot::StartChunk(Replan replan) {
   episode.replan = std::move(replan);
 }
 
+std::vector<Observation> Robot::RecentObservations() { return state_->history.Get(); }
+
 const std::string& Robot::episode() const { return state_->Episode().id; }
 
 std::shared_ptr<const std::atomic<std::int64_t>> Robot::episodes_begun() const {
@@ -174,8 +199,10 @@ void Robot::Step(Observation observation, std::span<const float> action_sent, Co
   State::Open& episode = state_->Episode();
   const PolicySpec& policy = state_->bundle.spec;
   const bool replans = episode.observed == episode.length;
+  const bool remembered = policy.history > 0 && !details.unusable;
+  observation.history.clear();
   AddStandIns(details.frames, observation);
-  if (replans && !details.unusable) OrThrow(CheckObservation(observation, policy));
+  if (remembered || (replans && !details.unusable)) OrThrow(CheckObservation(observation, policy));
   Record record = Tick{.episode = episode.id,
                        .index = episode.length,
                        .capture_ns = details.capture_ns.value_or(NowNs()),
@@ -184,24 +211,36 @@ void Robot::Step(Observation observation, std::span<const float> action_sent, Co
                        .action = {action_sent.begin(), action_sent.end()},
                        .reward = details.reward,
                        .replan = control == Control::kPolicy ? episode.replan : std::nullopt,
-                       .dropped_before = episode.dropped,
                        .unusable = details.unusable};
   OrThrow(CheckRecord(record, policy));
-  if (const absl::Status rate = state_->rate.Add(std::get<Tick>(record), policy); !rate.ok()) {
+  Tick& tick = std::get<Tick>(record);
+  if (const absl::Status rate = state_->rate.Add(tick, policy); !rate.ok()) {
     state_->uplink.WarnOfRate(std::string(rate.message()));
   }
   // A hold may be the wait for this very chunk.
   if (control != Control::kNeither) episode.replan.reset();
   ++episode.length;
   episode.human_ticks += control == Control::kHuman;
-  std::vector<Frame> frames;
-  if (replans || control == Control::kHuman) {
-    if (!details.frames.empty()) frames = Copies(details.frames, state_->uplink.SpareFrames());
+  const bool sends_images = replans || control == Control::kHuman;
+  if (remembered) {
+    if (sends_images) state_->ReleaseWithImages();
+    state_->history.Add(tick.observation, Copies(details.frames, {}));
   } else {
-    std::get<Tick>(record).observation.images.clear();
+    state_->Release();
+    state_->history.Clear();
   }
-  const bool kept = state_->uplink.Send(std::move(record), std::move(frames));
-  episode.dropped = kept ? 0 : episode.dropped + 1;
+  std::vector<Frame> frames;
+  if (!sends_images) {
+    tick.observation.images.clear();
+  } else if (!details.frames.empty()) {
+    frames = Copies(details.frames, state_->uplink.SpareFrames());
+  }
+  if (remembered && !sends_images) {
+    state_->held.push_back(std::move(tick));
+    state_->Release(policy.history);
+  } else {
+    state_->Send(std::move(tick), std::move(frames));
+  }
 }
 
 void Robot::EndEpisode(Outcome outcome, EndDetails details) {
@@ -212,9 +251,11 @@ void Robot::EndEpisode(Outcome outcome, EndDetails details) {
                              .reward = details.reward,
                              .features = std::move(details.features),
                              .discard = details.discard,
-                             .dropped_before = episode.dropped,
                              .human_ticks = episode.human_ticks};
   OrThrow(CheckRecord(record, state_->bundle.spec));
+  state_->Release();
+  state_->history.Clear();
+  std::get<EpisodeEnd>(record).dropped_before = episode.dropped;
   if (episode.length > 0) state_->uplink.Send(std::move(record));
   state_->open.reset();
 }

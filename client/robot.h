@@ -72,6 +72,10 @@ class Robot {
   DrawNoise BeginReplan();
   void StartChunk(Replan replan);
 
+  // For a policy with a `history`: the observations of the episode's last ticks, oldest first.
+  // PlanFor and Runner add them to the one that they plan from.
+  std::vector<Observation> RecentObservations();
+
   // The id of the episode that is open.
   const std::string& episode() const;
 
@@ -85,6 +89,9 @@ class Robot {
   // A takeover's ticks, and a tick that is planned from, need an image from every camera.
   // Their frames are copied here and compressed on another thread. Other ticks may go without
   // images, and any that they have are checked but not sent.
+  //
+  // With a `history`, every tick needs its images. It is held back, also from Sync, until a later
+  // tick needs them too, that many ticks have passed, or the episode ends.
   void Step(Observation observation, std::span<const float> action_sent, Control control,
             const StepDetails& details = {});
 
