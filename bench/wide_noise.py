@@ -17,8 +17,10 @@ import torch
 from torch import Tensor
 
 import nudge
-from nudge.worker import Seen, WorkerPolicy, lerobot_names, write_bundle
-from nudge.worker.lerobot_adapter import LeRobotAdapter
+from nudge.lerobot.adapter import LeRobotAdapter
+from nudge.lerobot.checkpoint import Checkpoint
+from nudge.lerobot.description import describe, training_dataset
+from nudge.worker import Seen, WorkerPolicy, write_bundle
 from tests.support import small_vla
 from tests.support.threaded_worker import threaded_worker
 
@@ -26,9 +28,12 @@ REAL, STEPS, PLAIN_ITERATIONS = len(small_vla.JOINTS), 10, 16
 
 
 def measure(checkpoint: Path, windows: int, shift: float, folder: Path) -> dict[str, Any]:
-    adapter = LeRobotAdapter(str(checkpoint))
-    keys = lerobot_names.complete(adapter, lerobot_names.training_dataset(checkpoint), {})
-    bundle = write_bundle(adapter, folder, **keys)
+    opened = Checkpoint.open(checkpoint)
+    dtype = "bfloat16" if "bfloat16" in folder.name else "float32"
+    adapter = LeRobotAdapter(
+        opened, dtype=dtype, keys=describe(opened, training_dataset(opened), {})
+    )
+    bundle = write_bundle(adapter, folder)
     scale = adapter.describe()["scaling"]["scale"]
     observations = small_vla.observations(windows)
     seen = [

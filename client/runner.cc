@@ -3,6 +3,7 @@
 #include <future>
 #include <random>
 
+#include "client/history.h"
 #include "client/job_thread.h"
 
 namespace nudge {
@@ -89,6 +90,29 @@ struct Runner::State {
     return action;
   }
 
+  std::optional<std::span<const float>> Tick(const std::function<Observation()>& observe,
+                                             Control control) {
+    std::optional<Observation> seen;
+    if (robot == nullptr && policy.spec().history > 0) seen = observe();
+    const auto with_history = [&] {
+      Observation observation = seen ? *seen : observe();
+      if (observation.history.empty()) {
+        observation.history = robot != nullptr ? robot->RecentObservations() : history.Get();
+      }
+      return observation;
+    };
+    if (control != Control::kPolicy) DropPlans();
+    const auto action = control == Control::kPolicy ? Act(with_history) : std::nullopt;
+    if (seen) history.Add(*std::move(seen));
+    return action;
+  }
+
+  void DropPlans() {
+    executor.BeginEpisode();
+    coming = {};
+    accepted.reset();
+  }
+
   Robot* robot = nullptr;  // or else there is a pulled actor
   std::shared_ptr<const Actor> pulled;
   std::string instruction;
@@ -97,6 +121,7 @@ struct Runner::State {
   const bool background;
   const Seconds max_wait;
   ChunkExecutor executor;
+  History history{policy.spec().history};  // with a pulled actor
   std::string episode;
   std::future<Planned> coming;
   std::optional<Replan> accepted;  // of a chunk that has not started yet
@@ -127,16 +152,13 @@ std::optional<std::span<const float>> Runner::Act(const Observation& observation
 
 std::optional<std::span<const float>> Runner::Act(const std::function<Observation()>& observe,
                                                   Control control) {
-  if (control != Control::kPolicy) {
-    Drop();
-    return std::nullopt;
-  }
-  if (state_->robot != nullptr && state_->robot->episode() != state_->episode) {
+  if (control == Control::kPolicy && state_->robot != nullptr &&
+      state_->robot->episode() != state_->episode) {
     Drop();
     state_->episode = state_->robot->episode();
   }
   try {
-    return state_->Act(observe);
+    return state_->Tick(observe, control);
   } catch (...) {
     Drop();
     throw;
@@ -144,9 +166,8 @@ std::optional<std::span<const float>> Runner::Act(const std::function<Observatio
 }
 
 void Runner::Drop() {
-  state_->executor.BeginEpisode();
-  state_->coming = {};
-  state_->accepted.reset();
+  state_->DropPlans();
+  state_->history.Clear();
 }
 
 RunnerStatus Runner::status() const {

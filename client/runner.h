@@ -64,11 +64,12 @@ class Runner {
   // then hold still, and the next call starts afresh.
   std::optional<std::span<const float>> Act(const Observation& observation, Control control);
 
-  // The same, where an observation is costly to make: `observe` is called only for a replan.
+  // The same, where an observation is costly to make: `observe` is called only for a replan. A
+  // pulled actor has no robot to keep a policy's history, so it is then called on every tick.
   std::optional<std::span<const float>> Act(const std::function<Observation()>& observe,
                                             Control control);
 
-  // Forgets all that was planned. With a pulled actor, call it when an episode starts.
+  // Forgets all that was planned and seen. With a pulled actor, call it when an episode starts.
   void Drop();
 
   RunnerStatus status() const;

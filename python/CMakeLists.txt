@@ -25,6 +25,15 @@ foreach(source IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/nudge/${source} ${package}/${source} SYMBOLIC)
 endforeach()
 
+# LeRobot imports every installed distribution whose name begins with lerobot_policy_. This record
+# makes the plugin's package one, so that it needs no installation of its own.
+set(plugin lerobot_policy_nudge)
+set(record ${PROJECT_BINARY_DIR}/python/${plugin}.egg-info)
+file(CONFIGURE OUTPUT ${record}/PKG-INFO
+  CONTENT "Metadata-Version: 2.1\nName: ${plugin}\nVersion: ${PROJECT_VERSION}\n")
+install(DIRECTORY ${record} DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${plugin} ${PROJECT_BINARY_DIR}/python/${plugin} SYMBOLIC)
+
 # What pip makes from the entry point.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/scripts/nudge_worker.py

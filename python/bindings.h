@@ -85,6 +85,14 @@ inline std::vector<Image> ImagesOf(const nb::dict& jpegs) {
   return images;
 }
 
+inline nb::dict DictOf(const std::vector<Image>& images) {
+  nb::dict jpegs;
+  for (const auto& [camera, jpeg] : images) {
+    jpegs[camera.c_str()] = nb::bytes(jpeg.data(), jpeg.size());
+  }
+  return jpegs;
+}
+
 // Returns `work()`, during which other Python threads run.
 template <typename Work>
 auto WithoutGil(Work work) {

@@ -19,6 +19,9 @@ void BindBundle(nb::module_& module) {
       .def_ro("execute", &PolicySpec::execute)
       .def_ro("noise_width", &PolicySpec::noise_width)
       .def_ro("feature_size", &PolicySpec::feature_size)
+      .def_ro("history", &PolicySpec::history)
+      .def_ro("first_row", &PolicySpec::first_row)
+      .def_prop_ro("chunk_rows", &PolicySpec::chunk_rows)
       .def_prop_ro("state_size", &PolicySpec::state_size)
       .def_prop_ro("action_size", &PolicySpec::action_size);
 
@@ -30,6 +33,11 @@ void BindBundle(nb::module_& module) {
       .def_ro("folder", &Bundle::folder)
       .def_ro("spec", &Bundle::spec)
       .def_ro("runtime", &Bundle::runtime)
+      .def_prop_ro("steps", [](const Bundle& self) { return self.sampler.steps; })
+      .def("set_action_kinds",
+           [](Bundle& self, const std::vector<std::string>& kinds) {
+             OrThrow(self.SetActionKinds(kinds));
+           })
       .def_ro("action_low", &Bundle::action_low)
       .def_ro("action_high", &Bundle::action_high);
 }
@@ -93,8 +101,9 @@ void BindPolicy(nb::module_& module) {
   BindActor(module);
 
   nb::class_<Observation>(module, "Observation")
-      .def("__init__", [](Observation* self, const Floats& state, const nb::dict& jpegs) {
-        new (self) Observation{VectorOf(state), ImagesOf(jpegs)};
+      .def("__init__", [](Observation* self, const Floats& state, const nb::dict& jpegs,
+                          std::vector<Observation> history) {
+        new (self) Observation{VectorOf(state), ImagesOf(jpegs), std::move(history)};
       });
 
   nb::class_<InversionOptions>(module, "InversionOptions")
@@ -115,7 +124,7 @@ void BindPolicy(nb::module_& module) {
               const std::string& instruction) {
              auto actions = WithoutGil(
                  [&] { return OrThrow(self.Decode(observations, SpanOf(noise), instruction)); });
-             return ToNumpy(std::move(actions), observations.size(), self.spec().horizon,
+             return ToNumpy(std::move(actions), observations.size(), self.spec().chunk_rows(),
                             self.spec().action_size());
            })
       .def("invert", &Invert);

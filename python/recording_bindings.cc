@@ -27,12 +27,9 @@ void Export(const Operator& admin, const std::string& task, const nb::callable& 
     const HeldGil gil;
     nb::list ticks;
     for (const Tick& tick : recording.ticks) {
-      nb::dict images;
-      for (const auto& [camera, jpeg] : tick.observation.images) {
-        images[camera.c_str()] = nb::bytes(jpeg.data(), jpeg.size());
-      }
       ticks.append(nb::make_tuple(tick.observation.state, tick.action,
-                                  static_cast<int>(tick.control), tick.reward, images));
+                                  static_cast<int>(tick.control), tick.reward,
+                                  DictOf(tick.observation.images)));
     }
     visit(ticks, static_cast<int>(recording.outcome));
   };

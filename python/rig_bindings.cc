@@ -23,6 +23,7 @@ void BindPedal(nb::module_& module) {
       .def(nb::init<>())
       .def_ro("control", &PedalReading::control)
       .def_ro("problem", &PedalReading::problem)
+      .def("clear_marks", [](PedalReading& self) { self.marks.clear(); })
       .def_prop_ro("marks", [](const PedalReading& self) {
         std::vector<std::string> names;
         names.reserve(self.marks.size());

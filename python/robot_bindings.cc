@@ -47,6 +47,17 @@ void Step(SharedRobot& self, const Floats& state, const nb::dict& images, const 
       [&](Robot& robot) { robot.Step(std::move(observation), SpanOf(action), control, details); });
 }
 
+// A state and a dict of JPEGs for each.
+nb::list RecentObservations(SharedRobot& self) {
+  nb::list recent;
+  for (const Observation& observation :
+       self.Locked([](Robot& robot) { return robot.RecentObservations(); })) {
+    recent.append(nb::make_tuple(ToNumpy(observation.state, observation.state.size()),
+                                 DictOf(observation.images)));
+  }
+  return recent;
+}
+
 void EndEpisode(SharedRobot& self, Outcome outcome, std::optional<float> reward,
                 const std::optional<Floats>& features, bool discard) {
   EndDetails details = {.reward = reward, .discard = discard};
@@ -103,6 +114,7 @@ void BindRobot(nb::module_& module) {
            [](SharedRobot& self) { self.Locked([](Robot& robot) { robot.BeginEpisode(); }); })
       .def("noise", &Noise)
       .def("step", &Step, given, given, given, given, given, optional, given)
+      .def("recent_observations", &RecentObservations)
       .def("end_episode", &EndEpisode, given, optional, optional, given)
       .def("sync", [](SharedRobot& self,
                       Seconds timeout) { WithoutGil([&] { self.robot.Sync(timeout); }); })

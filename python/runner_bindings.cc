@@ -45,6 +45,12 @@ class SharedRunner {
     }));
   }
 
+  void Drop() {
+    const ReleasedGil released;
+    const std::lock_guard lock(mutex_);
+    if (runner_) runner_->Drop();
+  }
+
   nb::tuple Status() {
     const RunnerStatus status = WithoutGil([&] {
       const std::lock_guard lock(mutex_);
@@ -75,8 +81,8 @@ nb::tuple Continue(const Policy& policy, const Observation& observation, const F
     return OrThrow(policy.MakePlan(observation, instruction, choose, SpanOf(committed), options));
   });
   return nb::make_tuple(ToNumpy(std::move(plan.noise), spec.horizon, spec.noise_width),
-                        ToNumpy(std::move(plan.chunk), spec.horizon, spec.action_size()), plan.gap,
-                        plan.calls, plan.fell_back);
+                        ToNumpy(std::move(plan.chunk), spec.chunk_rows(), spec.action_size()),
+                        plan.gap, plan.calls, plan.fell_back);
 }
 
 nb::list Probe(const Policy& policy, const std::vector<int>& rows, int draws) {
@@ -148,6 +154,7 @@ void BindRunner(nb::module_& module) {
                     const PrefixOptions&, std::optional<Seconds>>(),
            given, given, given, given, given, given, optional, nb::keep_alive<1, 4>())
       .def("act", &SharedRunner::Act)
+      .def("drop", &SharedRunner::Drop)
       .def("status", &SharedRunner::Status)
       .def("close", &SharedRunner::Close);
 }

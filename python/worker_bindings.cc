@@ -9,26 +9,37 @@
 namespace nudge::python {
 namespace {
 
-// `encode(state, images, instruction)` gives a context and features, and `velocity(contexts, x, t)`
-// an array. An Exception from either fails that call alone; Ctrl-C passes through.
+// `encode(seen, instruction)` gives a context and features, where `seen` is a list of states with
+// their images, oldest first. `velocity(contexts, x, t)` gives an array. An Exception from either
+// fails that call alone; Ctrl-C passes through.
 class PythonPolicy : public HostedPolicy {
  public:
   PythonPolicy(nb::handle encode, nb::handle velocity) : encode_(encode), velocity_(velocity) {}
 
   absl::StatusOr<Encoded> Encode(const Observation& observation,
                                  const std::string& instruction) override {
+    std::vector<const Observation*> ticks;
+    for (const Observation& earlier : observation.history) ticks.push_back(&earlier);
+    ticks.push_back(&observation);
     std::vector<Frame> frames;
-    for (const Image& image : observation.images) {
-      NUDGE_ASSIGN_OR_RETURN(frames.emplace_back(), At(image.camera, DecodeJpeg(image.jpeg)));
+    for (const Observation* tick : ticks) {
+      for (const Image& image : tick->images) {
+        NUDGE_ASSIGN_OR_RETURN(frames.emplace_back(), At(image.camera, DecodeJpeg(image.jpeg)));
+      }
     }
     return Call<Encoded>([&] {
-      nb::dict images;
-      for (std::size_t i = 0; i < frames.size(); ++i) {
-        images[observation.images[i].camera.c_str()] =
-            ToNumpy(std::move(frames[i].rgb), frames[i].height, frames[i].width, 3);
+      nb::list seen;
+      auto frame = frames.begin();
+      for (const Observation* tick : ticks) {
+        nb::dict images;
+        for (const Image& image : tick->images) {
+          images[image.camera.c_str()] =
+              ToNumpy(std::move(frame->rgb), frame->height, frame->width, 3);
+          ++frame;
+        }
+        seen.append(nb::make_tuple(ToNumpy(tick->state, tick->state.size()), images));
       }
-      const nb::object pair =
-          encode_(ToNumpy(observation.state, observation.state.size()), images, instruction);
+      const nb::object pair = encode_(seen, instruction);
       const Context context(nb::object(pair[0]).release().ptr(), [](PyObject* object) {
         const HeldGil gil;
         Py_DECREF(object);
@@ -108,7 +119,7 @@ nb::tuple MakePlan(const Policy& policy, const PolicySpec& robots, const Observa
   });
   return nb::make_tuple(ToNumpy(std::move(plan.features), spec.feature_size),
                         ToNumpy(std::move(plan.noise), spec.horizon, spec.noise_width),
-                        ToNumpy(std::move(plan.chunk), spec.horizon, spec.action_size()));
+                        ToNumpy(std::move(plan.chunk), spec.chunk_rows(), spec.action_size()));
 }
 
 Numpy<float> Features(const Policy& policy, const Observation& observation,
@@ -125,6 +136,10 @@ void BindWorker(nb::module_& module) {
   module.attr("WORKER_CACHE_SIZE") = defaults.cache_size;
   module.attr("WORKER_BATCH") = defaults.batch;
   module.def("serve_worker", &Serve);
+  module.def("check_hosted", [](const Bundle& bundle, nb::handle encode, nb::handle velocity) {
+    PythonPolicy policy(encode, velocity);
+    WithoutGil([&] { OrThrow(CheckHosted(bundle, policy)); });
+  });
   module.def("worker_policy", &Load, nb::arg(), nb::arg(), nb::arg().none());
   module.def("make_plan", &MakePlan);
   module.def("features_of", &Features);

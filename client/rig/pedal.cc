@@ -93,7 +93,8 @@ absl::Status Pedal::Open() {
   const int descriptor = open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
   if (descriptor < 0) return Explain(path_.string(), errno);
   KeySet down;
-  int error = system_->Grab(descriptor);
+  // A gamepad types nowhere, and a teleoperator may be reading its sticks.
+  int error = identity_ && identity_->keys[BTN_GAMEPAD] ? 0 : system_->Grab(descriptor);
   if (error == 0) error = system_->ReadKeysDown(descriptor, down);
   if (error != 0) {
     close(descriptor);

@@ -31,8 +31,8 @@ struct PedalReading {
   bool marked_first = false;   // a takeover began since the last reading, but only after a mark
 };
 
-// A foot switch, keyboard or gamepad, read through evdev and grabbed so that it types nowhere else.
-// It has no thread: call Read once a tick, from one thread at a time.
+// A foot switch, keyboard or gamepad, read through evdev. The first two are grabbed, so that they
+// type nowhere else. It has no thread: call Read once a tick, from one thread at a time.
 //
 // A press counts at once, and for one reading even if it is over by then. A release counts once it
 // has lasted kDebounce and the device is still there, because contacts bounce and because the

@@ -1,15 +1,38 @@
 """Writes the files of a bundle, whose format docs/formats.md describes."""
 
+import contextlib
 import json
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nudge.arguments import PathLike
+from nudge.error import Error
+
 DESCRIPTION = "policy.json"
 CHECK = "check.safetensors"
+
+
+@contextlib.contextmanager
+def new_folder(folder: PathLike) -> Iterator[Path]:
+    """Gives a draft, which becomes `folder` if the block ends well. Nothing is overwritten."""
+    folder = Path(folder).resolve()
+    refuse_unless_empty(folder)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".draft-") as scratch:
+        draft = Path(scratch) / folder.name
+        draft.mkdir()
+        yield draft
+        draft.replace(folder)
+
+
+def refuse_unless_empty(folder: Path) -> None:
+    if folder.is_file() or any(folder.glob("*")):
+        raise Error(f"{folder} is not empty; choose another folder", "ALREADY_EXISTS")
 
 
 def write_bundle_files(

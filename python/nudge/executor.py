@@ -29,7 +29,7 @@ class ChunkExecutor:
     ) -> None:
         bundle = policy.bundle if isinstance(policy, Robot) else as_bundle(policy)
         spec, robot = bundle.spec, robot_with(bundle)
-        self._shape = (spec.horizon, spec.action_size)
+        self._shape = (spec.chunk_rows, spec.action_size)
         self._native = _native.ChunkExecutor(
             spec if robot is None else robot._native, operator.index(delay), bool(estimate)
         )
@@ -47,7 +47,7 @@ class ChunkExecutor:
         return self._native.committed().reshape(-1, self._shape[1])
 
     def accept(self, request: int, chunk: ArrayLike, *, blend: bool = False) -> bool:
-        """Takes [horizon, actions], now or on a later tick. False if the request is stale.
+        """Takes [chunk_rows, actions], now or on a later tick. False if the request is stale.
 
         `blend` fades into a chunk that does not begin with the committed rows.
         """

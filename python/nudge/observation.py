@@ -1,6 +1,6 @@
 """What a robot sees: a state, and an image from each of the policy's cameras."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -16,10 +16,15 @@ Pixels: TypeAlias = NDArray[np.uint8]
 
 @dataclass(frozen=True)
 class Observation:
-    """Each image is RGB pixels [height, width, 3] of uint8, or the bytes of a JPEG."""
+    """Each image is RGB pixels [height, width, 3] of uint8, or the bytes of a JPEG.
+
+    `history` is for a policy that reads earlier ticks: their observations, oldest first. With too
+    few, the oldest is repeated. `WorkerPolicy.plan` and a `Runner` fill it in by themselves.
+    """
 
     state: ArrayLike
     images: Mapping[str, ArrayLike | bytes] = field(default_factory=dict)
+    history: Sequence["ObservationLike"] = ()
 
 
 # The state alone will do, and so will a mapping with "state" and a key for each camera.
@@ -58,7 +63,8 @@ def compressed(observation: ObservationLike, spec: _native.PolicySpec) -> _nativ
     """As a Policy takes it. The frames are compressed on this thread."""
     state, images = split(observation, (spec.state_size,))
     jpegs = {name: i if isinstance(i, bytes) else encode_jpeg(i) for name, i in images.items()}
-    return _native.Observation(state, jpegs)
+    history = observation.history if isinstance(observation, Observation) else ()
+    return _native.Observation(state, jpegs, [compressed(earlier, spec) for earlier in history])
 
 
 def _as_image(what: str, image: ArrayLike | bytes) -> Pixels | bytes:

@@ -23,7 +23,7 @@ class Inversion:
 @dataclass(frozen=True)
 class Continuation:
     noise: Floats  # [horizon, noise_width], as it was decoded
-    chunk: Floats  # [horizon, actions], with no row overwritten
+    chunk: Floats  # [chunk_rows, actions], with no row overwritten
     gap: float  # RMS from the committed rows, in the policy's scaled units
     calls: int  # velocity evaluations
     fell_back: bool  # the committed rows could not be inverted
@@ -74,7 +74,7 @@ class Policy:
         noise: ArrayLike,
         instruction: str = "",
     ) -> Floats:
-        """From noise [horizon, noise_width] to a chunk [horizon, actions], or a batch of each."""
+        """From noise [horizon, noise_width] to a chunk [chunk_rows, actions], or a batch."""
         noise = as_floats("the noise", noise)
         single = noise.ndim < 3
         batch = self._observations([observations] if single else observations)
@@ -95,7 +95,7 @@ class Policy:
         good_error: float | None = None,
         rescue_decodes: int | None = None,
     ) -> Inversion:
-        """Finds the noise for M windows, each [1 to horizon, actions].
+        """Finds the noise for M windows, each [1 to chunk_rows, actions].
 
         inversion/options.h explains the solver's options.
         """
@@ -162,6 +162,6 @@ class Policy:
     def _windows(self, batch: Any) -> list[Floats]:
         windows = [as_floats("a window", window) for window in batch]
         for window in windows:
-            rows = min(max(len(window), 1), self.spec.horizon)
+            rows = min(max(len(window), 1), self.spec.chunk_rows)
             shaped("a window", window, (rows, self.spec.action_size))
         return windows

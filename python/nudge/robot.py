@@ -23,7 +23,7 @@ from nudge.arguments import (
     shaped,
 )
 from nudge.error import Error
-from nudge.observation import ObservationLike, split
+from nudge.observation import Observation, ObservationLike, split
 from nudge.reports import RobotStatus
 
 
@@ -96,6 +96,13 @@ class Robot:
         self._native.noise(shaped("features", features, self._feature_shape), noise)
         return noise
 
+    def with_history(self, observation: ObservationLike) -> Observation:
+        """This tick's observation with those of the last ticks reported, unless it has its own."""
+        if isinstance(observation, Observation) and observation.history:
+            return observation
+        recent = [Observation(*tick) for tick in self._native.recent_observations()]
+        return Observation(*split(observation, self._state_shape), recent)
+
     def step(
         self,
         observation: ObservationLike,
@@ -111,7 +118,8 @@ class Robot:
 
         `human` is a shorthand for `control`, which is "policy" by default. A simulator must give
         its own time as `capture_ns`. A takeover's ticks, and a tick on which `noise` was called,
-        need an image from every camera; no other tick's images are sent.
+        need an image from every camera; no other tick's images are sent. For a policy with a
+        `history`, every tick needs them.
 
         `unusable` says that the observation or the action could not be had, as when a camera
         fails. Give the last good state then, and no images.

@@ -80,8 +80,8 @@ class Runner:
         )
 
     def drop(self) -> None:
-        """Forgets all that was planned, as a takeover or a robot's new episode does."""
-        self.act((), "neither")
+        """Forgets all that was planned and seen, as a robot's new episode does."""
+        self._native.drop()
 
     @property
     def status(self) -> RunnerStatus:

@@ -1,81 +1,66 @@
 """LeRobot's real classes at a small size. Run with `./run with lerobot python -m pytest`."""
 
-import importlib.util
-import json
-import os
 import shutil
 
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file, save_file
 
 import nudge
-from nudge.worker import WorkerPolicy
-from nudge.worker.cli import main
+from nudge.worker import Seen, WorkerPolicy
 from tests.support.threaded_worker import threaded_worker
 
-os.environ["HF_HUB_OFFLINE"] = "1"
-if importlib.util.find_spec("lerobot") is None:
-    pytestmark = pytest.mark.skip("LeRobot is absent; use `./run with lerobot`")
-else:
-    from lerobot.configs import PreTrainedConfig
-    from lerobot.policies.factory import get_policy_class, make_pre_post_processors
+pytest.importorskip("lerobot", reason="LeRobot is absent; use `./run with lerobot`")
+from nudge.lerobot.adapter import LeRobotAdapter
+from nudge.lerobot.checkpoint import Checkpoint
+from tests.support import small_policies, small_vla
+from tests.support.small_policies import bundled, keys_of, lerobots_own
 
-    from nudge.worker.lerobot_adapter import LeRobotAdapter
-    from tests.support import small_vla
-
-UPDATES = 600
 PADDING = (2**0.5 * np.sin(np.arange(50 * 32) ** 2)).reshape(50, 32)[:, 7:]
 
 
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
-    """Gives a policy's checkpoint. That of π0 has relative actions."""
-    small_vla.shrink_gemma()
-    torch.set_num_threads(1)
-    root = tmp_path_factory.mktemp("trained")
-
-    def checkpoint(kind):
-        if not (root / kind).exists():
-            losses = small_vla.train(kind, root / kind, UPDATES, relative=kind == "pi0")
-            assert np.mean(losses[-20:]) < 0.5 * np.mean(losses[:5])
-        return root / kind / "checkpoint"
-
-    return checkpoint
+def worker_for(checkpoint, bundle, dtype="auto"):
+    adapter = LeRobotAdapter.for_bundle(Checkpoint.open(checkpoint), bundle, "cpu", dtype)
+    return threaded_worker(adapter, bundle)
 
 
-def bundled(checkpoint, folder, *flags):
-    assert main(["bundle", str(checkpoint), "--output", str(folder), "--traceback", *flags]) == 0
-    return nudge.Bundle.read(folder)
-
-
-def lerobots_own(checkpoint):
-    """From observations and noise to chunks, with nothing of nudge's adapter."""
-    config = PreTrainedConfig.from_pretrained(checkpoint)
-    policy = get_policy_class(config.type).from_pretrained(checkpoint)
-    before, after = make_pre_post_processors(config, checkpoint)
-
-    def predict(observations, noise):
-        pixels = np.stack([nudge.decode_jpeg(seen["top"]) for seen in observations])
-        batch = {
-            "observation.state": torch.stack([seen["state"] for seen in observations]),
-            small_vla.CAMERA: torch.tensor(pixels).permute(0, 3, 1, 2) / 255,
-            "task": [small_vla.INSTRUCTION] * len(noise),
-        }
-        return after(policy.predict_action_chunk(before(batch), noise=torch.tensor(noise))).numpy()
-
-    return predict
+def decodes_and_inverts(checkpoint, bundle, observations, half=False):
+    """Holds a worker to LeRobot's own sampler, and gives the noise of the last inversion."""
+    spec, predict = bundle.spec, lerobots_own(checkpoint, bundle)
+    scale = np.array(keys_of(bundle)["scaling"]["scale"])
+    shape = (len(observations), spec.horizon, spec.noise_width)
+    noise = np.random.default_rng(0).standard_normal(shape, np.float32)
+    chunks = predict(observations, noise)
+    shifted = chunks + 0.2 * scale
+    if spec.name not in small_vla.KINDS:  # it clips to its range, so each joint moves inwards
+        middle = np.array(keys_of(bundle)["scaling"]["offset"]) + np.zeros_like(chunks)
+        for i, seen in enumerate(observations if "relative" in keys_of(bundle) else ()):
+            middle[i, :, :6] += seen["state"][:6].numpy()
+        shifted = chunks + 0.2 * scale * np.sign((middle - chunks).mean(1, keepdims=True))
+    with worker_for(checkpoint, bundle, "bfloat16" if half else "auto") as address:
+        policy = WorkerPolicy(bundle, address)
+        ours = policy.decode(observations, noise, small_vla.INSTRUCTION)
+        difference = np.abs((ours - chunks) / scale).max()
+        assert difference < (0.05 if half else 1e-4)
+        for rows in (10, spec.chunk_rows):
+            found = policy.invert(observations, shifted[:, :rows], small_vla.INSTRUCTION)
+            missed = ((predict(observations, found.noise) - shifted) / scale)[:, :rows]
+            worst = np.square(missed).mean((1, 2)).max()
+            print(f"{rows} rows: decode {difference:.1e}, MSE {worst:.1e}, calls {found.calls}")
+            assert worst < 2e-3
+    # The field is not trivial: the noise moves the chunk by more than that.
+    assert np.square((predict(observations, -noise) - chunks) / scale).mean() > 5e-3
+    return found.noise
 
 
 @pytest.mark.parametrize("half", [False, True], ids=["float32", "bfloat16"])
-@pytest.mark.parametrize("kind", ["smolvla", "pi0", "pi05"])
+@pytest.mark.parametrize("kind", small_vla.KINDS)
 def test_decodes_as_lerobot_does_and_inverts_a_shifted_chunk(trained, tmp_path, kind, half):
     checkpoint = shutil.copytree(trained(kind), tmp_path / "copy")
     if half:
         small_vla.use_bfloat16(checkpoint)
-    bundle = bundled(checkpoint, tmp_path / "bundle")
-    keys = json.loads((bundle.folder / "policy.json").read_text())
+    bundle = bundled(checkpoint, tmp_path / "bundle", *["--dtype=bfloat16"] * half)
+    keys = keys_of(bundle)
     assert (keys["horizon"], keys["noise_width"], keys["execute"]) == (50, 32, 50)
     assert (keys["action_names"], keys["control_hz"]) == (small_vla.JOINTS, 30)
     assert list(keys.get("relative", [])) == (small_vla.JOINTS[:6] if kind == "pi0" else [])
@@ -84,25 +69,58 @@ def test_decodes_as_lerobot_does_and_inverts_a_shifted_chunk(trained, tmp_path, 
     assert list(ranges) == (["state"] if kind == "pi0" else ["state", "action"])
     assert all(np.less(ends["low"], ends["high"]).all() for ends in ranges.values())
 
-    scale, predict = np.array(keys["scaling"]["scale"]), lerobots_own(checkpoint)
     observations = small_vla.observations(4)
-    noise = np.random.default_rng(0).standard_normal((4, 50, 32), np.float32)
-    chunks = predict(observations, noise)
-    shifted = chunks + 0.2 * scale
-    with threaded_worker(LeRobotAdapter(str(checkpoint)), bundle) as address:
-        policy = WorkerPolicy(bundle, address)
-        ours = policy.decode(observations, noise, small_vla.INSTRUCTION)
-        assert np.abs((ours - chunks) / scale).max() < (0.05 if half else 1e-4)
-        for rows in (10, 50):
-            found = policy.invert(observations, shifted[:, :rows], small_vla.INSTRUCTION)
-            assert np.allclose(found.noise[..., 7:], PADDING, atol=1e-6)
-            missed = (predict(observations, found.noise) - shifted)[:, :rows] / scale
-            assert np.square(missed).mean((1, 2)).max() < 2e-3
+    noise = decodes_and_inverts(checkpoint, bundle, observations, half)
+    assert np.allclose(noise[..., 7:], PADDING, atol=1e-6)
 
-    # The field is not trivial: both the noise and the image move the chunk.
+    predict, scale = lerobots_own(checkpoint, bundle), np.array(keys["scaling"]["scale"])
     swapped = [seen | {"top": observations[i - 1]["top"]} for i, seen in enumerate(observations)]
-    for other in (predict(observations, -noise), predict(swapped, noise)):
-        assert np.square((other - chunks) / scale).mean() > 5e-3
+    change = (predict(swapped, noise) - predict(observations, noise)) / scale
+    assert np.square(change).mean() > 5e-3
+
+
+@pytest.mark.parametrize("kind", ["diffusion", "dit_diffusion", "dit_flow"])
+def test_a_policy_with_history_runs_from_its_second_row(trained, tmp_path, kind, capsys):
+    bundle = bundled(trained(kind), tmp_path / "bundle")
+    spec, told = bundle.spec, "runs as DDIM with 10 steps" in capsys.readouterr().err
+    assert (spec.history, spec.first_row, spec.horizon, spec.execute) == (1, 1, 16, 8)
+    assert (told, bundle.steps) == ((False, 20) if kind == "dit_flow" else (True, 10))
+    observations = small_policies.observations_with_history(4)
+    noise = decodes_and_inverts(trained(kind), bundle, observations)
+
+    predict = lerobots_own(trained(kind), bundle)
+    forgetful = [nudge.Observation(seen.state, seen.images) for seen in observations]
+    assert not np.allclose(predict(forgetful, noise), predict(observations, noise), atol=0.01)
+
+
+@pytest.mark.parametrize("kind", ["groot", "groot_relative"])
+def test_groot_is_clipped_and_scaled_as_its_processors_say(trained, tmp_path, kind):
+    bundle = bundled(trained(kind), tmp_path / "bundle")
+    keys, relative = keys_of(bundle), kind == "groot_relative"
+    assert (keys["horizon"], keys["noise_width"], keys["scaling"]["clip"]) == (40, 132, 1)
+    assert bundle.spec.chunk_rows == bundle.spec.execute == (16 if relative else 40)
+    assert np.shape(keys["scaling"]["scale"]) == ((16, 7) if relative else (7,))
+    assert list(keys.get("relative", [])) == (small_vla.JOINTS[:6] if relative else [])
+    decodes_and_inverts(trained(kind), bundle, small_vla.observations(4))
+
+
+def test_groot_runs_under_autocast_as_it_does_by_default(trained, tmp_path):
+    checkpoint = shutil.copytree(trained("groot"), tmp_path / "copy")
+    small_policies.edit_json(checkpoint / "config.json", use_bf16=True)
+    bundle = bundled(checkpoint, tmp_path / "bundle", "--dtype=bfloat16")
+    decodes_and_inverts(checkpoint, bundle, small_vla.observations(2), half=True)
+
+
+def test_the_features_are_those_of_the_first_release(trained):
+    """The state, and the mean over the unmasked tokens of the last layer's cached values."""
+    adapter = LeRobotAdapter(Checkpoint.open(trained("smolvla")))
+    (observation,) = small_vla.observations(1)
+    images = {"top": nudge.decode_jpeg(observation["top"])}
+    with torch.no_grad():
+        context, features = adapter.encode(Seen(observation["state"].numpy(), images, "pose"))
+    values = context["past_key_values"].layers[-1].values[0]
+    pooled = values[:, context["prefix_pad_masks"][0]].mean(1).flatten()
+    assert torch.equal(features, torch.cat([observation["state"], pooled]))
 
 
 def near(scene, random):
@@ -135,10 +153,10 @@ def test_opposite_corrections_in_two_scenes_carry_over_to_new_observations(
 ):
     checkpoint = trained("smolvla")
     bundle = bundled(checkpoint, tmp_path / "bundle", "--execute", str(execute))
-    scale = np.array(json.loads((bundle.folder / "policy.json").read_text())["scaling"]["scale"])
+    scale = np.array(keys_of(bundle)["scaling"]["scale"])
     scenes, random = small_vla.observations(2), np.random.default_rng(0)
     held_out = [near(scene, random) for scene in scenes]
-    with threaded_worker(LeRobotAdapter(str(checkpoint)), bundle) as address:
+    with worker_for(checkpoint, bundle) as address:
         server = serve(bundle.folder, "--worker", address)
         desk, policy = nudge.Operator(server.address), WorkerPolicy(bundle, address)
         desk.start_session(
@@ -174,45 +192,3 @@ def test_opposite_corrections_in_two_scenes_carry_over_to_new_observations(
     assert np.allclose(np.stack(noise)[..., 7:], PADDING, atol=1e-6)
     assert (after < 0.25 * before).all()
     assert not any((constant < 0.25 * before).all() for constant in constants)
-
-
-def test_names_are_matched_and_nothing_missing_is_guessed(trained, tmp_path, capsys):
-    def refused(checkpoint, *flags):
-        assert main(["bundle", str(checkpoint), "--output", str(tmp_path / "bundle"), *flags]) == 1
-        return capsys.readouterr().err
-
-    joints, backwards = ",".join(small_vla.JOINTS), ",".join(reversed(small_vla.JOINTS))
-    copy = shutil.copytree(trained("pi0"), tmp_path / "copy")
-    assert "action_names differ" in refused(copy, "--action-names", backwards)
-    assert "no camera 'wrist'" in refused(copy, "--cameras", "wrist")
-    (copy / "train_config.json").unlink()
-    assert "--state-names" in refused(copy)
-    assert "--control-hz" in refused(copy, "--state-names", joints)
-    assert "relative to state" in refused(copy, "--state-names", backwards, "--control-hz", "30")
-
-    weights = load_file(copy / "model.safetensors")
-    del weights["model.action_out_proj.bias"]
-    save_file(weights, copy / "partial")
-    (copy / "partial").replace(copy / "model.safetensors")
-    assert "action_out_proj.bias" in refused(copy)
-
-    (statistics,) = copy.glob("policy_postprocessor*.safetensors")
-    save_file({f"so100.{key}": v.clone() for key, v in load_file(statistics).items()}, statistics)
-    assert "no statistics" in refused(copy)
-
-
-def test_a_camera_has_the_name_from_which_the_checkpoint_renames_it(trained, tmp_path):
-    copy = shutil.copytree(trained("smolvla"), tmp_path / "copy")
-    pipeline = json.loads((copy / "policy_preprocessor.json").read_text())
-    pipeline["steps"][0]["config"]["rename_map"] = {"observation.images.front": small_vla.CAMERA}
-    (copy / "policy_preprocessor.json").write_text(json.dumps(pipeline))
-    assert bundled(copy, tmp_path / "bundle", "--cameras", "front").spec.cameras == ["front"]
-
-
-def test_a_worker_with_other_weights_does_not_start(trained, tmp_path):
-    bundle = bundled(trained("pi0"), tmp_path / "bundle")
-    with (
-        pytest.raises(nudge.Error, match="where its own sampler gave"),
-        threaded_worker(LeRobotAdapter(str(trained("pi05"))), bundle),
-    ):
-        pass

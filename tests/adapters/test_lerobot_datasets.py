@@ -1,7 +1,6 @@
 """Recordings in and out, through LeRobot's own reader and writer, with video."""
 
 import importlib.util
-import os
 import shutil
 import sqlite3
 
@@ -16,7 +15,6 @@ from nudge.worker import write_bundle
 from tests.support.commands import refusal
 from tests.support.threaded_worker import threaded_worker
 
-os.environ["HF_HUB_OFFLINE"] = "1"
 if importlib.util.find_spec("lerobot") is None:
     pytestmark = pytest.mark.skip("LeRobot is absent; use `./run with lerobot`")
 else:
@@ -155,6 +153,9 @@ def test_what_does_not_fit_is_refused_by_name(server, bundle, tmp_path, capsys):
     other = record(tmp_path / "other", bundle.spec, joints=["elbow", "wrist"])
     assert f"lack {bundle.spec.action_names}" in refused(other, RENAME)
     assert "cameras lack ['top']" in refused(other)
+    old = shutil.copytree(other, tmp_path / "an old one")
+    (old / "meta/info.json").write_text('{"codebase_version": "v2.1"}')
+    assert f"'--root={old}' '--repo-id=local/an old one' --push-to-hub=false" in refused(old)
     assert "no meta/info.json" in refused(tmp_path / "absent")
     assert "nudge-lerobot" in refusal("nudge", "--server", server.address, "import", "slide", other)
     shutil.rmtree(other / "videos")

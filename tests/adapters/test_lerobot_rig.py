@@ -113,6 +113,21 @@ def test_an_arm_that_cannot_be_parked_is_disconnected_with_its_motors_on(serve, 
     assert made["sim_arm"].off_at is None
 
 
+def test_a_bundle_with_no_action_kinds_runs_with_its_fingerprint(serve, foot, tmp_path):
+    bundle = write_bundle(tmp_path / "arm", action_kinds=None)
+    server = serve(bundle)
+
+    def script():
+        foot.tap("next")
+        yield from foot.correct(made["sim_leader"], 20)
+        foot.tap("success")
+        yield 1
+
+    foot.script = script()
+    assert command(bundle, foot, "--task=t", f"--server={server.address}", "--num_episodes=1") == 0
+    assert nudge.Operator(server.address).wait("t").targets > 0
+
+
 def test_lerobots_so101_fits_by_name_and_its_leader_counts_as_motorised(tmp_path):
     bundle = nudge.Bundle.read(write_bundle(tmp_path / "arm"))
     where = {"port": str(tmp_path / "absent"), "calibration_dir": tmp_path}
@@ -127,7 +142,12 @@ def test_lerobots_so101_fits_by_name_and_its_leader_counts_as_motorised(tmp_path
 @pytest.mark.parametrize(
     ("changes", "flags", "says"),
     [
-        ({"action_kinds": None}, ["--task=t"], "action_kinds"),
+        (
+            {"action_kinds": None, "action_names": ["a", "b"], "relative": None},
+            ["--task=t"],
+            "--action_kinds",
+        ),
+        ({}, ["--task=t", "--action_kinds=sideways"], "position or delta"),
         ({}, ["--task=t", "--rename_map={pan.pos: yaw.pos}"], "lack ['pan.pos']"),
         ({}, ["--task=t", "--pedal.keys=takeover=banana"], "no key 'banana'"),
         ({}, ["--task=t", "--episode_time_s=soon"], "episode_time_s"),

@@ -177,6 +177,12 @@ TEST_F(PedalTest, UnpluggedWhileHeldItNeverHandsBack) {
   EXPECT_EQ(Settled(pedal), Control::kPolicy);
 }
 
+TEST_F(PedalTest, AGamepadIsLeftToItsTeleoperatorToo) {
+  Describe("event7", "Xbox controller", "045e", "7cdb000000000000 0 0 0 0");
+  const Pedal pedal({.device = folder_ / "dev/input/event7"}, kernel_);
+  EXPECT_EQ(kernel_->grabs, 0);
+}
+
 TEST_F(PedalTest, AGrabbedKeyboardCanStillQuit) {
   Pedal pedal({}, kernel_);
   Key(KEY_LEFTCTRL, 1);

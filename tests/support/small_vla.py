@@ -24,9 +24,14 @@ JOINTS = [*(f"joint_{i}" for i in range(6)), "gripper"]
 CAMERA = "observation.images.top"
 INSTRUCTION = "pose for the square"
 SIDE, HORIZON, WIDTH = 32, 50, 64
+FEATURES = {
+    "observation.state": {"dtype": "float32", "names": JOINTS},
+    "action": {"dtype": "float32", "names": JOINTS},
+    CAMERA: {"dtype": "video"},
+}
 
-_WORDS = ["<pad>", "<unk>", *INSTRUCTION.split(), *map(str, range(256))]
-_VISION = {
+WORDS = ["<pad>", "<unk>", *INSTRUCTION.split(), *map(str, range(256))]
+VISION = {
     "hidden_size": 32,
     "intermediate_size": 64,
     "num_hidden_layers": 1,
@@ -66,9 +71,9 @@ def shrink_gemma() -> None:
 
     def smaller(build: Callable[..., Any]) -> Callable[..., Any]:
         def build_small(config: Any) -> Any:
-            getattr(config, "text_config", config).vocab_size = len(_WORDS)
+            getattr(config, "text_config", config).vocab_size = len(WORDS)
             if hasattr(config, "vision_config"):
-                config.vision_config.update({**_VISION, "projection_dim": WIDTH})
+                config.vision_config.update({**VISION, "projection_dim": WIDTH})
             return build(config=config)
 
         return build_small
@@ -81,21 +86,24 @@ def shrink_gemma() -> None:
             module[name] = smaller(module[name])
 
 
-def _write_backbone(folder: Path) -> None:
-    """What LeRobot would fetch by name: a tokenizer, and a SmolVLM with random weights."""
-    words = Tokenizer(models.WordLevel({word: i for i, word in enumerate(_WORDS)}, "<unk>"))
+def word_tokenizer(**special: str) -> Any:
+    """Its `special` tokens get the numbers after those of WORDS."""
+    words = Tokenizer(models.WordLevel({word: i for i, word in enumerate(WORDS)}, "<unk>"))
     words.pre_tokenizer = pre_tokenizers.Whitespace()
-    tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=words,
-        pad_token="<pad>",
-        extra_special_tokens=dict.fromkeys(("fake_image_token", "global_image_token"), "<unk>"),
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=words, pad_token="<pad>", extra_special_tokens=special
     )
+
+
+def write_backbone(folder: Path) -> None:
+    """What LeRobot would fetch by name: a tokenizer, and a SmolVLM with random weights."""
+    tokenizer = word_tokenizer(fake_image_token="<unk>", global_image_token="<unk>")
     transformers.SmolVLMProcessor(
         transformers.SmolVLMImageProcessor(), tokenizer, transformers.SmolVLMVideoProcessor()
     ).save_pretrained(folder)
     text = {
         "model_type": "llama",
-        "vocab_size": len(_WORDS),
+        "vocab_size": len(WORDS),
         "hidden_size": WIDTH,
         "intermediate_size": 2 * WIDTH,
         "num_hidden_layers": 2,
@@ -104,7 +112,7 @@ def _write_backbone(folder: Path) -> None:
         "head_dim": 16,
     }
     sizes = transformers.SmolVLMConfig(
-        text_config=text, vision_config=_VISION, scale_factor=2, pad_token_id=0
+        text_config=text, vision_config=VISION, scale_factor=2, pad_token_id=0
     )
     transformers.SmolVLMForConditionalGeneration(sizes).save_pretrained(folder)
 
@@ -125,10 +133,13 @@ def _config(kind: str, backbone: Path, relative: bool) -> Any:
             "resize_imgs_with_padding": (SIDE, SIDE),
             "train_expert_only": False,
         }
+    return policy_config(kind, freeze_vision_encoder=True, **settings)
+
+
+def policy_config(kind: str, **settings: Any) -> Any:
     return make_policy_config(
         kind,
         device="cpu",
-        freeze_vision_encoder=True,
         input_features={
             "observation.state": PolicyFeature(FeatureType.STATE, (7,)),
             CAMERA: PolicyFeature(FeatureType.VISUAL, (3, SIDE, SIDE)),
@@ -138,7 +149,7 @@ def _config(kind: str, backbone: Path, relative: bool) -> Any:
     )
 
 
-def _statistics(rows: Tensor) -> dict[str, Tensor]:
+def statistics(rows: Tensor) -> dict[str, Tensor]:
     low, high = rows.quantile(torch.tensor([0.01, 0.99]), dim=0)
     return {"mean": rows.mean(0), "std": rows.std(0), "q01": low, "q99": high}
 
@@ -146,37 +157,43 @@ def _statistics(rows: Tensor) -> dict[str, Tensor]:
 def train(kind: str, folder: Path, updates: int, relative: bool = False) -> list[float]:
     """Writes `checkpoint` and its dataset's description into `folder`. Returns the losses."""
     torch.manual_seed(0)
-    _write_backbone(folder / "backbone")
+    write_backbone(folder / "backbone")
     config = _config(kind, folder / "backbone", relative)
     states, _, actions = demonstrations(256)
     if relative:
         actions[..., :6] -= states[:, None, :6]
-    statistics = {
-        "observation.state": _statistics(states),
-        "action": _statistics(actions.flatten(0, 1)),
-    }
-    before, after = make_pre_post_processors(config, dataset_stats=statistics)
-    policy = get_policy_class(kind)(config).train()
+    known = {"observation.state": statistics(states), "action": statistics(actions.flatten(0, 1))}
+
+    def batch() -> dict[str, Any]:
+        states, images, actions = demonstrations(8)
+        return {"observation.state": states, CAMERA: images, "action": actions}
+
+    return fit(
+        config, make_pre_post_processors(config, dataset_stats=known), batch, folder, updates
+    )
+
+
+def fit(
+    config: Any, processors: Any, batch: Callable[[], dict[str, Any]], folder: Path, updates: int
+) -> list[float]:
+    policy = get_policy_class(config.type)(config).train()
     optimizer = torch.optim.AdamW(policy.parameters(), fused=True)
     rate = torch.optim.lr_scheduler.OneCycleLR(optimizer, 3e-3, total_steps=updates)
     losses = []
     for _ in range(updates):
-        states, images, actions = demonstrations(8)
-        batch = {"observation.state": states, CAMERA: images, "action": actions}
-        loss, _ = policy(before({**batch, "task": [INSTRUCTION] * len(states)}))
+        rows = batch()
+        loss, _ = policy(processors[0]({**rows, "task": [INSTRUCTION] * len(rows["action"])}))
         optimizer.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(policy.parameters(), 1.0)
         optimizer.step()
         rate.step()
         losses.append(loss.item())
-    for part in (policy, before, after):
+    for part in (policy, *processors):
         part.save_pretrained(folder / "checkpoint")
 
-    joints = {"dtype": "float32", "names": JOINTS}
-    features = {"observation.state": joints, "action": joints, CAMERA: {"dtype": "video"}}
     (folder / "dataset/meta").mkdir(parents=True, exist_ok=True)
-    (folder / "dataset/meta/info.json").write_text(json.dumps({"fps": 30, "features": features}))
+    (folder / "dataset/meta/info.json").write_text(json.dumps({"fps": 30, "features": FEATURES}))
     (folder / "checkpoint/train_config.json").write_text(
         json.dumps({"dataset": {"repo_id": "small/reach", "root": str(folder / "dataset")}})
     )

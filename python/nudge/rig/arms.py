@@ -1,6 +1,7 @@
 """LeRobot's robots and teleoperators, which speak in names, as rows in the policy's order."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ import numpy as np
 from nudge import _native
 from nudge.arguments import Floats
 from nudge.error import Error
+from nudge.lerobot.datasets import camera_name, joint_names
 from nudge.observation import Observation, split
-from nudge.worker.lerobot_names import camera_name
 
 
 def renamed(rename_map: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:
@@ -58,20 +59,26 @@ class Follower:
         positions = _native.position_actions(bundle)
         match("to hold still at the start, the robot's observations", positions, observed)
         self._pose = [observed[name] if name in positions else None for name in spec.action_names]
+        self.latest: Mapping[str, Any] = {}  # the last observation, as the robot gave it
 
     def pose(self) -> Floats:
         """The action that keeps it where it stands."""
-        return _row("the robot's pose", self.robot.get_observation(), self._pose)
+        self.latest = self.robot.get_observation()
+        return _row("the robot's pose", self.latest, self._pose)
 
     def observe(self) -> Observation:
-        raw = self.robot.get_observation()
+        raw = self.latest = self.robot.get_observation()
         images = {camera: raw[key] for camera, key in self._cameras.items()}
         state = _row("the robot's state", raw, self._states)
         return Observation(*split(Observation(state, images), (len(state),)))
 
     def send(self, action: Floats) -> Floats:
         """Gives what the robot says that it really sent, after its own clipping."""
-        sent = self.robot.send_action(dict(zip(self._actions, action.tolist(), strict=True)))
+        asked = dict(zip(self._actions, action.tolist(), strict=True))
+        # A robot such as OpenArm takes velocities and torques, but reports only its positions.
+        others = {k: v for (k, v), held in zip(asked.items(), self._pose, strict=True) if not held}
+        sent = self.robot.send_action(asked)
+        sent = others | dict(sent) if isinstance(sent, Mapping) else sent
         if not isinstance(sent, Mapping) or any(key not in sent for key in self._actions):
             raise Error(f"the robot's send_action must return what it sent for {self._actions}")
         return _row("the action that the robot sent", sent, self._actions)
@@ -87,28 +94,69 @@ class Follower:
         self.robot.disconnect()
 
 
+def action_names(teleop: Any) -> list[str]:
+    try:
+        features = teleop.action_features
+    except NotImplementedError:  # a plain keyboard gives whichever keys are down
+        return []
+    # Some describe one array, with its names inside.
+    return joint_names(features) if {"names", "shape"} <= set(features) else list(features)
+
+
+@dataclass(frozen=True)
+class Processor:
+    """Turns what a teleoperator gives into actions with these `names`."""
+
+    names: Sequence[str]
+    apply: Callable[[Mapping[str, Any]], Mapping[str, Any]] = lambda action: action
+    # For one of the user's own, which may keep a reference pose: called as a takeover begins.
+    reset: Callable[[], object] | None = None
+
+
 class Leader:
     """A LeRobot `Teleoperator`. It is motorised if it takes feedback and can switch its torque."""
 
-    def __init__(self, teleop: Any, bundle: _native.Bundle, rename_map: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        teleop: Any,
+        bundle: _native.Bundle,
+        rename_map: Mapping[str, str],
+        processor: Processor | None = None,
+    ) -> None:
         self.teleop = teleop
-        features = teleop.action_features
-        # Gamepads and keyboards describe one array, with its names inside.
-        names = features["names"] if {"names", "shape"} <= set(features) else features
-        if isinstance(names, Mapping) and "motors" in names:
-            names = names["motors"]
-        self._actions = match(
-            "the teleoperator's actions", bundle.spec.action_names, renamed(rename_map, names)
-        )
+        self._processor = processor or Processor(action_names(teleop))
+        offered = renamed(rename_map, self._processor.names)
+
+        def optional(name: str) -> bool:  # a leader that gives a joint's position need give no more
+            joint, _, quantity = name.rpartition(".")
+            return quantity in ("vel", "torque") and f"{joint}.pos" in offered
+
+        names = bundle.spec.action_names
+        try:
+            match("the teleoperator's actions", [n for n in names if not optional(n)], offered)
+        except Error as error:
+            raise Error(
+                f"{error}. A gamepad, keyboard or phone needs --teleop_processor to move an arm, "
+                "or --teleop.type=composite to drive a base"
+            ) from None
+        self._actions = [offered.get(name) for name in names]
         self.motorised = (
-            all(key in teleop.feedback_features for key in self._actions)
+            self._processor.reset is None
+            and all(key in teleop.feedback_features for key in self._actions)
             and hasattr(teleop, "enable_torque")
             and hasattr(teleop, "disable_torque")
         )
         self._stiff: bool | None = False  # None after a switch that failed, perhaps halfway
 
+    def begin_takeover(self) -> None:
+        if self._processor.reset:
+            self._processor.reset()
+
     def read(self) -> Floats:
-        return _row("the leader's action", self.teleop.get_action(), self._actions)
+        action = self._processor.apply(self.teleop.get_action())
+        if missing := [key for key in self._actions if key and key not in action]:
+            raise Error(f"the teleoperator's action lacks {missing}; it has {list(action)}")
+        return _row("the leader's action", action, self._actions)
 
     def go_limp(self) -> None:
         if self._stiff is not False:

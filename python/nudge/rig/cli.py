@@ -1,4 +1,5 @@
-"""`nudge-lerobot`: with flags alone it runs a rig, and `import` and `export` move datasets."""
+"""`nudge-lerobot`: with flags alone it runs a rig, `package` deploys the result in LeRobot, and
+`import` and `export` move datasets."""
 
 import argparse
 import importlib.util
@@ -17,7 +18,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if importlib.util.find_spec("lerobot") is None:
             raise Error("needs LeRobot; install nudge-robot[lerobot], or use `./run with lerobot`")
         if arguments[:1] in (["import"], ["export"]):
-            _move_dataset(_dataset_parser().parse_args(arguments))
+            _move_dataset(_parser().parse_args(arguments))
+        elif arguments[:1] == ["package"]:
+            _package(_parser().parse_args(arguments))
         else:
             _run_rig(arguments)
     except (Error, OSError, ImportError) as error:
@@ -33,23 +36,33 @@ def _run_rig(arguments: list[str]) -> None:
     from lerobot.configs import parser
 
     from nudge.rig import session
+    from nudge.rig.flags import ALIASES, Flags
 
     if arguments in (["-h"], ["--help"]):
-        _dataset_parser().print_help()
+        _parser().print_help()
+    parts = [argument.partition("=") for argument in arguments]
+    arguments = [ALIASES.get(flag, flag) + equals + value for flag, equals, value in parts]
     session.register_devices()
     try:
         for flag, package in parser.parse_plugin_args("discover_packages_path", arguments).items():
             parser.load_plugin(package)
             arguments = parser.filter_arg(flag, arguments)
-        flags = draccus.parse(session.Flags, args=arguments, prog="nudge-lerobot")
+        flags = draccus.parse(Flags, args=arguments, prog="nudge-lerobot")
     except (draccus.utils.DraccusException, parser.PluginLoadError) as error:
         raise Error(f"{error}; see --help") from None
     session.run(flags)
 
 
-def _dataset_parser() -> argparse.ArgumentParser:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="nudge-lerobot")
     commands = parser.add_subparsers(dest="command", required=True)
+    add = commands.add_parser("package", help="write an actor as a LeRobot policy").add_argument
+    add("--actor", required=True, help="a file from `nudge actor pull`")
+    add("--checkpoint", required=True, help="the folder or id of the policy that it steers")
+    add("--output", required=True, help="a new or empty folder")
+    add("--bundle", help="the task's bundle, if `nudge-lerobot` did not make it on this machine")
+    add("--instruction", default="", help="for observations with no task; by default the task's")
+    add("--device", default="auto", help="where the checkpoint is checked")
     into = commands.add_parser("import", help="store a LeRobotDataset in a task")
     out_of = commands.add_parser("export", help="write a task as a LeRobotDataset")
     for command in (into, out_of):
@@ -73,6 +86,21 @@ def _dataset_parser() -> argparse.ArgumentParser:
 def json_object(text: str) -> dict[str, str]:
     """Named for argparse's message."""
     return {str(old): str(new) for old, new in dict(json.loads(text)).items()}
+
+
+def _package(flags: argparse.Namespace) -> None:
+    from nudge.lerobot.checkpoint import Checkpoint
+    from nudge.lerobot.packaging import package
+
+    actor = package(
+        flags.actor,
+        Checkpoint.open(flags.checkpoint),
+        flags.output,
+        bundle_folder=flags.bundle,
+        instruction=flags.instruction,
+        device=flags.device,
+    )
+    print(f"wrote {flags.output}: version {actor.version} of task {actor.task!r}")
 
 
 def _move_dataset(flags: argparse.Namespace) -> None:

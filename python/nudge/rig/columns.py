@@ -1,7 +1,9 @@
 """The columns of a LeRobotDataset that nudge reads and writes."""
 
-STATE = "observation.state"
-ACTION = "action"
+from nudge.lerobot import datasets
+
+STATE = datasets.STATE
+ACTION = datasets.ACTION
 CAMERA = "observation.images.{}"
 
 # Of LeRobot's DAgger rollouts and of its HIL-SERL. An export writes the first.

@@ -1,19 +1,20 @@
 """From a LeRobotDataset, through LeRobot's own reader, into a task."""
 
+import json
 import math
+import shlex
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
-from lerobot.utils.constants import HF_LEROBOT_HOME
 from numpy.typing import NDArray
 from safetensors.numpy import save
 
 from nudge import _native
 from nudge.arguments import PathLike
 from nudge.error import Error
+from nudge.lerobot.datasets import INFO, find_dataset, joint_names
 from nudge.observation import encode_jpeg
 from nudge.reports import ImportReport
 from nudge.rig import columns
@@ -70,13 +71,19 @@ def import_dataset(
 
 
 def _open(dataset: PathLike) -> Any:
-    for root in (Path(dataset), HF_LEROBOT_HOME / dataset):
-        if (root / "meta/info.json").is_file():
-            try:
-                return LeRobotDataset(f"local/{root.resolve().name}", root, return_uint8=True)
-            except Exception as error:  # such as a missing file, or an older format
-                raise Error(f"LeRobot cannot read all of {root}: {error}") from error
-    raise Error(f"{dataset} is not a LeRobot dataset on this disk: it has no meta/info.json")
+    root = find_dataset(dataset)
+    if root is None:
+        raise Error(f"{dataset} is not a LeRobot dataset on this disk: it has no {INFO}")
+    name = f"local/{root.resolve().name}"
+    try:
+        version = json.loads((root / INFO).read_bytes()).get("codebase_version")
+        if version != "v2.1":
+            return LeRobotDataset(name, root, return_uint8=True)
+    except Exception as error:  # such as a missing file
+        raise Error(f"LeRobot cannot read all of {root}: {error}") from error
+    command = ["python", "-m", "lerobot.scripts.convert_dataset_v21_to_v30", f"--root={root}"]
+    command += [f"--repo-id={name}", "--push-to-hub=false"]
+    raise Error(f"{root} has the older format v2.1; convert it with `{shlex.join(command)}`")
 
 
 def _column(source: Any, key: str) -> NDArray[Any]:
@@ -91,10 +98,7 @@ def _joints(
 ) -> NDArray[Any]:
     """In the policy's order. A dataset that names no joints is taken in its own."""
     values = _column(source, key).astype(np.float32)
-    names = source.features[key].get("names") or []
-    if isinstance(names, Mapping):  # such as {"motors": [...]}, or from each name to its place
-        grouped = all(isinstance(group, list) for group in names.values())
-        names = [name for group in names.values() for name in group] if grouped else list(names)
+    names = joint_names(source.features[key])
     if len(names) != values.shape[1]:
         return values
     offered = renamed(rename_map, names)

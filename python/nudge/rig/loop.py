@@ -148,7 +148,7 @@ class Loop:
 
     def _move(self, wanted: Control, seen: Observation | None) -> tuple[Floats, _native.Control]:
         if wanted != "policy" or seen is None:
-            self.planner.drop()
+            self.planner.drop(seen)
             return self._motion.follow() if wanted == "human" else self._motion.hold()
         row = self.planner.row(seen) if self.handover.needs_row else None
         return self._motion.hold() if self.planner.problem else self._motion.drive(row)

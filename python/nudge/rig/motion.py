@@ -40,10 +40,13 @@ class Motion:
         gap, self._now = 0 if self._now is None else now - self._now, now
         self.stall = gap if gap > self._stall_seconds else 0.0
         self.last_problem, self.problem = self.problem, ""
+        begins = taken and not self._taken
         self._taken, self._leader_pose = taken, None
         if self._leader is None or not (taken or self._leader.motorised):
             return
         try:
+            if begins:
+                self._leader.begin_takeover()
             if taken:
                 self._leader.go_limp()
             self._leader_pose = self._leader.read()

@@ -56,14 +56,20 @@ class Planner:
         stands still. Recording it would discount the chunk's reward by the policy's slowness."""
         return not self.runner.background and self._waited > 1
 
-    def drop(self) -> None:
-        """Forgets all that was planned, and why it failed."""
-        self.runner.drop()
+    def drop(self, seen: Observation | None = None) -> None:
+        """Forgets all that was planned, and why it failed. `seen` is the observation of a tick on
+        which the policy does not drive, which it may yet read as history."""
+        if seen is None:
+            self.runner.drop()
+        else:
+            self.runner.act(seen, "neither")
         self.problem, self._waited = "", 0
 
     def features(self, observation: Observation) -> Future[Floats]:
         """The actor's input, for which a worker may take long."""
         if isinstance(self.runner.policy, WorkerPolicy):
+            if isinstance(self.runner.source, Robot):
+                observation = self.runner.source.with_history(observation)
             return self._thread.submit(self.runner.policy.features, observation, self._instruction)
         ready: Future[Floats] = Future()
         ready.set_result(as_floats("the state", observation.state))

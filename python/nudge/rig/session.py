@@ -1,15 +1,12 @@
-"""`nudge-lerobot` at a rig: its flags, and the order in which things are opened and closed."""
+"""`nudge-lerobot` at a rig: the order in which things are checked, opened and closed."""
 
 import contextlib
 import importlib
-import os
 import signal
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
-from lerobot.robots import RobotConfig, make_robot_from_config
-from lerobot.teleoperators import TeleoperatorConfig, make_teleoperator_from_config
+from lerobot.robots import make_robot_from_config
 
 from nudge import _native
 from nudge.actor import Actor
@@ -18,54 +15,14 @@ from nudge.operator import Operator
 from nudge.policy import Policy
 from nudge.rig.arms import Follower, Leader
 from nudge.rig.faults import explain
+from nudge.rig.flags import Flags
 from nudge.rig.loop import Loop, Pace
 from nudge.rig.planner import Planner
+from nudge.rig.services import Services, provided
 from nudge.rig.status_line import StatusLine
+from nudge.rig.teleoperation import make_teleoperator, uses_keyboard
 from nudge.robot import Robot
 from nudge.worker.remote import WorkerPolicy
-
-
-@dataclass
-class PedalFlags:
-    # A device's path, or "terminal"; by default the foot switch that is plugged in
-    device: str = ""
-    # Changes to the key map, such as takeover=f13,success=enter
-    keys: str = ""
-    # One press takes over and the next hands back
-    toggle: bool = False
-
-
-@dataclass
-class Flags:
-    robot: RobotConfig
-    # The bundle's folder
-    policy: str
-    teleop: TeleoperatorConfig | None = None
-    # The task to work on; a new one is made, and its session started
-    task: str = ""
-    # What a language policy is told, for a new task or a pulled actor
-    instruction: str = ""
-    # The server's address; by default NUDGE_SERVER, else 127.0.0.1:7470
-    server: str = ""
-    # A pulled actor, to run with no server in place of a task
-    actor: str = ""
-    # The address of a worker bundle's worker
-    worker: str = _native.WORKER_ADDRESS
-    # Plan the next chunk while the arm moves, for a policy that takes a tick or more
-    background: bool = False
-    # Where an aoti bundle runs
-    device: str = "cpu"
-    # From the rig's names for cameras and joints to the policy's
-    rename_map: dict[str, str] = field(default_factory=dict)
-    pedal: PedalFlags = field(default_factory=PedalFlags)
-    # An episode times out after this many seconds of the policy's driving
-    episode_time_s: float = _native.EPISODE_SECONDS
-    # A reset ends after this many seconds with the pedal up; by default only a key ends it
-    reset_time_s: float | None = None
-    # Quit after this many episodes
-    num_episodes: int | None = None
-    # How fast the arm blends to the policy and parks, in units of each action's scale a second
-    handover_speed: float = _native.HANDOVER_SPEED
 
 
 def register_devices() -> None:
@@ -73,38 +30,67 @@ def register_devices() -> None:
     importlib.import_module("lerobot.scripts.lerobot_teleoperate").register_third_party_plugins()
 
 
+class Rig:
+    """The devices, not yet connected. `fit` checks them against a bundle, and may be repeated."""
+
+    def __init__(self, flags: Flags) -> None:
+        self._flags = flags
+        self._robot = make_robot_from_config(flags.robot)
+        self._teleop = None
+        if flags.teleop is not None:
+            self._teleop = make_teleoperator(
+                flags.teleop, self._robot, lambda: self.follower.latest, flags.teleop_processor
+            )
+        self.pedal = None
+        if flags.pedal.device != "terminal":
+            self.pedal = _native.Pedal(flags.pedal.device, flags.pedal.keys, flags.pedal.toggle)
+
+    def fit(self, bundle: _native.Bundle) -> None:
+        flags = self._flags
+        if flags.action_kinds:
+            bundle.set_action_kinds(flags.action_kinds.split(","))
+        self.supervision = _native.Supervision(
+            bundle.spec.control_hz, flags.episode_time_s, flags.reset_time_s, flags.num_episodes
+        )
+        _native.Handover.check(bundle, flags.handover_speed)
+        self.follower: Follower = Follower(self._robot, bundle, flags.rename_map)
+        self.leader = None
+        if self._teleop is not None:
+            self.leader = Leader(self._teleop[0], bundle, flags.rename_map, self._teleop[1])
+
+
 def run(flags: Flags) -> None:
-    """All that can be checked is checked before a motor is connected."""
+    """All that can be checked is checked before a model is loaded or a motor connected."""
     if bool(flags.task) == bool(flags.actor):
         raise Error("give either --task to learn with a server, or --actor to run without one")
     if flags.task and flags.teleop is None:
         raise Error("corrections need a teleoperator; give --teleop.type")
-    bundle = _native.Bundle.read(flags.policy)
-    hz = bundle.spec.control_hz
-    supervision = _native.Supervision(
-        hz, flags.episode_time_s, flags.reset_time_s, flags.num_episodes
-    )
-    _native.Handover.check(bundle, flags.handover_speed)
-    follower = Follower(make_robot_from_config(flags.robot), bundle, flags.rename_map)
-    leader = None
-    if flags.teleop is not None:
-        leader = Leader(make_teleoperator_from_config(flags.teleop), bundle, flags.rename_map)
-    pedal = None
-    if flags.pedal.device != "terminal":
-        pedal = _native.Pedal(flags.pedal.device, flags.pedal.keys, flags.pedal.toggle)
-    remote = bundle.runtime == "worker"
-    policy = WorkerPolicy(bundle, flags.worker) if remote else Policy(bundle, device=flags.device)
-
-    # The arms are let go first: closing may wait for a replan, or for a server that is away.
+    rig = Rig(flags)
     with contextlib.ExitStack() as stack:
         for number in (signal.SIGTERM, signal.SIGHUP):  # end as Ctrl-C does, and send what is left
             stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
+        services = stack.enter_context(provided(flags, rig.fit))
+        rig.fit(services.bundle)
+        _drive(flags, rig, services)
+
+
+def _drive(flags: Flags, rig: Rig, services: Services) -> None:
+    bundle, follower, leader, pedal = services.bundle, rig.follower, rig.leader, rig.pedal
+    policy: Policy
+    if bundle.runtime == "worker":
+        policy = WorkerPolicy(bundle, services.worker)
+    else:
+        policy = Policy(bundle, device=flags.device or "cpu")
+
+    # The arms are let go first: closing may wait for a replan, or for a server that is away.
+    with contextlib.ExitStack() as stack:
         source: Robot | Actor
         if flags.actor:
-            _native.check_instruction(bundle, flags.instruction)
-            source, instruction = Actor.load(flags.actor, policy=bundle), flags.instruction
+            instruction = flags.instruction or services.default_instruction
+            _native.check_instruction(bundle, instruction)
+            source = Actor.load(flags.actor, policy=bundle)
         else:
-            source = stack.enter_context(_join_task(flags, bundle))
+            source = stack.enter_context(_join_task(flags, services))
             instruction = source.status.instruction
         planner = Planner(policy, source, instruction, flags.background)
         stack.callback(planner.close)
@@ -119,6 +105,11 @@ def run(flags: Flags) -> None:
             handover = _native.Handover(bundle, follower.pose(), flags.handover_speed)
         except Exception as error:
             raise Error(explain("the robot gave no starting pose", error)) from error
+        if leader and flags.teleop_processor:
+            try:
+                leader.read()
+            except Exception as error:
+                raise Error(explain("the teleoperator's processor failed", error)) from error
         status = StatusLine(sys.stdout)
         stack.callback(status.close)
         terminal = _native.Terminal(0)  # only now, since connecting may ask about calibration
@@ -128,12 +119,12 @@ def run(flags: Flags) -> None:
         loop = Loop(
             follower,
             leader,
-            _reader(pedal, terminal),
-            supervision,
+            _reader(pedal, terminal, typing=bool(leader and uses_keyboard(leader.teleop))),
+            rig.supervision,
             handover,
             planner,
             source,
-            Pace(hz),
+            Pace(bundle.spec.control_hz),
             status,
             follower.can_stay_on,
         )
@@ -141,24 +132,35 @@ def run(flags: Flags) -> None:
 
 
 def _reader(
-    pedal: _native.Pedal | None, terminal: _native.Terminal
+    pedal: _native.Pedal | None, terminal: _native.Terminal, typing: bool
 ) -> Callable[[int], _native.PedalReading]:
-    if pedal is None:
-        return lambda _: terminal.read()
-    return lambda now_ns: terminal.read_beside(pedal.read(now_ns))
+    """With `typing`, a keyboard steers during a takeover, so its letters then mark nothing."""
+
+    def read(now_ns: int) -> _native.PedalReading:
+        reading = terminal.read() if pedal is None else pedal.read(now_ns)
+        steering = typing and reading.control is _native.Control.human
+        if pedal is None:
+            if steering:
+                reading.clear_marks()
+            return reading
+        beside = terminal.read_beside(reading)
+        return reading if steering else beside
+
+    return read
 
 
-def _join_task(flags: Flags, bundle: _native.Bundle) -> Robot:
-    address = flags.server or os.environ.get("NUDGE_SERVER") or _native.DEFAULT_ADDRESS
-    admin = Operator(address)
+def _join_task(flags: Flags, services: Services) -> Robot:
+    admin, bundle = Operator(services.server), services.bundle
     try:
         stored = admin.status(flags.task).instruction
     except Error as error:
         if error.code != "NOT_FOUND":
             raise
-        admin.start_session(flags.task, bundle.spec.name, instruction=flags.instruction)
-        print(f"made the task {flags.task!r} and started its session")
+        instruction = flags.instruction or services.default_instruction
+        admin.start_session(flags.task, bundle.spec.name, instruction=instruction)
+        told = f", with the instruction {instruction!r}" if instruction else ""
+        print(f"made the task {flags.task!r} and started its session{told}")
     else:
         if flags.instruction not in ("", stored):
             raise Error(f"task {flags.task!r} has the instruction {stored!r}; use another task")
-    return Robot(address, task=flags.task, policy=bundle)
+    return Robot(services.server, task=flags.task, policy=bundle)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +19,14 @@ class Seen:
     state: Floats  # in the robot's units
     images: dict[str, Pixels]  # by camera: RGB [height, width, 3], at the size the robot sent
     instruction: str
+    history: tuple["Seen", ...] = ()  # as many earlier ticks as the bundle says, oldest first
+
+    @staticmethod
+    def newest(ticks: Sequence["Seen"], history: int) -> "Seen":
+        """The last of `ticks` with the others as its history. The oldest stands in for any that
+        are missing, as it does in LeRobot."""
+        padded = [ticks[0]] * (history + 1 - len(ticks)) + list(ticks)
+        return replace(padded[-1], history=tuple(padded[:-1]))
 
 
 class Adapter(ABC):
@@ -42,13 +50,20 @@ class Adapter(ABC):
     @abstractmethod
     def sample(self, seen: Seen, noise: "Tensor") -> "Tensor":
         """The policy's own sampler, from noise [horizon, noise_width] to a chunk of actions in the
-        robot's units. It makes the check file, to which the other calls are held."""
+        robot's units, which begins with the `first_row`. It makes the check file, to which the
+        other calls are held."""
 
     def example(self, description: dict[str, Any], random: np.random.Generator) -> Seen:
         """An input for the check file. Override it if the policy needs other sizes or ranges."""
         state = random.standard_normal(len(description["state_names"]), np.float32)
         images = {camera: blocks(96, 96, random) for camera in description.get("cameras", ())}
         return Seen(state, images, "pick up the cube")
+
+
+def in_policy_order(rows: "Tensor", first_row: int) -> "Tensor":
+    """nudge keeps the rows before `first_row` at the end of [..., horizon, noise_width]. This puts
+    them back in front, and with -first_row it takes them to the end again."""
+    return rows.roll(first_row, -2) if first_row else rows
 
 
 def blocks(height: int, width: int, random: np.random.Generator) -> Pixels:

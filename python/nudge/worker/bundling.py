@@ -1,7 +1,8 @@
 """Writes the bundle of a policy that runs in a worker."""
 
+import contextlib
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,11 @@ from numpy.typing import NDArray
 
 from nudge import _native
 from nudge.arguments import PathLike, as_floats, shaped
-from nudge.bundle_files import write_bundle_files
+from nudge.bundle_files import new_folder, write_bundle_files
 from nudge.error import Error
 from nudge.observation import decode_jpeg, encode_jpeg
-from nudge.worker.adapter import Adapter, Seen
-from nudge.worker.serving import serve
+from nudge.worker.adapter import Adapter, Seen, in_policy_order
+from nudge.worker.serving import check
 
 # Every caller has every worker decode these, so they are few.
 _CHECK_ROWS = 2
@@ -23,27 +24,28 @@ _CHECK_ROWS = 2
 def write_bundle(adapter: Adapter, folder: PathLike, **keys: Any) -> _native.Bundle:
     """`keys` of policy.json replace the adapter's own. Nothing is written unless the adapter's
     `encode` and `velocity` reproduce its `sample`, and nothing is ever overwritten."""
-    folder = Path(folder).resolve()
-    if folder.is_file() or any(folder.glob("*")):
-        raise Error(f"{folder} is not empty; choose another folder", "ALREADY_EXISTS")
-    description = {"runtime": "worker", **adapter.describe(), **keys}
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        draft = Path(scratch) / "bundle"
+    with new_folder(folder) as draft, _without_path(draft):
+        description = {"runtime": "worker", **adapter.describe(), **keys}
+        tensors, instruction = _sample(adapter, description, parse(description).spec)
+        description["feature_size"] = tensors["features"].shape[1]
+        write_bundle_files(draft, description, check=tensors, metadata={"instruction": instruction})
+        check(adapter, _native.Bundle.read(draft))
+    return _native.Bundle.read(Path(folder).resolve())
 
-        def write(check: dict[str, NDArray[Any]], instruction: str = "") -> _native.Bundle:
-            metadata = {"instruction": instruction}
-            write_bundle_files(draft, description, check=check, metadata=metadata)
-            return _native.Bundle.read(draft)
 
-        try:
-            check, instruction = _sample(adapter, description, write({}).spec)
-            description["feature_size"] = check["features"].shape[1]
-            serve(adapter, write(check, instruction), listen="127.0.0.1:0", stop=lambda: True)
-        except Error as error:
-            raise Error(str(error).replace(f"{draft}/", ""), error.code) from None
-        draft.replace(folder)
-    return _native.Bundle.read(folder)
+def parse(description: Mapping[str, Any]) -> _native.Bundle:
+    """Validates the keys of a policy.json. The result has no folder and no check file."""
+    with tempfile.TemporaryDirectory() as scratch, _without_path(Path(scratch)):
+        return _native.Bundle.read(write_bundle_files(Path(scratch), description, check={}))
+
+
+@contextlib.contextmanager
+def _without_path(folder: Path) -> Iterator[None]:
+    """Keeps a temporary folder's name out of errors."""
+    try:
+        yield
+    except Error as error:
+        raise Error(str(error).replace(f"{folder}/", ""), error.code) from None
 
 
 def _sample(
@@ -53,22 +55,32 @@ def _sample(
     import torch
 
     random = np.random.default_rng(0)
-    examples = [adapter.example(dict(description), random) for _ in range(_CHECK_ROWS)]
-    instruction = examples[0].instruction
+    examples = [
+        [adapter.example(dict(description), random) for _ in range(spec.history + 1)]
+        for _ in range(_CHECK_ROWS)
+    ]
+    instruction = examples[0][0].instruction
     noise = random.standard_normal((_CHECK_ROWS, spec.horizon, spec.noise_width), np.float32)
-    check: dict[str, NDArray[Any]] = {"noise": noise}
-    rows = []
-    for row, example in enumerate(examples):
-        jpegs = {camera: encode_jpeg(image) for camera, image in example.images.items()}
-        for camera, jpeg in jpegs.items():
-            check[f"jpeg.{camera}.{row}"] = np.frombuffer(jpeg, np.uint8)
-        state = shaped("the example's state", example.state, (spec.state_size,))
-        seen = Seen(state, {camera: decode_jpeg(j) for camera, j in jpegs.items()}, instruction)
+    tensors: dict[str, NDArray[Any]] = {"noise": noise}
+    rows: dict[str, list[NDArray[Any]]] = {}
+    for row, ticks in enumerate(examples):
+        stored: list[Seen] = []
+        for back, example in enumerate(ticks):
+            prefix = f"history.{back}." if back else ""
+            jpegs = {camera: encode_jpeg(image) for camera, image in example.images.items()}
+            for camera, jpeg in jpegs.items():
+                tensors[f"{prefix}jpeg.{camera}.{row}"] = np.frombuffer(jpeg, np.uint8)
+            state = shaped("the example's state", example.state, (spec.state_size,))
+            rows.setdefault(f"{prefix}state", []).append(state)
+            stored.insert(
+                0, Seen(state, {c: decode_jpeg(j) for c, j in jpegs.items()}, instruction)
+            )
+        seen = Seen.newest(stored, spec.history)
+        start = in_policy_order(torch.tensor(noise[row], device=adapter.device), spec.first_row)
         with torch.no_grad():
             features = as_floats("the features", adapter.encode(seen)[1]).ravel()
-            actions = adapter.sample(seen, torch.tensor(noise[row], device=adapter.device))
-        chunk = shaped("the result of sample()", actions, (spec.horizon, spec.action_size))
-        rows.append((state, features, chunk))
-    for name, column in zip(("state", "features", "actions"), zip(*rows, strict=True), strict=True):
-        check[name] = np.stack(column)
-    return check, instruction
+            actions = adapter.sample(seen, start)
+        chunk = shaped("the result of sample()", actions, (spec.chunk_rows, spec.action_size))
+        rows.setdefault("features", []).append(features)
+        rows.setdefault("actions", []).append(chunk)
+    return tensors | {name: np.stack(column) for name, column in rows.items()}, instruction

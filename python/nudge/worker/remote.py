@@ -14,7 +14,7 @@ from nudge.robot import Robot
 class Plan:
     features: Floats
     noise: Floats  # [horizon, noise_width]
-    chunk: Floats  # [horizon, actions], in the robot's units
+    chunk: Floats  # [chunk_rows, actions], in the robot's units
 
 
 class WorkerPolicy(Policy):
@@ -40,10 +40,11 @@ class WorkerPolicy(Policy):
     def plan(self, robot: Robot, observation: ObservationLike) -> Plan:
         """A whole replan, ahead of any inversion: encodes the observation once under the task's
         instruction, calls `robot.noise` and decodes. Give `robot.step` the same observation."""
-        seen = compressed(observation, self.spec)
+        seen = compressed(robot.with_history(observation), self.spec)
         instruction = robot.status.instruction
         return Plan(*_native.make_plan(self._native, robot.spec, seen, instruction, robot.noise))
 
     def features(self, observation: ObservationLike, instruction: str = "") -> Floats:
-        """The actor's input, as `end_episode` and a pulled actor take it."""
+        """The actor's input, as `end_episode` and a pulled actor take it. For a policy that reads
+        earlier ticks, give it `robot.with_history(observation)`."""
         return _native.features_of(self._native, compressed(observation, self.spec), instruction)

@@ -7,7 +7,7 @@ from typing import Any
 from nudge import _native
 from nudge.arguments import BundleLike, Floats, as_bundle, as_floats, shaped
 from nudge.observation import Pixels
-from nudge.worker.adapter import Adapter, Seen
+from nudge.worker.adapter import Adapter, Seen, in_policy_order
 
 
 def serve(
@@ -29,17 +29,39 @@ def serve(
     import torch
 
     bundle = as_bundle(policy)
+    host = _Host(adapter, bundle.spec)
+    rest = (listen, cache_size, batch, ready, stop, fspath(access or ""))
+    with torch.no_grad():
+        _native.serve_worker(bundle, host.encode, host.velocity, *rest)
 
-    def encode(state: Floats, images: dict[str, Pixels], instruction: str) -> tuple[Any, Floats]:
-        context, features = adapter.encode(Seen(state, images, instruction))
+
+def check(adapter: Adapter, bundle: _native.Bundle) -> None:
+    """Raises an Error unless the adapter reproduces the bundle's check file."""
+    import torch
+
+    host = _Host(adapter, bundle.spec)
+    with torch.no_grad():
+        _native.check_hosted(bundle, host.encode, host.velocity)
+
+
+class _Host:
+    """An adapter's calls in the form that the native module makes them."""
+
+    def __init__(self, adapter: Adapter, spec: _native.PolicySpec) -> None:
+        self._adapter, self._spec = adapter, spec
+
+    def encode(
+        self, ticks: list[tuple[Floats, dict[str, Pixels]]], instruction: str
+    ) -> tuple[Any, Floats]:
+        seen = [Seen(state, images, instruction) for state, images in ticks]
+        context, features = self._adapter.encode(Seen.newest(seen, self._spec.history))
         return context, as_floats("the features", features)
 
-    def velocity(contexts: list[Any], flat: Floats, t: float) -> Floats:
-        shape = (len(contexts), bundle.spec.horizon, bundle.spec.noise_width)
-        x = torch.from_numpy(flat).reshape(shape).to(adapter.device)
-        return shaped("the velocity", adapter.velocity(contexts, x, t), shape)
+    def velocity(self, contexts: list[Any], flat: Floats, t: float) -> Floats:
+        import torch
 
-    with torch.no_grad():
-        _native.serve_worker(
-            bundle, encode, velocity, listen, cache_size, batch, ready, stop, fspath(access or "")
-        )
+        shape = (len(contexts), self._spec.horizon, self._spec.noise_width)
+        x = torch.from_numpy(flat).reshape(shape).to(self._adapter.device)
+        given = self._adapter.velocity(contexts, in_policy_order(x, self._spec.first_row), t)
+        velocity = torch.tensor(shaped("the velocity", given, shape))
+        return in_policy_order(velocity, -self._spec.first_row).numpy()

@@ -1,0 +1,98 @@
+"""The worker and the server that `nudge-lerobot` runs for itself."""
+
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from nudge import _native
+from nudge.error import Error
+
+# Becomes the command that follows, which the kernel then stops if this process is killed.
+_TETHER = """
+import ctypes, os, signal, sys
+ctypes.CDLL(None).prctl(1, signal.SIGTERM)  # PR_SET_PDEATHSIG
+if os.getppid() == int(sys.argv[1]):
+    os.execv(sys.argv[2], sys.argv[2:])
+"""
+
+_STOP_SECONDS = 60
+
+
+def check_server(listen: str) -> None:
+    """Finds what would stop the server, before a model takes its time to load."""
+    _server_program()
+    host, _, port = listen.rpartition(":")
+    host = host.strip("[]")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, int(port)), family=family).close()
+    except (OSError, ValueError, OverflowError) as error:
+        raise Error(
+            f"cannot run a server on {listen} ({error}); join the one that is running there with "
+            "--server, or give another address as --listen"
+        ) from None
+
+
+@contextlib.contextmanager
+def worker(checkpoint: Path, bundle: Path, flags: Sequence[str], log: Path) -> Iterator[str]:
+    """Gives its address once it has loaded the checkpoint, and written the bundle if it is new."""
+    command = [sys.executable, "-P", "-m", "nudge.worker", "serve", str(checkpoint), *flags]
+    with _running([*command, f"--policy={bundle}", "--listen=127.0.0.1:0"], log) as lines:
+        yield _announced("listening on ", lines, log)
+
+
+@contextlib.contextmanager
+def server(
+    data: Path, bundle: _native.Bundle, worker: str, listen: str, console: str
+) -> Iterator[tuple[str, str]]:
+    """Gives its address, and what it says of its console."""
+    flags = [f"--data={data}", f"--policy={bundle.folder}", f"--worker={worker}"]
+    flags += [f"--listen={listen}", *([f"--console={console}"] if console else [])]
+    log = data / "server.log"
+    with _running([_server_program(), *flags], log) as lines:
+        yield _announced("listening on ", lines, log), _announced("console ", lines, log)
+
+
+def _server_program() -> str:
+    beside = Path(sys.executable).parent  # an environment need not be activated
+    found = shutil.which("nudge-server") or shutil.which("nudge-server", path=beside)
+    if found is None:
+        raise Error("nudge-server is not installed; install the conda package, or give --server")
+    return found
+
+
+@contextlib.contextmanager
+def _running(command: list[str], log: Path) -> Iterator[Iterator[str]]:
+    """In a session of its own, so that Ctrl-C leaves it running until the arm is parked."""
+    with log.open("a") as errors:
+        process = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", _TETHER, str(os.getpid()), *command],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            text=True,
+            start_new_session=True,
+        )
+    with process:
+        try:
+            assert process.stdout is not None
+            yield iter(process.stdout.readline, "")
+        finally:
+            process.terminate()
+            try:
+                process.wait(_STOP_SECONDS)
+            except (subprocess.TimeoutExpired, KeyboardInterrupt):
+                process.kill()
+
+
+def _announced(start: str, lines: Iterator[str], log: Path) -> str:
+    for line in lines:
+        if line.startswith(start):
+            return line.removeprefix(start).strip()
+    said = log.read_text(errors="replace").strip().splitlines() or ["it ended without a message"]
+    raise Error(f"{said[-1].removeprefix('nudge-worker: ')} (the log is {log})")

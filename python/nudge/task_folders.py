@@ -1,0 +1,48 @@
+"""Where `nudge-lerobot` keeps a task's bundle, database and actors when it runs its own server."""
+
+import contextlib
+import os
+import unicodedata
+from pathlib import Path
+
+from nudge import _native
+from nudge.actor import Actor
+from nudge.arguments import PathLike
+from nudge.error import Error
+
+BUNDLE = "bundle"
+ACTOR = "actor.safetensors"
+INSTRUCTION = "instruction.txt"
+
+
+def root() -> Path:
+    state = Path(os.environ.get("XDG_STATE_HOME", ""))
+    return (state if state.is_absolute() else Path.home() / ".local/state") / "nudge/tasks"
+
+
+def folder_of(task: str) -> Path:
+    """Spellings that the server takes for one task share a folder, and no name leaves the root."""
+    name = unicodedata.normalize("NFC", task).strip().replace("%", "%25").replace("/", "%2F")
+    if not name:
+        raise Error("the task's name is empty")
+    return root() / ("%2E" + name[1:] if name.startswith(".") else name)
+
+
+def bundle_of(actor_file: PathLike, given: PathLike | None = None) -> _native.Bundle:
+    """The bundle that an actor was trained for: the one given, the one beside it, or a task's."""
+    if given:
+        return _native.Bundle.read(given)
+    fingerprint = Actor.load(actor_file).fingerprint
+    for folder in (Path(actor_file).parent / BUNDLE, *sorted(root().glob(f"*/{BUNDLE}"))):
+        with contextlib.suppress(Error):
+            if (bundle := _native.Bundle.read(folder)).spec.fingerprint == fingerprint:
+                return bundle
+    raise Error(
+        f"the bundle that {actor_file} was trained for is not beside it or in {root()}; "
+        "give the folder that the server was started with as --bundle"
+    )
+
+
+def instruction_beside(bundle: _native.Bundle) -> str:
+    file = bundle.folder.parent / INSTRUCTION
+    return file.read_text("utf-8-sig").strip() if file.is_file() else ""

@@ -1,0 +1,5 @@
+import sys
+
+from nudge.worker.cli import main
+
+sys.exit(main())
