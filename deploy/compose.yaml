@@ -1,5 +1,5 @@
 # A server, and a worker if the policy needs one, on one machine. Copy this file to a folder that
-# holds models/ and data/; docs/deploy.md has the steps.
+# holds models/, data/ and cache/; docs/deploy.md has the steps.
 name: nudge
 
 x-container: &container
@@ -46,8 +46,13 @@ services:
       - --access=/access
       - --device=${NUDGE_VARIANT:-cpu}
     ports: ["7471:7471"] # robots replan here
+    environment: # LeRobot fetches a policy's backbone and tokenizer by name
+      HF_HOME: /cache
+      HF_TOKEN: ${HF_TOKEN:-}
+      HF_HUB_OFFLINE: ${HF_HUB_OFFLINE:-0}
     volumes:
       - *models
+      - { type: bind, source: ./cache, target: /cache, bind: { create_host_path: false } }
       - { type: bind, source: ./access/worker, target: /access, read_only: true, bind: { create_host_path: false } }
     restart: unless-stopped
 

@@ -14,7 +14,7 @@ class NudgeConfig(PreTrainedConfig):  # type: ignore[misc]
     chunk_size: int = 1
     n_action_steps: int = 1
     action_feature_names: list[str] | None = None
-    # What a language policy is told if the observation has no task
+    # What the policy was told in the session; if this is empty, it is told the observation's task
     instruction: str = ""
     # Runs the actor's mean noise, without the spread that it had in the session
     deterministic: bool = False

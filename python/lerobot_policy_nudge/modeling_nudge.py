@@ -1,7 +1,9 @@
 """A checkpoint with its actor, as one of LeRobot's policies. It needs no server and no worker."""
 
+import logging
 import shutil
 from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -38,6 +40,7 @@ class NudgePolicy(PreTrainedPolicy):  # type: ignore[misc]
         checkpoint = Checkpoint.open(folder / "checkpoint")
         self._adapter = LeRobotAdapter.for_bundle(checkpoint, bundle, config.device, dtype)
         self.base = self._adapter.policy
+        self._ignored: set[str] = set()  # the tasks that have been warned of
         self.reset()
 
     @classmethod
@@ -84,14 +87,25 @@ class NudgePolicy(PreTrainedPolicy):  # type: ignore[misc]
         tick = {key: batch[key] for key in self.config.input_features}
         if self.config.n_obs_steps > 1:  # the caller may reuse its buffers
             tick = {key: values.clone() for key, values in tick.items()}
-        tasks = batch.get("task") or ""
-        tasks = [tasks] * len(tick[STATE]) if isinstance(tasks, str) else tasks
-        tick["task"] = [task or self.config.instruction for task in tasks]
-        if self._adapter.checkpoint.family.reads_words and not all(tick["task"]):
-            raise nudge.Error(
-                "the policy needs an instruction; give a task or --policy.instruction"
-            )
+        tick["task"] = self._instructions(batch.get("task") or "", len(tick[STATE]))
         self._ticks.append(tick)
+
+    def _instructions(self, given: str | Sequence[str], count: int) -> list[str]:
+        """The actor's features depend on the words, so the session's own come first."""
+        tasks, own = (
+            [given] * count if isinstance(given, str) else list(given),
+            self.config.instruction,
+        )
+        if not self._adapter.checkpoint.family.reads_words:
+            return tasks
+        if not own and not all(tasks):
+            raise nudge.Error(
+                "the policy needs an instruction; give a task, or --policy.instruction"
+            )
+        if own and (others := set(tasks) - {own, ""} - self._ignored):
+            self._ignored |= others
+            logging.warning("the actor learned under %r, which is used in place of %s", own, others)
+        return [own or task for task in tasks]
 
     def _replan(self, noise: Tensor | None) -> Tensor:
         cameras = self.config.image_features

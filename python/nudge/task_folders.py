@@ -12,7 +12,7 @@ from nudge.error import Error
 
 BUNDLE = "bundle"
 ACTOR = "actor.safetensors"
-INSTRUCTION = "instruction.txt"
+_INSTRUCTION = "instruction.txt"
 
 
 def root() -> Path:
@@ -43,6 +43,10 @@ def bundle_of(actor_file: PathLike, given: PathLike | None = None) -> _native.Bu
     )
 
 
+def save_instruction(folder: Path, instruction: str) -> None:
+    (folder / _INSTRUCTION).write_text(instruction + "\n", "utf-8")
+
+
 def instruction_beside(bundle: _native.Bundle) -> str:
-    file = bundle.folder.parent / INSTRUCTION
-    return file.read_text("utf-8-sig").strip() if file.is_file() else ""
+    file = bundle.folder.parent / _INSTRUCTION
+    return file.read_text("utf-8-sig").rstrip("\r\n") if file.is_file() else ""

@@ -115,7 +115,7 @@ def test_a_trained_policy_is_corrected_packaged_and_evaluated(form, tmp_path, mo
         server, console = re.search(r"server at (\S+), console at (\S+)", said[0]).groups()
         assert b"nudge" in urllib.request.urlopen(console, timeout=60).read()
         arm, random = made["camera_arm"], np.random.default_rng(1)
-        for episode in range(8):
+        for episode in range(12):
             arm.image, goal, start = world.scene(random, 1 - 2 * (episode % 2))
             yield from steer(foot, start, 30)
             first = len(arm.asked)
@@ -123,7 +123,7 @@ def test_a_trained_policy_is_corrected_packaged_and_evaluated(form, tmp_path, mo
             while len({tuple(action) for action in arm.asked[first:]}) < 4:  # the policy drives
                 time.sleep(0.01)
                 yield 1
-            yield from steer(foot, goal, world.TICKS)
+            yield from steer(foot, goal, 16)
             foot.tap("success")
             yield 2
         nudge = ("nudge", "--server", server)

@@ -92,7 +92,8 @@ def test_a_package_acts_as_the_live_robot_did(trained, serve, tmp_path, kind):
 
     def run(noises, *others):
         policy.reset()
-        batches = [before(as_batch(seen, *others)) for seen in ticks]
+        words = {"task": ["square"] * (1 + len(others))}  # not those that it learned under
+        batches = [before(as_batch(seen, *others) | words) for seen in ticks]
         rows = [policy.select_action(b, noise=z) for b, z in zip(batches, noises, strict=True)]
         return np.stack([after(row)[0] for row in rows])
 

@@ -87,6 +87,7 @@ class Compose:
     def __init__(self, lab, **settings):
         self.lab, self.etc = users_folder(lab), hosts_with("worker", lab)
         users_folder(lab / "data")
+        users_folder(lab / "cache")
         for file in DEPLOY.glob("compose*.yaml"):
             shutil.copy(file, lab)
         settings["NUDGE_USER"] = f"{USER}:{USER}"

@@ -18,6 +18,9 @@ assert Path(nudge.__file__).is_relative_to(sys.prefix)
 assert Path(nudge.__file__).with_name("py.typed").exists()
 assert nudge.__version__ == importlib.metadata.version("nudge-robot")
 assert importlib.util.find_spec("torch") is None
+# LeRobot finds its plugins by the names of distributions.
+assert "lerobot_policy_nudge" in {found.name for found in importlib.metadata.distributions()}
+assert importlib.util.find_spec("lerobot_policy_nudge") is not None
 
 desk, policy = nudge.Operator(address), nudge.Policy(bundle)
 before = desk.start_session("installed", policy.spec.name)

@@ -189,6 +189,11 @@ def fit(
         optimizer.step()
         rate.step()
         losses.append(loss.item())
+    save(policy, processors, folder)
+    return losses
+
+
+def save(policy: Any, processors: Any, folder: Path) -> None:
     for part in (policy, *processors):
         part.save_pretrained(folder / "checkpoint")
 
@@ -197,7 +202,6 @@ def fit(
     (folder / "checkpoint/train_config.json").write_text(
         json.dumps({"dataset": {"repo_id": "small/reach", "root": str(folder / "dataset")}})
     )
-    return losses
 
 
 def use_bfloat16(checkpoint: Path) -> None:

@@ -15,6 +15,7 @@ configMapGenerator:
     literals:
       - CHECKPOINT=checkpoint # under /models: a LeRobot folder, or FILE.py:CLASS
       - DEVICE=cpu
+      - HF_HOME=/cache # LeRobot fetches a policy's backbone and tokenizer by name
 patches:
   - path: pod.yaml
     target: { kind: StatefulSet|Deployment }

@@ -33,6 +33,9 @@ spec:
             - --device=$(DEVICE)
           envFrom:
             - configMapRef: { name: nudge-worker }
+            - secretRef: { name: nudge-hugging-face, optional: true } # HF_TOKEN
+          volumeMounts:
+            - { name: cache, mountPath: /cache }
           ports:
             - { name: grpc, containerPort: 7471 }
           # The port opens once the checkpoint is loaded and has passed its check.
@@ -45,5 +48,7 @@ spec:
           resources:
             requests: { cpu: "2", memory: 8Gi }
       volumes:
+        - name: cache
+          emptyDir: {}
         - name: access
           secret: { secretName: nudge-worker-access, defaultMode: 0440 }

@@ -8,8 +8,7 @@ from nudge.actor import Actor
 from nudge.arguments import PathLike
 from nudge.bundle_files import CHECK, DESCRIPTION, new_folder
 from nudge.lerobot.checkpoint import BASE_FOLDER, Checkpoint
-from nudge.lerobot.datasets import ACTION, STATE, sole_instruction
-from nudge.lerobot.description import training_dataset
+from nudge.lerobot.datasets import ACTION, STATE
 
 
 def package(
@@ -24,10 +23,7 @@ def package(
     """Nothing is written unless the checkpoint is the one that the actor was trained for."""
     bundle = task_folders.bundle_of(actor_file, bundle_folder)
     actor = Actor.load(actor_file, policy=bundle)
-    if checkpoint.family.reads_words and not instruction:
-        instruction = task_folders.instruction_beside(bundle)
-        if not instruction and (dataset := training_dataset(checkpoint)):
-            instruction = sole_instruction(dataset)
+    instruction = instruction or task_folders.instruction_beside(bundle)
     with new_folder(output) as draft:
         from nudge.lerobot.adapter import LeRobotAdapter
 

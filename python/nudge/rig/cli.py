@@ -61,7 +61,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--checkpoint", required=True, help="the folder or id of the policy that it steers")
     add("--output", required=True, help="a new or empty folder")
     add("--bundle", help="the task's bundle, if `nudge-lerobot` did not make it on this machine")
-    add("--instruction", default="", help="for observations with no task; by default the task's")
+    add("--instruction", default="", help="the task's, if --bundle is needed too")
     add("--device", default="auto", help="where the checkpoint is checked")
     into = commands.add_parser("import", help="store a LeRobotDataset in a task")
     out_of = commands.add_parser("export", help="write a task as a LeRobotDataset")

@@ -24,6 +24,7 @@ class Services:
     worker: str
     server: str
     default_instruction: str = ""  # for a new task or a pulled actor, if the flags give none
+    data: Path | None = None  # the task's folder, if there is one
 
 
 @contextlib.contextmanager
@@ -66,15 +67,13 @@ def provided(flags: Flags, check_rig: Callable[[_native.Bundle], object]) -> Ite
             bundle = _native.Bundle.read(folder)
         if flags.task:
             print(f"the task's files are in {data}")
-            if instruction and not task_folders.instruction_beside(bundle):
-                (data / task_folders.INSTRUCTION).write_text(instruction + "\n", "utf-8")
         if own_server:
             server, console = stack.enter_context(
                 local.server(data, bundle, worker, flags.listen, flags.console)
             )
             print(f"server at {server}, console {console}", flush=True)
             stack.enter_context(_saving_actor(Operator(server), flags, checkpoint, data))
-        yield Services(bundle, worker, server, instruction)
+        yield Services(bundle, worker, server, instruction, data)
 
 
 def _prepare(
@@ -134,12 +133,13 @@ def _saving_actor(
     finally:
         # After a closed terminal, printing fails too.
         with contextlib.suppress(Error, OSError):
-            if admin.status(flags.task).episodes:
+            if (status := admin.status(flags.task)).episodes:
                 pulled = admin.pull(flags.task)
                 file = data / f"actor-{pulled.version}.safetensors"
                 admin.pull(flags.task, pulled.version, file)
                 command = ["nudge-lerobot", "package", "--actor", str(file)]
                 command += ["--checkpoint", str(checkpoint.folder), "--output", "DIR"]
-                command += ["--bundle", flags.policy] if flags.policy else []
+                if flags.policy:
+                    command += ["--bundle", flags.policy, "--instruction", status.instruction]
                 print(f"saved version {pulled.version} ({pulled.reason}). To deploy it:")
                 print("   ", shlex.join(command))

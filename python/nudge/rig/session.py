@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from lerobot.robots import make_robot_from_config
 
-from nudge import _native
+from nudge import _native, task_folders
 from nudge.actor import Actor
 from nudge.error import Error
 from nudge.operator import Operator
@@ -92,6 +92,8 @@ def _drive(flags: Flags, rig: Rig, services: Services) -> None:
         else:
             source = stack.enter_context(_join_task(flags, services))
             instruction = source.status.instruction
+            if services.data:
+                task_folders.save_instruction(services.data, instruction)
         planner = Planner(policy, source, instruction, flags.background)
         stack.callback(planner.close)
         if leader:

@@ -20,6 +20,11 @@ class PoseConfig(EnvConfig):
     task: str = "Pose-v0"
     fps: int = HZ
 
+    def sim_settings(self):
+        settings = super().sim_settings()
+        settings["kwargs"]["instruction"] = world.INSTRUCTION
+        return settings
+
 
 @RobotConfig.register_subclass("camera_arm")
 @dataclass

@@ -49,7 +49,7 @@ class Pose(gym.Env):
     """Its only reward comes at the end: minus the distance from the wanted pose, in degrees."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": HZ}  # noqa: RUF012
-    render_mode, task_description = "rgb_array", INSTRUCTION
+    render_mode = "rgb_array"
     action_space = gym.spaces.Box(-90, 90, (2,))
     observation_space = gym.spaces.Dict(
         agent_pos=action_space,
