@@ -8,6 +8,7 @@
 #include <deque>
 #include <random>
 
+#include "actor/exploration.h"
 #include "client/history.h"
 #include "client/link/uplink.h"
 #include "domain/status_macros.h"
@@ -52,12 +53,12 @@ std::vector<Frame> Copies(const std::vector<CameraFrame>& frames, std::vector<Fr
 }
 
 Replan Drawn(const Actor& actor, std::int64_t tick, std::span<const float> features,
-             std::mt19937_64& random) {
+             std::span<const float> offsets, std::mt19937_64& random) {
   const std::vector<float> draw = OrThrow(actor.Draw(features, random));
   return {.observation_tick = tick,
           .features = {features.begin(), features.end()},
           .draw = draw,
-          .noise = draw,
+          .noise = WithOffsets(draw, offsets, actor.noise_width()),
           .version = actor.checksum()};
 }
 
@@ -72,6 +73,7 @@ struct Robot::State {
   struct Open {
     std::string id;
     std::shared_ptr<const Actor> actor;
+    Exploration exploration;
     std::int64_t length = 0;
     std::int64_t human_ticks = 0;
     std::int64_t dropped = 0;    // since the last tick that was kept
@@ -153,7 +155,9 @@ void Robot::BeginEpisode() {
   OrThrow(state_->uplink.refusal());
   if (state_->open) EndEpisode(Outcome::kAborted);
   state_->close_tried = false;
-  state_->open = {.id = RandomEpisodeId(), .actor = state_->uplink.actor()};
+  state_->open = {.id = RandomEpisodeId(),
+                  .actor = state_->uplink.actor(),
+                  .exploration = Exploration(state_->uplink.exploration())};
   state_->version = state_->open->actor->version();
   ++*state_->episodes_begun;
   state_->uplink.BeginEpisode(state_->open->id);
@@ -161,18 +165,20 @@ void Robot::BeginEpisode() {
 
 std::vector<float> Robot::Noise(std::span<const float> features) {
   State::Open& episode = state_->Episode();
-  episode.replan = Drawn(*episode.actor, episode.length, features, state_->random);
+  const auto offsets = episode.exploration.Next(state_->bundle.spec, state_->random);
+  episode.replan = Drawn(*episode.actor, episode.length, features, offsets, state_->random);
   episode.observed = episode.length;
-  return episode.replan->draw;
+  return episode.replan->noise;
 }
 
 Robot::DrawNoise Robot::BeginReplan() {
   State::Open& episode = state_->Episode();
   episode.observed = episode.length;
   return [actor = episode.actor, tick = episode.length,
+          offsets = episode.exploration.Next(state_->bundle.spec, state_->random),
           seed = state_->random()](std::span<const float> features) {
     std::mt19937_64 random(seed);
-    return Drawn(*actor, tick, features, random);
+    return Drawn(*actor, tick, features, offsets, random);
   };
 }
 

@@ -66,8 +66,8 @@ class Robot {
 
   // Noise in two halves, for a chunk that starts some ticks after its observation; client/runner.h
   // does this for you. BeginReplan says that this tick's observation is planned from. What it gives
-  // draws from the episode's version on any thread. StartChunk records that draw, with the noise
-  // really decoded in its place, as the next policy tick's.
+  // draws from the episode's version on any thread; decode the result's `noise`. StartChunk records
+  // it as the next policy tick's, and `noise` must then be what was really decoded.
   using DrawNoise = std::function<Replan(std::span<const float> features)>;
   DrawNoise BeginReplan();
   void StartChunk(Replan replan);

@@ -35,7 +35,7 @@ struct Runner::State {
     }
     return [actor = pulled, seed = std::random_device()()](std::span<const float> features) {
       std::mt19937_64 random(seed);
-      return Replan{.draw = OrThrow(actor->Draw(features, random))};
+      return Replan{.noise = OrThrow(actor->Draw(features, random))};
     };
   }
 
@@ -48,7 +48,7 @@ struct Runner::State {
           Replan replan;
           const auto choose = [&](std::span<const float> features) {
             replan = draw(features);
-            return replan.draw;
+            return replan.noise;
           };
           Plan plan =
               OrThrow(policy.MakePlan(observation, instruction, choose, request.committed, prefix));

@@ -48,6 +48,7 @@ struct Episode {
   std::vector<Tick> ticks;           // by index, perhaps with gaps
   std::vector<NoiseTarget> targets;  // by tick
   EpisodeEnd end;
+  bool ran_prior = false;  // its noise was plain N(0, I)
 };
 
 }  // namespace nudge

@@ -56,7 +56,7 @@ struct Replan {
   std::int64_t observation_tick = 0;
   std::vector<float> features;
   std::vector<float> draw;   // what the actor gave
-  std::vector<float> noise;  // what was really decoded
+  std::vector<float> noise;  // what was really decoded, with any exploration
   std::string version;       // by checksum, since a restored backup reuses numbers
   bool operator==(const Replan&) const = default;
 };

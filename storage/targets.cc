@@ -41,6 +41,11 @@ absl::StatusOr<Episode> ReadEpisode(Connection& sql, TaskId task, EpisodeId id,
                                   {id, first}, ReadTarget));
   std::erase_if(episode.targets,
                 [&](const auto& target) { return !IsSound(sql, task, target, shapes); });
+  NUDGE_ASSIGN_OR_RETURN(
+      episode.ran_prior,
+      sql.Integer("SELECT count(*) FROM episodes AS e CROSS JOIN versions AS v"
+                  " ON v.task = e.task AND checksum = version WHERE e.id = ? AND origin = ?",
+                  {id, std::string(kPriorOrigin)}));
   return episode;
 }
 

@@ -24,6 +24,15 @@ absl::StatusOr<VersionSummary> LatestLearned(Connection& sql, TaskId task);
 // Those of episodes that have neither ended nor been abandoned.
 absl::StatusOr<std::vector<std::int64_t>> RunningVersions(Connection& sql, TaskId task);
 
+// An episode that counts as evidence about a version.
+struct JudgedEpisode {
+  bool succeeded = false;
+  bool had_takeover = false;
+};
+
+// At most this many, newest first.
+absl::StatusOr<std::vector<JudgedEpisode>> RecentEpisodes(Connection& sql, TaskId task, int most);
+
 absl::StatusOr<std::int64_t> NextVersionNumber(Connection& sql, TaskId task);
 
 // Gives kNotFound if there is no such version or it was pruned. The bytes are not checked.

@@ -1,3 +1,3 @@
 nudge_library(learning OPTIMIZE 1
-  PUBLIC nudge::actor nudge::inversion
-  PRIVATE absl::hash nudge_eigen torch)
+  PUBLIC nudge::actor
+  PRIVATE absl::hash torch)

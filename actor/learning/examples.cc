@@ -2,89 +2,110 @@
 
 #include <ATen/ops/cat.h>
 #include <ATen/ops/rand.h>
+#include <ATen/ops/randint.h>
 #include <ATen/ops/randn.h>
 #include <ATen/ops/randperm.h>
+#include <ATen/ops/where.h>
+#include <ATen/ops/zeros.h>
 
 #include <algorithm>
 
 namespace nudge {
 namespace {
 
-at::Tensor Column(const std::vector<float>& values) {
-  return Borrow(values, std::ssize(values)).squeeze(1);
+// However long the history, this many of the newest corrections are taught and probed.
+constexpr std::int64_t kNewest = 256;
+
+constexpr float kSharpness = 2;  // per unit of advantage
+constexpr float kLeastWeight = 0.05f;
+constexpr float kOwnWeight = 2;
+
+// Noise of this RMS weighs half. Larger noise is mostly from recoveries far off the policy's path,
+// which would otherwise outweigh all that is near it.
+constexpr float kOutlierNoise = 2;
+
+constexpr std::int64_t kProbes = 2048;
+constexpr float kProbeJitter = 0.1f;  // of each feature's deviation
+
+// Up to `most` of the rows that have a weight: the last `newest`, and a sample by weight.
+at::Tensor Sample(const at::Tensor& weight, std::int64_t most, std::int64_t newest,
+                  at::Generator& random) {
+  const at::Tensor rank = weight.div(at::rand(weight.sizes(), random).add_(1e-6));
+  if (newest > 0) rank.slice(0, -newest).fill_(INFINITY);
+  return std::get<1>(rank.topk(std::min(most, rank.gt(0).sum().item<std::int64_t>())));
 }
 
-// Of each row of `noise`, whose first `corrected` rows are corrections. A policy that hardly
-// responds to noise needs much of it for any correction, so the smallest tenth of those set the
-// scale then.
-at::Tensor OutlierWeight(const at::Tensor& noise, std::int64_t corrected,
-                         const LearnerOptions& options) {
-  const at::Tensor size = noise.square().mean(1).sqrt_();
-  const at::Tensor doubtful =
-      size.slice(0, 0, corrected).quantile(0.1).clamp_min_(options.doubtful_noise);
-  return size.div_(doubtful).pow_(4).add_(1);
+WeightedExamples Gather(const Experience::Examples& set, const at::Tensor& rows) {
+  return {RowsOf(set.features, set.count, rows), RowsOf(set.noise, set.count, rows),
+          Column(set.weight).index_select(0, rows)};
 }
+
+at::Tensor RootMeanSquare(const at::Tensor& noise) { return noise.square().mean(1).sqrt_(); }
 
 }  // namespace
 
-WeightedExamples ChooseExamples(const Experience& experience, bool by_return,
-                                const LearnerOptions& options, at::Generator& random) {
-  const Experience::Examples& corrections = experience.corrections();
+WeightedExamples ChooseExamples(const Experience& experience, std::int64_t imitated,
+                                const Critics* critics, const LearnerOptions& options,
+                                at::Generator& random) {
+  const Experience::Corrections& corrections = experience.corrections();
   const Experience::Replay& replay = experience.replay();
-  at::Tensor weight = Column(corrections.weight);
-  if (by_return) {
-    const auto worth = [&](const Experience::Examples& set) {
-      return Column(set.earned)
-          .sub(replay.lowest_return)
-          .div_(replay.highest_return - replay.lowest_return)
-          .square_();
-    };
-    const at::Tensor own = worth(replay).nan_to_num_(0).mul_(Column(replay.weight));
-    own.div_(own.sum().div_(options.most_own_weight * corrections.count).clamp_min_(1));
-    weight = at::cat(
-        {worth(corrections).nan_to_num_(1).clamp_min_(options.least_weight).mul_(weight), own});
+  const bool judged = critics != nullptr && options.Has(LearnerPart::kCritics);
+  const bool with_own = critics != nullptr && options.Has(LearnerPart::kOwnChunks);
+  const std::int64_t count = std::min(corrections.count, imitated - corrections.dropped());
+  WeightedExamples examples = {at::zeros({0, experience.policy().feature_size}),
+                               at::zeros({0, experience.policy().chunk_size()}), at::zeros({0})};
+  float outlier_noise = kOutlierNoise;
+  if (count > 0) {
+    const at::Tensor rows = Sample(Column(corrections.weight).slice(0, 0, count),
+                                   options.most_examples * 2 / 3, kNewest, random);
+    examples = Gather(corrections, rows);
+    if (judged) {
+      const at::Tensor chunks =
+          Indices(corrections.transition).index_select(0, rows).sub_(replay.dropped());
+      const at::Tensor trust = critics->Advantages(chunks.clamp_min(0)).mul_(kSharpness).exp_();
+      examples.weight.mul_(trust.clamp_(kLeastWeight, 1).masked_fill_(chunks.lt(0), 1));
+    }
+    // A policy that hardly responds to noise needs much of it for any correction.
+    outlier_noise =
+        std::max(outlier_noise, RootMeanSquare(examples.noise).quantile(0.1).item<float>());
   }
-
-  const at::Tensor rank = weight.div(at::rand(weight.sizes(), random).add_(1e-6));
-  rank.slice(0, 0, corrections.count).slice(0, -options.newest_examples).fill_(INFINITY);
-  const auto most = std::min(options.most_examples, rank.gt(0).sum().item<int>());
-  const at::Tensor chosen = std::get<0>(std::get<1>(rank.topk(most)).sort());
-  const auto corrected = chosen.lt(corrections.count).sum().item<std::int64_t>();
-  const auto gather = [&](std::vector<float> Experience::Examples::* column) {
-    at::Tensor rows = Borrow(corrections.*column, corrections.count)
-                          .index_select(0, chosen.slice(0, 0, corrected));
-    if (corrected == most) return rows;
-    const at::Tensor own = chosen.slice(0, corrected).sub(corrections.count);
-    return at::cat({rows, Borrow(replay.*column, replay.count).index_select(0, own)});
-  };
-  const at::Tensor noise = gather(&Experience::Examples::noise);
-  return {gather(&Experience::Examples::features), noise,
-          weight.index_select(0, chosen).div_(OutlierWeight(noise, corrected, options))};
+  if (with_own) {
+    const at::Tensor rows = Sample(Column(replay.weight), options.most_examples, 0, random);
+    const at::Tensor trust = judged ? critics->Advantages(rows).mul_(kSharpness).clamp_(0, 1)
+                                    : at::zeros(rows.sizes()).add_(0.5);
+    const at::Tensor kept = Sample(trust, options.most_examples / 3, 0, random);
+    const WeightedExamples own = Gather(replay, rows.index_select(0, kept));
+    examples = {at::cat({examples.features, own.features}), at::cat({examples.noise, own.noise}),
+                at::cat({examples.weight, trust.index_select(0, kept).mul_(kOwnWeight)})};
+  }
+  if (options.Has(LearnerPart::kOutlierWeight)) {
+    examples.weight.div_(RootMeanSquare(examples.noise).div_(outlier_noise).pow_(4).add_(1));
+  }
+  return examples;
 }
 
 at::Tensor DrawProbes(const Experience& experience, const InputScaling& scaling,
-                      const LearnerOptions& options, at::Generator& random) {
+                      at::Generator& random) {
   std::vector<at::Tensor> parts;
-  const auto draw = [&](const at::Tensor& rows, int count) {
-    parts.push_back(rows.index_select(0, DrawIndices(rows, count, random)));
+  const auto draw = [&](const at::Tensor& rows, std::int64_t count) {
+    parts.push_back(rows.index_select(0, at::randint(rows.size(0), {count}, random, at::kLong)));
   };
   const auto add = [&](const Experience::Examples& set) {
     if (set.count == 0) return;
     const at::Tensor all = Borrow(set.features, set.count);
-    draw(all, options.probes);
-    draw(all.slice(0, -options.newest_examples), options.probes / 8);
+    draw(all, kProbes);
+    draw(all.slice(0, -kNewest), kProbes / 8);
   };
   add(experience.corrections());
   add(experience.replay());
   const at::Tensor pool = at::cat(parts);
   const at::Tensor seen =
-      pool.index_select(0, at::randperm(pool.size(0), random).slice(0, 0, options.probes));
+      pool.index_select(0, at::randperm(pool.size(0), random).slice(0, 0, kProbes));
   // The rows are in random order, so the difference of two others varies as the data does.
   return seen.roll(1, 0)
       .sub_(seen.roll(2, 0))
-      .mul_(options.probe_reach)
-      .addcmul_(at::randn(seen.sizes(), random), scaling.deviation, options.probe_jitter)
-      .mul_(at::rand({options.probes, 1}, random))
+      .addcmul_(at::randn(seen.sizes(), random), scaling.deviation, kProbeJitter)
+      .mul_(at::rand({kProbes, 1}, random).square_())
       .add_(seen);
 }
 

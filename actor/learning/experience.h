@@ -20,42 +20,52 @@ class Experience {
     std::int64_t count = 0;
     std::vector<float> features;
     std::vector<float> noise;
-    std::vector<float> weight;  // how far it is worth imitating, before its outcome is counted
-    std::vector<float> earned;  // the return that followed; NaN while its outcome is unknown
+    std::vector<float> weight;  // how far it may be imitated, before the critics have judged it
+
+    std::int64_t dropped() const { return added - count; }
   };
 
-  // Every executed chunk. Only the robot's own, when no takeover cut them short, have a weight.
+  struct Corrections : Examples {
+    // The transition in which it begins, among all that were ever added. It is -1 while the
+    // episode's outcome is unknown.
+    std::vector<std::int64_t> transition;
+  };
+
+  // Every executed chunk of the episodes that have an outcome, as actor/learning/transitions.h has
+  // them. Only the robot's own have a weight, and not those just before a takeover.
   struct Replay : Examples {
-    std::vector<float> reward;
-    std::vector<float> discount;
-    std::vector<float> next_features;
-    // Bounds on any value: of the discounted returns that were seen, and zero.
-    float lowest_return = 0;
-    float highest_return = 0;
+    struct Step {
+      std::int64_t episode = 0;  // counted as they were added
+      std::int64_t ticks = 0;
+      float reward = 0;
+      bool interrupted = false;
+      bool explored = false;
+    };
+    std::vector<Step> steps;
+    std::vector<float> exploration;
+    std::vector<float> action;
   };
 
   Experience(PolicySpec policy, const LearnerOptions& options)
-      : policy_(std::move(policy)), options_(options) {}
+      : policy_(std::move(policy)), most_bytes_(options.most_bytes) {}
 
   // Corrections come as they are inverted, before their episode has ended.
   void AddCorrection(const NoiseTarget& target);
   void AddEpisode(const Episode& episode);
 
-  const Examples& corrections() const { return corrections_; }
+  const PolicySpec& policy() const { return policy_; }
+  const Corrections& corrections() const { return corrections_; }
   const Replay& replay() const { return replay_; }
   std::int64_t episodes() const { return episodes_; }
 
  private:
-  // The noise is taught `delay` rows further on.
-  void Add(std::span<const float> features, std::span<const float> noise, int delay, float weight,
-           float earned, Examples& to) const;
-  float RecordedShare(int rows) const;
-  float OwnWeight(std::span<const float> noise) const;
-  void Trim();
+  // Empty noise stands for zeros.
+  void Add(std::span<const float> features, std::span<const float> noise, float weight,
+           Examples& to) const;
 
   PolicySpec policy_;
-  LearnerOptions options_;
-  Examples corrections_;
+  std::size_t most_bytes_;
+  Corrections corrections_;
   Replay replay_;
   std::int64_t episodes_ = 0;
 

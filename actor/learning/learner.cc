@@ -6,10 +6,9 @@
 
 #include <algorithm>
 #include <optional>
-#include <utility>
 
 #include "absl/strings/numbers.h"
-#include "actor/learning/q_learning.h"
+#include "actor/learning/regression.h"
 #include "actor/learning/teacher.h"
 #include "domain/status_macros.h"
 
@@ -28,19 +27,16 @@ std::invoke_result_t<Work> WithTorch(Work work) {
   }
 }
 
+constexpr float kUpdatesPerCorrection = 3;
+constexpr int kUpdatesPerProbeSet = 400;
+
 class TorchLearner : public Learner {
  public:
-  TorchLearner(const PolicySpec& policy, const LearnerOptions& options, Flow flow)
+  TorchLearner(const PolicySpec& policy, const LearnerOptions& options)
       : policy_(policy),
         options_(options),
         random_(at::detail::createCPUGenerator(options.seed)),
-        actor_(policy.feature_size, options.width, policy.chunk_size(), compute_, random_),
-        critics_(policy.feature_size, policy.chunk_size(), options, compute_, random_) {
-    if (flow.field) {
-      frozen_ =
-          std::make_unique<StatePolicy>(std::move(flow), policy.horizon, policy.action_size());
-    }
-  }
+        actor_(policy.feature_size, kActorWidth, policy.chunk_size(), compute_, random_) {}
 
   absl::Status Restore(const std::string& state) {
     NUDGE_ASSIGN_OR_RETURN(TensorFile file, TensorFile::Parse(state));
@@ -48,9 +44,7 @@ class TorchLearner : public Learner {
         !absl::SimpleAtoi(file.metadata["reinforced"], &reinforced_)) {
       return Invalid("it does not say what it has learned from");
     }
-    NUDGE_RETURN_IF_ERROR(actor_.Restore("actor.", file));
-    scaling_ = InputScaling::Restore(file, policy_.feature_size);
-    return critics_.Restore(file);
+    return actor_.Restore("actor.", file);
   }
 
   std::string Save() const override {
@@ -58,8 +52,6 @@ class TorchLearner : public Learner {
     file.metadata = {{"imitated", absl::StrCat(imitated_)},
                      {"reinforced", absl::StrCat(reinforced_)}};
     actor_.Save("actor.", file);
-    critics_.Save(file);
-    scaling_.Save(file);
     return file.Serialize();
   }
 
@@ -67,122 +59,72 @@ class TorchLearner : public Learner {
     if (experience.corrections().count == 0 || experience.corrections().added == imitated_) {
       return false;
     }
-    return WithTorch([&] {
-      scaling_ = InputScaling::Fit(experience);
-      return Teach(experience, TakeFresh(experience.corrections(), imitated_), stop);
-    });
+    return WithTorch([&] { return Round(experience, true, stop); });
   }
 
   absl::StatusOr<bool> Reinforce(const Experience& experience, const std::stop_token& stop,
                                  bool imitate) override {
-    if (!HasRewards(experience.replay()) || experience.replay().added == reinforced_) return false;
-    return WithTorch([&] {
-      // With no teacher the actor moves from where it is, which another scaling would change.
-      const bool taught = imitate && imitated_ > 0;
-      if (taught || !scaling_.mean.defined()) scaling_ = InputScaling::Fit(experience);
-      const float fresh = TakeFresh(experience.replay(), reinforced_);
-      critics_.Fit(Scale(experience.replay()), actor_,
-                   Updates(fresh * options_.q_updates_per_transition, options_.min_critic_updates),
-                   random_, stop);
-      if (!taught) return Teach(experience, std::nullopt, stop);
-      return Teach(experience, TakeFresh(experience.corrections(), imitated_), stop);
-    });
+    if (!HasNewRewards(experience)) return false;
+    reinforced_ = experience.replay().added;
+    return WithTorch([&] { return Round(experience, imitate, stop); });
   }
 
   bool ReinforceWouldImitate(const Experience& experience) const override {
-    return imitated_ > 0 && HasRewards(experience.replay()) &&
-           experience.replay().added != reinforced_;
+    return imitated_ > 0 && HasNewRewards(experience);
   }
 
   TensorFile ActorTensors() const override {
     TensorFile file;
     actor_.Save("", file);
-    scaling_.Save(file);
-    std::vector<float> spread(policy_.noise_size());
-    for (std::size_t i = 0; i < spread.size(); ++i) {
-      if (static_cast<int>(i) % policy_.noise_width < policy_.action_size()) {
-        spread[i] = options_.spread;
-      }
-    }
-    file.Put("spread", {policy_.horizon, policy_.noise_width}, spread);
+    PutTensor("input.mean", scaling_.mean, file);
+    PutTensor("input.gain", scaling_.gain, file);
+    file.Put("spread", {policy_.horizon, policy_.noise_width},
+             std::vector<float>(policy_.noise_size()));
     return file;
   }
 
  private:
-  // After a restart the experience may hold less of a long history than has been seen.
-  static float TakeFresh(const Experience::Examples& set, std::int64_t& seen) {
-    return static_cast<float>(
-        std::max<std::int64_t>(0, set.added - std::exchange(seen, set.added)));
+  bool HasNewRewards(const Experience& experience) const {
+    return experience.replay().added != reinforced_ && Critics::CanJudge(experience.replay());
   }
 
-  bool HasRewards(const Experience::Replay& replay) const {
-    return replay.count >= options_.min_transitions && replay.highest_return > replay.lowest_return;
-  }
-
-  int Updates(float wanted, int least) const {
-    return static_cast<int>(std::clamp<float>(wanted, least, options_.max_updates));
-  }
-
-  at::Tensor OnDevice(const std::vector<float>& values, std::int64_t rows) const {
-    return Borrow(values, rows).to(device_);
-  }
-
-  at::Tensor Inputs(const at::Tensor& features) const {
-    return scaling_.Apply(features).to(device_);
-  }
-
-  // Regresses the actor to the teacher's noise, moved up the critics' slope. Without
-  // `fresh_corrections` there is no teacher, and it is the actor's own noise that moves.
-  absl::StatusOr<bool> Teach(const Experience& experience, std::optional<float> fresh_corrections,
+  // Fits the teacher anew, and regresses the actor to it from the actor's last weights.
+  absl::StatusOr<bool> Round(const Experience& experience, bool imitate,
                              const std::stop_token& stop) {
-    const bool rewarded = reinforced_ > 0 && HasRewards(experience.replay());
-    std::optional<Teacher> teacher;
-    if (fresh_corrections) {
-      teacher.emplace(ChooseExamples(experience, rewarded, options_, random_), frozen_.get(),
-                      scaling_, options_, random_);
+    const std::int64_t before = imitated_;
+    if (imitate) imitated_ = experience.corrections().added;
+    const Embedding embedding(experience, options_);
+    scaling_ = embedding.scaling();
+    std::optional<Critics> critics;
+    if (reinforced_ > 0 && Critics::CanJudge(experience.replay())) {
+      critics.emplace(experience, embedding, options_, random_);
     }
-    const int updates = Updates(fresh_corrections.value_or(0) * options_.sft_updates_per_correction,
-                                options_.min_updates);
-    for (int first = 0; first < updates && !stop.stop_requested();) {
-      const at::Tensor probes = DrawProbes(experience, scaling_, options_, random_);
-      const at::Tensor inputs = Inputs(probes);
-      at::Tensor noise = teacher ? teacher->Predict(probes).to(device_) : actor_.Forward(inputs);
-      if (rewarded) noise = critics_.Improve(inputs, noise, random_);
-      const int last = std::min(updates, first + options_.updates_per_probe_set);
-      Regress(actor_, inputs, noise, {first, last, updates}, options_, stop);
-      first = last;
+    Teacher teacher(
+        ChooseExamples(experience, imitated_, critics ? &*critics : nullptr, options_, random_),
+        embedding);
+    if (critics && options_.Has(LearnerPart::kCritics)) teacher.Improve(*critics);
+
+    const auto updates = static_cast<int>(std::clamp<float>(
+        kUpdatesPerCorrection * (imitated_ - before), options_.min_updates, options_.max_updates));
+    for (int first = 0; first < updates && !stop.stop_requested(); first += kUpdatesPerProbeSet) {
+      const at::Tensor probes = DrawProbes(experience, scaling_, random_);
+      Regress(actor_, scaling_.Apply(probes).to(compute_.device()),
+              teacher.Predict(probes).to(compute_.device()),
+              {first, std::min(updates, first + kUpdatesPerProbeSet), updates}, options_.actor_rate,
+              stop);
     }
-    return Finish(stop);
-  }
-
-  ScaledReplay Scale(const Experience::Replay& replay) const {
-    const float range = replay.highest_return - replay.lowest_return;
-    return {.inputs = Inputs(Borrow(replay.features, replay.count)),
-            .noise = OnDevice(replay.noise, replay.count),
-            .reward = OnDevice(replay.reward, replay.count).div(range),
-            .discount = OnDevice(replay.discount, replay.count),
-            .next_inputs = Inputs(Borrow(replay.next_features, replay.count)),
-            .lowest_value = replay.lowest_return / range,
-            .highest_value = replay.highest_return / range};
-  }
-
-  absl::StatusOr<bool> Finish(const std::stop_token& stop) const {
     if (stop.stop_requested()) return absl::CancelledError("the server is stopping");
-    if (!actor_.IsFinite() || !critics_.IsFinite()) {
+    if (!actor_.IsFinite())
       return absl::InternalError("training diverged, so nothing was published");
-    }
     return true;
   }
 
   const PolicySpec policy_;
   const LearnerOptions options_;
-  std::unique_ptr<const StatePolicy> frozen_;  // null without a flow
   const at::TensorOptions compute_ = ComputeOn(options_.device, options_.mixed_precision);
-  const at::Device device_ = compute_.device();
   at::Generator random_;
   Network actor_;
-  Critics critics_;
-  InputScaling scaling_;
+  InputScaling scaling_;         // of the last round
   std::int64_t imitated_ = 0;    // corrections that SFT has seen
   std::int64_t reinforced_ = 0;  // transitions that Q-learning has seen
 };
@@ -196,9 +138,9 @@ void UseOneTorchThread() {
 
 absl::StatusOr<std::unique_ptr<Learner>> Learner::Create(const PolicySpec& policy,
                                                          const LearnerOptions& options,
-                                                         const std::string& state, Flow flow) {
+                                                         const std::string& state) {
   return WithTorch([&]() -> absl::StatusOr<std::unique_ptr<Learner>> {
-    auto learner = std::make_unique<TorchLearner>(policy, options, std::move(flow));
+    auto learner = std::make_unique<TorchLearner>(policy, options);
     if (!state.empty()) NUDGE_RETURN_IF_ERROR(At("the learner's state", learner->Restore(state)));
     return learner;
   });

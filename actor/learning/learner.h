@@ -6,7 +6,6 @@
 
 #include "absl/status/statusor.h"
 #include "actor/learning/experience.h"
-#include "actor/learning/flow.h"
 #include "domain/tensor_file.h"
 
 namespace nudge {
@@ -21,8 +20,7 @@ class Learner {
   // Carries on from `state`, which Save gave, or starts anew if that is empty.
   static absl::StatusOr<std::unique_ptr<Learner>> Create(const PolicySpec& policy,
                                                          const LearnerOptions& options,
-                                                         const std::string& state = {},
-                                                         Flow flow = {});
+                                                         const std::string& state = {});
   virtual ~Learner() = default;
 
   // Each runs one round if `experience` has something new for it, and says whether it did. Once

@@ -31,6 +31,17 @@ at::Tensor Borrow(std::span<const float> values, std::int64_t rows) {
   return at::from_blob(const_cast<float*>(values.data()), {rows, std::ssize(values) / rows});
 }
 
+at::Tensor Column(std::span<const float> values) { return Borrow(values, 1)[0]; }
+
+at::Tensor RowsOf(std::span<const float> values, std::int64_t count, const at::Tensor& rows) {
+  return Borrow(values, count).index_select(0, rows);
+}
+
+at::Tensor Indices(std::span<const std::int64_t> rows) {
+  return at::from_blob(const_cast<std::int64_t*>(rows.data()), {std::ssize(rows)}, at::kLong)
+      .clone();
+}
+
 void PutTensor(const std::string& name, const at::Tensor& tensor, TensorFile& file) {
   const at::Tensor flat = tensor.cpu().contiguous();
   file.Put(name, flat.sizes().vec(), std::span(flat.const_data_ptr<float>(), flat.numel()));
@@ -94,14 +105,7 @@ at::Tensor Network::Forward(const at::Tensor& x) {
 
 at::Tensor Network::ThroughLayer(int layer, const at::Tensor& gradient) const {
   const at::Tensor at_input = at::mm(gradient, computing_[layer].weight);
-  if (layer == 0) return at_input.to(at::kFloat);
   return at::threshold_backward(at_input, inputs_[layer], 0).to(rounded_.scalar_type());
-}
-
-at::Tensor Network::InputGradient(const at::Tensor& gradient) const {
-  at::Tensor flowing = gradient;
-  for (int i = kLayers - 1; i >= 0; --i) flowing = ThroughLayer(i, flowing);
-  return flowing;
 }
 
 void Network::Descend(const at::Tensor& gradient, float rate) {
@@ -115,11 +119,6 @@ void Network::Descend(const at::Tensor& gradient, float rate) {
   at::_fused_adamw_({parameters_}, {gradients_}, {first_moment_}, {second_moment_}, {}, {steps_},
                     rate, /*beta1=*/0.9, /*beta2=*/0.99, /*weight_decay=*/0, /*eps=*/1e-8,
                     /*amsgrad=*/false, /*maximize=*/false);
-  Round();
-}
-
-void Network::Follow(const Network& other, float share) {
-  parameters_.lerp_(other.parameters_, share);
   Round();
 }
 

@@ -14,6 +14,15 @@ namespace nudge {
 // A CPU tensor [rows, the rest] over `values`, which must outlive it.
 at::Tensor Borrow(std::span<const float> values, std::int64_t rows);
 
+// The same for one value in each row.
+at::Tensor Column(std::span<const float> values);
+
+// A copy of these rows of the `count` that `values` holds.
+at::Tensor RowsOf(std::span<const float> values, std::int64_t count, const at::Tensor& rows);
+
+// A copy, as a tensor to select rows with.
+at::Tensor Indices(std::span<const std::int64_t> rows);
+
 void PutTensor(const std::string& name, const at::Tensor& tensor, TensorFile& file);
 
 // Where to compute, and in what: bfloat16 if `mixed_precision` allows it and this processor
@@ -26,19 +35,15 @@ at::TensorOptions ComputeOn(const std::string& device, bool mixed_precision);
 // layer are always float32.
 class Network {
  public:
-  // The last layer starts at zero, so a new actor's mean is zero noise and a new critic is flat.
+  // The last layer starts at zero, so a new actor's mean is zero noise.
   // `hidden` gives the device, and the type that the hidden layers compute in.
   Network(int inputs, int width, int outputs, at::TensorOptions hidden, at::Generator& random);
 
   // From [batch, inputs] to [batch, outputs]. Keeps what the next backward pass needs.
   at::Tensor Forward(const at::Tensor& x);
 
-  // Both take the loss's gradient at the last Forward's output.
-  at::Tensor InputGradient(const at::Tensor& gradient) const;
+  // Takes the loss's gradient at the last Forward's output.
   void Descend(const at::Tensor& gradient, float rate);
-
-  // Moves the parameters this share of the way to another network's.
-  void Follow(const Network& other, float share);
 
   // As `<prefix>layers.N.weight` [out, in] and `<prefix>layers.N.bias`.
   void Save(const std::string& prefix, TensorFile& file) const;

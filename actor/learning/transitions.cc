@@ -1,103 +1,68 @@
 #include "actor/learning/transitions.h"
 
 #include <algorithm>
-#include <optional>
 
 namespace nudge {
 namespace {
 
-struct ChunkStart {
-  std::span<const float> features;
-  std::span<const float> noise;
-};
-
-// For each tick, the chunk that starts there, if one does.
-std::vector<std::optional<ChunkStart>> FindStarts(const Episode& episode) {
-  std::vector<std::optional<ChunkStart>> starts;
-  for (const Tick& tick : episode.ticks) {
-    const auto target =
-        std::ranges::lower_bound(episode.targets, tick.index, {}, &NoiseTarget::tick);
-    auto& start = starts.emplace_back();
-    if (tick.replan) {
-      start = {tick.replan->features, tick.replan->draw};
-    } else if (target != episode.targets.end() && target->tick == tick.index) {
-      start = {target->features, target->noise};
-    }
-  }
-  return starts;
+Transition Blank(std::int64_t tick, std::span<const float> features, const PolicySpec& policy) {
+  return {.tick = tick,
+          .features = features,
+          .exploration = std::vector<float>(policy.action_size()),
+          .action = std::vector<float>(2 * static_cast<std::size_t>(policy.action_size()))};
 }
 
-// The ticks from a chunk's observation to its start, less those spent holding still for it.
-int DelayOf(std::span<const Tick> ticks, int first) {
-  if (!ticks[first].replan) return 0;
-  const std::int64_t observed = ticks[first].replan->observation_tick;
-  std::int64_t delay = ticks[first].index - observed;
-  for (int i = first - 1; i >= 0 && ticks[i].index >= observed; --i) {
-    delay -= ticks[i].control != Control::kPolicy;
+// A delayed chunk's first rows are replaced before it is decoded, but its last row never is.
+void ReadNoise(const Replan& replan, const PolicySpec& policy, Transition& step) {
+  step.noise = replan.draw;
+  const int last_row = (policy.horizon - 1) * policy.noise_width;
+  for (int i = 0; i < policy.action_size(); ++i) {
+    step.exploration[i] = replan.noise[last_row + i] - replan.draw[last_row + i];
   }
-  return static_cast<int>(delay);
 }
 
-float LastReward(const EpisodeEnd& end) {
-  return end.reward.value_or(end.outcome == Outcome::kSuccess ? 1 : 0);
+void ReadActions(std::span<const Tick> rows, Transition& step) {
+  const std::size_t size = rows.front().action.size();
+  for (std::size_t i = 0; i < size; ++i) {
+    for (const Tick& row : rows) step.action[i] += row.action[i] / static_cast<float>(rows.size());
+    step.action[size + i] = rows.back().action[i] - rows.front().action[i];
+  }
 }
 
 }  // namespace
 
-std::vector<Transition> MakeTransitions(const Episode& episode, const PolicySpec& policy,
-                                        Discounts discounts) {
-  const auto& [ticks, targets, end] = episode;
-  const int count = static_cast<int>(ticks.size());
-  const auto starts = FindStarts(episode);
-  std::vector<Transition> transitions;
-  for (int first = 0; first < count; ++first) {
-    if (!starts[first]) continue;
-    const Tick& tick = ticks[first];
-    Transition step = {
-        .tick = tick.index,
-        .features = starts[first]->features,
-        .noise = starts[first]->noise,
-        .discount = 1,
-        .delay = std::min(DelayOf(ticks, first), policy.horizon - 1),
-        .rows = RunLength(ticks, first, tick.replan ? policy.horizon : policy.execute),
-        .control = tick.control};
-    int next = first;
-    for (; next < count && (next < first + step.rows || !starts[next]); ++next) {
-      step.reward += step.discount * ticks[next].reward;
-      step.discount *= discounts.tick;
+std::vector<Transition> MakeTransitions(const Episode& episode, const PolicySpec& policy) {
+  const auto& [ticks, targets, end, ran_prior] = episode;
+  std::vector<Transition> steps;
+  int busy_until = 0;  // every tick of a takeover has a target, but chunks do not overlap
+  for (int at = 0; at < std::ssize(ticks); ++at) {
+    const Tick& tick = ticks[at];
+    const auto target = std::ranges::lower_bound(targets, tick.index, {}, &NoiseTarget::tick);
+    const bool inverted = at >= busy_until && target != targets.end() && target->tick == tick.index;
+    if (tick.control == Control::kHuman && !steps.empty()) {
+      steps.back().interrupted = steps.back().control == Control::kPolicy;
     }
-    if ((next < count ? ticks[next].index : end.length) != tick.index + (next - first)) continue;
-
-    if (next < count) {
-      step.interrupted = tick.control == Control::kPolicy && ticks[next].control == Control::kHuman;
-      if (step.interrupted) step.discount *= discounts.takeover;
-      step.next_features = starts[next]->features;
-    } else {
-      step.reward += step.discount / discounts.tick * LastReward(end);
-      if (end.outcome == Outcome::kTimeout || end.outcome == Outcome::kAborted) {
-        if (end.features.empty()) continue;
-        step.next_features = end.features;
-      }
+    if (tick.replan || inverted) {
+      Transition& step = steps.emplace_back(
+          Blank(tick.index, tick.replan ? tick.replan->features : target->features, policy));
+      step.control = tick.control;
+      if (tick.replan && !ran_prior) ReadNoise(*tick.replan, policy, step);
+      const int rows = RunLength(ticks, at, policy.execute);
+      ReadActions(std::span(ticks).subspan(at, rows), step);
+      busy_until = at + rows;
     }
-    if (step.next_features.empty()) step.discount = 0;
-    transitions.push_back(step);
+    if (!steps.empty()) steps.back().reward += tick.reward;
   }
-  return transitions;
-}
-
-std::vector<float> ReturnsOf(const Episode& episode, Discounts discounts) {
-  const std::vector<Tick>& ticks = episode.ticks;
-  std::vector<float> returns(ticks.size());
-  float later = LastReward(episode.end);
-  Control next = Control::kPolicy;  // of the next tick that someone had control of
-  for (std::size_t i = ticks.size(); i-- > 0;) {
-    if (ticks[i].control == Control::kPolicy && next == Control::kHuman)
-      later *= discounts.takeover;
-    if (ticks[i].control != Control::kNeither) next = ticks[i].control;
-    returns[i] = ticks[i].reward + later;
-    later = discounts.tick * returns[i];
+  if (steps.empty()) return steps;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    steps[i].ticks = (i + 1 < steps.size() ? steps[i + 1].tick : end.length) - steps[i].tick;
   }
-  return returns;
+  steps.back().reward += end.reward.value_or(end.outcome == Outcome::kSuccess ? 1 : 0);
+  if (end.outcome == Outcome::kTimeout && !end.features.empty()) {
+    steps.push_back(Blank(end.length, end.features, policy));
+    steps.back().control = Control::kNeither;
+  }
+  return steps;
 }
 
 }  // namespace nudge

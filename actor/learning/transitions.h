@@ -8,33 +8,27 @@
 
 namespace nudge {
 
-// One executed chunk. Its value is reward + discount · (the value of next_features).
-// The spans point into the episode.
+// One executed chunk, which lasts until the next one starts. Its spans point into the episode.
 struct Transition {
   std::int64_t tick = 0;  // its first
+  std::int64_t ticks = 0;
   std::span<const float> features;
-  std::span<const float> noise;          // what the actor chose, before any prefix was inverted
-  std::span<const float> next_features;  // empty where nothing follows, and the discount is 0
+
+  // The actor's mean, for the robot's own chunk. It is empty where that mean is zero noise or is
+  // not known, and for a person's chunk.
+  std::span<const float> noise;
+  std::vector<float> exploration;  // what was added to every row of that noise, for each action
+
+  // What it did: each action's mean over the executed rows, then its change from first to last.
+  std::vector<float> action;
+
   float reward = 0;
-  float discount = 0;
-  int delay = 0;  // rows of the last chunk that ran in place of its first ones
-  int rows = 0;   // that were executed
   Control control = Control::kPolicy;
   bool interrupted = false;  // a takeover came next
 };
 
-// What is left of a later reward after each tick that really passed, and after each takeover.
-struct Discounts {
-  float tick = 1;
-  float takeover = 1;
-};
-
-// A success or a failure is a true end. A time-out or an abort bootstraps from the last features.
-// A chunk whose next state is unknown, there or at a gap, is left out.
-std::vector<Transition> MakeTransitions(const Episode& episode, const PolicySpec& policy,
-                                        Discounts discounts);
-
-// For each of the episode's ticks, the discounted rewards from there to its end.
-std::vector<float> ReturnsOf(const Episode& episode, Discounts discounts);
+// The last one includes the episode's final reward. If the episode timed out and its last features
+// are known, a transition of no ticks follows it, whose value stands for the rest of the episode.
+std::vector<Transition> MakeTransitions(const Episode& episode, const PolicySpec& policy);
 
 }  // namespace nudge

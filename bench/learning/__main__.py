@@ -1,139 +1,94 @@
-"""Success against human effort on Meta-World, beside the published recipes."""
+"""Success against the operator's time, beside fine-tuning and the published ways to steer."""
 
 import argparse
 import json
-import sys
+import os
 from concurrent.futures import ProcessPoolExecutor
-from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
-from statistics import fmean
-from typing import Any
 
-from bench.learning.curves import Curve, effort_ratio, plot
+# MuJoCo and the renderer read these when they are loaded.
+os.environ.setdefault("MUJOCO_GL", "egl")
+os.environ.setdefault("LP_NUM_THREADS", "0")
+
+from bench.learning.cases import REPORTING, SUITES, TUNING, Case
 from bench.learning.operators import OPERATORS
-from bench.learning.runs import CHECKPOINTS, RECIPES, Point, Run, measure, prepare
+from bench.learning.runs import CHECKPOINTS, METHODS
+from bench.learning.studies import OVERALL, Report, Studies
 
-TASKS = ["pick-place", "peg-insert-side", "hammer", "assembly"]
-RIVALS = ["unisteer", "flowdagger", "nsl", "residual_dagger"]  # those that use corrections
-HARMFUL = ["needless", "clumsy"]
-HARM_EPISODES = 30
+STUDIES = ("effort", "harm", "unattended", "ablations")
+
+
+def setting(text: str) -> tuple[str, str, object]:
+    name, _, value = text.partition("=")
+    method, _, attribute = name.partition(".")
+    if not hasattr(METHODS.get(method), attribute):
+        raise argparse.ArgumentTypeError(f"there is no setting {name!r}")
+    return method, attribute, type(getattr(METHODS[method], attribute))(value)
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("./run bench learning", description=__doc__)
-    parser.add_argument("--tasks", nargs="+", default=TASKS, help="any of Meta-World's")
-    parser.add_argument("--seeds", nargs="+", default=["1", "2", "3"])
-    parser.add_argument("--operators", nargs="+", default=["early", "on-error"], choices=OPERATORS)
-    default = ["nudge", *RIVALS, "dsrl", "zero_noise"]
-    parser.add_argument("--recipes", nargs="+", default=default, choices=RECIPES)
-    parser.add_argument("--episodes", type=int, default=CHECKPOINTS[-1])
-    parser.add_argument("--rate", type=float, help="of the rivals' regression, to tune them")
-    parser.add_argument("--skip-harm", action="store_true", help="leave out `worst_regression`")
-    parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--plot", type=Path, default=Path("build/learning.png"))
-    parser.add_argument("--json", action="store_true")
+    add = parser.add_argument
+    add("--suites", nargs="+", choices=SUITES, help="all; franka only if there is --data")
+    add("--data", type=Path, help="the folder that holds the two Franka bundles")
+    add("--tuning", action="store_true", help="run the tuning cases, not the reporting ones")
+    add("--cases", nargs="+", type=Case.parse, metavar="SUITE:TASK:CAUSE", help="or these")
+    add("--studies", nargs="+", choices=STUDIES, default=STUDIES[:3])
+    add("--methods", nargs="+", choices=METHODS, default=[m for m in METHODS if m != "frozen"])
+    add("--operator", choices=OPERATORS, default="on-error")
+    add("--seeds", nargs="+", type=int, default=[1, 2, 3])
+    add("--episodes", type=int, default=CHECKPOINTS[-1], help="that are supervised")
+    add("--set", nargs="+", type=setting, default=[], metavar="METHOD.NAME=VALUE")
+    add("--jobs", type=int, default=2)
+    add("--plot", type=Path, default=Path("build/learning.png"))
+    add("--json", action="store_true")
     arguments = parser.parse_args()
-    arguments.tasks = [t.removesuffix("-v3") for t in ",".join(arguments.tasks).split(",")]
-    arguments.seeds = [int(seed) for seed in ",".join(arguments.seeds).split(",")]
+    suites = arguments.suites or [s for s in SUITES if s != "franka" or arguments.data]
+    listed = TUNING if arguments.tuning else REPORTING
+    arguments.cases = arguments.cases or [case for case in listed if case.suite in suites]
+    if not arguments.cases:
+        parser.error("those suites have no tuning case")
     return arguments
 
 
-class Benchmark:
-    def __init__(self, arguments: argparse.Namespace, pool: ProcessPoolExecutor) -> None:
-        self.arguments, self.pool = arguments, pool
-        list(pool.map(prepare, arguments.tasks))
-
-    def runs(self, recipe: str, operator: str, tasks: list[str], **more: Any) -> list[list[Point]]:
-        print(f"{recipe}, {operator}: {' '.join(tasks)}", file=sys.stderr, flush=True)
-        pairs = product(tasks, self.arguments.seeds)
-        return list(self.pool.map(measure, [Run(recipe, t, operator, s, **more) for t, s in pairs]))
-
-    def curves(self, operator: str) -> dict[str, Curve]:
-        tasks, last = self.arguments.tasks, self.arguments.episodes
-        checkpoints = (*(episode for episode in CHECKPOINTS if episode < last), last)
-        starts = self.runs("frozen", operator, tasks)
-        curves = {}
-        for recipe in self.arguments.recipes:
-            runs = self.runs(
-                recipe, operator, tasks, checkpoints=checkpoints, rate=self.arguments.rate
-            )
-            curves[recipe] = Curve.pool([a + b for a, b in zip(starts, runs, strict=True)])
-        return curves
-
-    def regressions(self) -> dict[str, dict[str, float]]:
-        """With no change to the task: what is pulled after interference, beside doing nothing."""
-
-        def success(recipe: str, operator: str, task: str) -> float:
-            runs = self.runs(recipe, operator, [task], checkpoints=(HARM_EPISODES,), shifted=False)
-            return float(Curve.pool(runs).success[-1])
-
-        return {
-            task: {name: success(name, "early", task) for name in ("frozen", "zero_noise")}
-            | {operator: success("nudge", operator, task) for operator in HARMFUL}
-            for task in self.arguments.tasks
-        }
-
-
-def summarise(curves: dict[str, dict[str, Curve]]) -> dict[str, Any]:
-    """Over the operators: the mean final success, the most ticks and the lowest ratio."""
-    summary: dict[str, Any] = {}
-    for recipe in next(iter(curves.values())):
-        parts = {
-            operator: {
-                "final_success": by_recipe[recipe].success[-1],
-                "human_ticks_to_80": by_recipe[recipe].ticks_to(0.8),
-                "success": by_recipe[recipe].success.round(3).tolist(),
-                "human_ticks": by_recipe[recipe].human_ticks.round().tolist(),
-            }
-            for operator, by_recipe in curves.items()
-        }
-        ticks = [by_recipe[recipe].ticks_to(0.8) for by_recipe in curves.values()]
-        summary[recipe] = {
-            "final_success": fmean(by_recipe[recipe].success[-1] for by_recipe in curves.values()),
-            "human_ticks_to_80": None if None in ticks else max(t or 0 for t in ticks),
-            "operators": parts,
-        }
-    ratios = {
-        operator: effort_ratio(by_recipe["nudge"], rivals)
-        for operator, by_recipe in curves.items()
-        if "nudge" in by_recipe and (rivals := [by_recipe[r] for r in RIVALS if r in by_recipe])
-    }
-    known = [ratio for ratio in ratios.values() if ratio is not None]
-    return summary | {"effort_ratios": ratios, "effort_ratio": min(known, default=None)}
-
-
-def print_table(curves: dict[str, dict[str, Curve]]) -> None:
-    print("operator   recipe           final success  seen unseen  human ticks  to 80%")
-    for operator, by_recipe in curves.items():
-        for recipe, curve in by_recipe.items():
-            ticks = curve.ticks_to(0.8)
-            print(
-                f"{operator:10} {recipe:16} {curve.success[-1]:6.0%} ± {curve.reach[-1]:4.0%}"
-                f" {curve.seen[-1]:5.0%} {curve.unseen[-1]:6.0%} {curve.human_ticks[-1]:12.0f}"
-                f" {'never' if ticks is None else round(ticks):>7}"
-            )
+def show(report: Report, indent: str = "") -> None:
+    for key, value in report.items():
+        if isinstance(value, dict) and any(isinstance(v, dict | list) for v in value.values()):
+            print(f"{indent}{key}")
+            show(value, indent + "  ")
+        else:
+            print(f"{indent}{key}: {value}")
 
 
 def main() -> None:
     arguments = parse_arguments()
+    settings: dict[str, dict[str, object]] = {}
+    for method, attribute, value in arguments.set:
+        settings.setdefault(method, {})[attribute] = value
+    last = arguments.episodes
+    reports: dict[str, Report] = {}
     with ProcessPoolExecutor(arguments.jobs, get_context("spawn")) as pool:
-        benchmark = Benchmark(arguments, pool)
-        curves = {operator: benchmark.curves(operator) for operator in arguments.operators}
-        summary = summarise(curves)
-        if "nudge" in arguments.recipes and not arguments.skip_harm:
-            summary["harm"] = benchmark.regressions()
-            summary["worst_regression"] = max(
-                max(task["frozen"], task["zero_noise"]) - task[operator]
-                for task, operator in product(summary["harm"].values(), HARMFUL)
+        studies = Studies(
+            arguments.cases,
+            arguments.seeds,
+            arguments.methods,
+            arguments.operator,
+            (*(checkpoint for checkpoint in CHECKPOINTS if checkpoint < last), last),
+            settings,
+            arguments.data or Path(),
+            pool,
+        )
+        for name in arguments.studies:
+            answer = (
+                studies.effort(arguments.plot) if name == "effort" else getattr(studies, name)()
             )
-    print_table(curves)
-    plot(curves, arguments.plot)
-    for key in ("effort_ratios", "harm", "worst_regression"):
-        print(f"{key}: {summary.get(key)}")
-    print(f"the plot is in {arguments.plot}")
+            for suite, report in answer.items():
+                reports.setdefault(suite, {}).update(report)
+    print("A pair of numbers is a mean and half of its 95% confidence interval.")
+    show(reports)
     if arguments.json:
-        print(json.dumps(summary))
+        print(json.dumps(reports.pop(OVERALL) | {"suites": reports}))
 
 
 if __name__ == "__main__":

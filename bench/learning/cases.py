@@ -1,5 +1,6 @@
 """The tasks, why the policy fails on each, and which of them may be used for tuning."""
 
+from argparse import ArgumentTypeError
 from dataclasses import dataclass
 
 
@@ -52,6 +53,44 @@ class Case:
     def __str__(self) -> str:
         return f"{self.suite}:{self.task}:{self.cause}"
 
+    @classmethod
+    def parse(cls, text: str) -> "Case":
+        parts = text.split(":")
+        if len(parts) != 3 or parts[0] not in SUITES or parts[2] not in CAUSES:
+            raise ArgumentTypeError(
+                f"{text!r} is not SUITE:TASK:CAUSE, with a suite of {', '.join(SUITES)} "
+                f"and a cause of {', '.join(CAUSES)}"
+            )
+        suite, task, cause = parts
+        if (suite == "franka" and cause != "none") or (suite == "state" and cause in CAMERA_CAUSES):
+            raise ArgumentTypeError(f"the {suite} suite does not have the cause {cause}")
+        if suite == "camera" and cause == "offset":
+            raise ArgumentTypeError("a camera policy is not told where the object is")
+        return cls(suite, task, cause)
 
-TUNING: list[Case] = []
-REPORTING: list[Case] = []
+
+# No task is in both sets. They are tasks that the scripted operator can usually rescue.
+TUNING = [
+    Case("camera", "peg-insert-side", "appearance"),
+    Case("camera", "peg-insert-side", "undertrained"),
+    Case("camera", "peg-insert-side", "edge-starts"),
+    Case("camera", "peg-insert-side", "moved-camera"),
+    Case("camera", "pick-place", "moved-camera"),
+    Case("camera", "plate-slide", "appearance"),
+    Case("state", "peg-insert-side", "dynamics"),
+    Case("state", "pick-place", "new-places"),
+    Case("state", "peg-insert-side", "few-demonstrations"),
+    Case("state", "pick-place", "offset"),
+]
+REPORTING = [
+    Case("camera", "door-open", "moved-camera", 0.2),
+    Case("camera", "push", "appearance", 0.5),
+    Case("camera", "sweep-into", "undertrained", 0.7),
+    Case("camera", "handle-pull", "edge-starts", 0.4),
+    Case("state", "push", "new-places", 0.5),
+    Case("state", "sweep-into", "few-demonstrations", 0.4),
+    Case("state", "door-open", "dynamics", 0.3),
+    Case("state", "handle-pull", "offset", 0.2),
+    Case("franka", "franka-lift-1001"),
+    Case("franka", "franka-lift-1002"),
+]

@@ -1,79 +1,94 @@
-"""Learning curves pooled over tasks and seeds, and what is read off them."""
+"""Learning curves pooled over cases and seeds, and what is read off them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bench.learning.runs import Point
+from bench.learning.world import CONTROL_HZ
 
 Values = NDArray[np.float64]
+
+BOOTSTRAP_SAMPLES = 1000
+
+
+def margin(samples: ArrayLike) -> float:
+    """Half of the 95% confidence interval of their mean."""
+    values = np.asarray(samples)
+    return float(1.96 * values.std(ddof=min(1, len(values) - 1)) / np.sqrt(len(values)))
 
 
 @dataclass(frozen=True)
 class Curve:
-    """Means at each checkpoint, starting from the frozen policy."""
+    """A row for each run and a column for each checkpoint. The first is the frozen policy."""
 
-    episodes: Values
-    human_ticks: Values
-    seen: Values
-    unseen: Values
-    reach: Values  # half of the 95% interval of the success, from its spread over runs
+    seconds: Values  # of the operator's time
+    success: Values
 
     @classmethod
-    def pool(cls, runs: list[list[Point]]) -> "Curve":
-        table = np.array([[(p.episodes, p.human_ticks, p.seen, p.unseen) for p in r] for r in runs])
-        spread = table[:, :, 2:].mean(2).std(0, ddof=min(1, len(runs) - 1))
-        episodes, human_ticks, seen, unseen = table.mean(0).T
-        return cls(episodes, human_ticks, seen, unseen, 1.96 * spread / np.sqrt(len(runs)))
+    def of(cls, runs: Sequence[Sequence[Point]]) -> "Curve":
+        table = np.array([[(p.operator_ticks / CONTROL_HZ, p.success) for p in r] for r in runs])
+        return cls(table[..., 0], table[..., 1])
+
+    def select(self, rows: ArrayLike) -> "Curve":
+        return Curve(self.seconds[np.asarray(rows)], self.success[np.asarray(rows)])
 
     @property
-    def success(self) -> Values:
-        return (self.seen + self.unseen) / 2
+    def final(self) -> float:
+        return float(self.success[:, -1].mean())
 
-    def ticks_to(self, level: float) -> float | None:
-        """Interpolated on the curve's running maximum; None if it never gets there."""
-        best = np.maximum.accumulate(self.success)
+    def seconds_to(self, level: float) -> float | None:
+        """Interpolated on the mean curve's running maximum; None if it never gets there."""
+        best = np.maximum.accumulate(self.success.mean(0))
         if best[-1] < level:
             return None
         at = int(np.argmax(best >= level))
         around = slice(max(at - 1, 0), at + 1)
-        return float(np.interp(level, best[around], self.human_ticks[around]))
+        return float(np.interp(level, best[around], self.seconds.mean(0)[around]))
 
 
-def effort_ratio(ours: Curve, rivals: list[Curve]) -> float | None:
-    """The best rival's human ticks to come within 5 points of its end, over ours to that level.
+def effort_ratio(ours: Curve, baseline: Curve) -> float | None:
+    """The baseline's operator time to come within 5 points of its end, over ours to that level.
 
-    Zero if we never get there, and None if the frozen policy is there already.
+    Zero if we never get there. None if either needs no operator for it.
     """
-    best = max(rivals, key=lambda curve: curve.success[-1])
-    level = float(best.success[-1]) - 0.05
-    theirs, mine = best.ticks_to(level), ours.ticks_to(level)
-    if not theirs:
+    level = baseline.final - 0.05
+    theirs, mine = baseline.seconds_to(level), ours.seconds_to(level)
+    if not theirs or mine == 0:
         return None
     return theirs / mine if mine else 0.0
 
 
+def effort_interval(ours: Curve, baseline: Curve) -> list[float] | None:
+    """The 95% bootstrap interval of that ratio, over pairs of runs with the same case and seed."""
+    runs = len(ours.success)
+    samples = np.random.default_rng(0).integers(runs, size=(BOOTSTRAP_SAMPLES, runs))
+    ratios = [effort_ratio(ours.select(rows), baseline.select(rows)) for rows in samples]
+    known = [ratio for ratio in ratios if ratio is not None]
+    return np.quantile(known, [0.025, 0.975]).tolist() if known else None
+
+
 def plot(curves: dict[str, dict[str, Curve]], file: Path) -> None:
-    """A row for each operator: success against human ticks, and against episodes."""
-    figure = Figure(figsize=(10, 3.4 * len(curves)), layout="constrained")
-    rows = figure.subplots(len(curves), 2, squeeze=False, sharey=True)
-    for (operator, by_recipe), axes in zip(curves.items(), rows, strict=True):
-        for index, (recipe, curve) in enumerate(by_recipe.items()):
-            style = {"color": f"C{index}", "label": recipe, "lw": 2.5 if recipe == "nudge" else 1.2}
-            for axis, x in zip(axes, (curve.human_ticks, curve.episodes), strict=True):
-                if x[-1] == 0:
-                    axis.axhline(curve.success[-1], ls=":", **style)
-                    continue
-                axis.plot(x, curve.success, marker=".", **style)
-                low, high = curve.success - curve.reach, curve.success + curve.reach
-                axis.fill_between(x, low, high, color=f"C{index}", alpha=0.08, lw=0)
-        axes[0].set(xlabel="human ticks (scripted)", ylabel="success with no operator", ylim=(0, 1))
-        axes[0].set_title(f"{operator} operator", loc="left")
-        axes[1].set(xlabel="robot episodes")
-    handles, names = rows[0][1].get_legend_handles_labels()
+    """A panel for each suite, of success against the operator's time."""
+    figure = Figure(figsize=(4 * len(curves), 3.6), layout="constrained")
+    panels = figure.subplots(1, len(curves), squeeze=False, sharey=True)[0]
+    for (suite, by_method), panel in zip(curves.items(), panels, strict=True):
+        for index, (method, curve) in enumerate(by_method.items()):
+            style = {"color": f"C{index}", "label": method, "lw": 2.5 if method == "nudge" else 1.2}
+            seconds, success = curve.seconds.mean(0), curve.success.mean(0)
+            if seconds[-1] == 0:
+                panel.axhline(curve.final, ls=":", **style)
+                continue
+            panel.plot(seconds, success, marker=".", **style)
+            reach = np.array([margin(column) for column in curve.success.T])
+            panel.fill_between(seconds, success - reach, success + reach, fc=f"C{index}", alpha=0.1)
+        panel.set(xlabel="scripted operator's time, seconds", ylim=(0, 1), title=suite)
+    panels[0].set(ylabel="success rate with no operator")
+    handles, names = panels[0].get_legend_handles_labels()
     figure.legend(handles, names, loc="outside lower center", ncols=7, frameon=False)
     file.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(file, dpi=100)

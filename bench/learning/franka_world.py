@@ -53,8 +53,8 @@ class FrankaWorld(World):
         return bool(0.3 * near + 0.7 * min((self._cube[2] - self._rest_height) / 0.2, 1) > 0.9)
 
     def _torques(self) -> Floats:
-        """Operational-space control with the scene's own gains, which pulls the joints towards home
-        in the null space:  τ = Jᵀ Λ (ẍ − J M⁻¹ q̈) + q̈ + bias,  with  Λ = (J M⁻¹ Jᵀ)⁻¹."""
+        """Operational-space control with the scene's own gains, which pulls the joints towards
+        home in the null space."""
         model, data, error, now = self._model, self._data, np.empty(6), np.empty(4)
         mujoco.mj_jacSite(model, data, self._jacobian[:3], self._jacobian[3:], self._site)
         mujoco.mj_fullM(model, self._inertia, data.qM)

@@ -16,7 +16,6 @@ class Method:
     """As it stands, the frozen policy with fresh noise. A subclass's settings are attributes."""
 
     learns = False
-    supervised = False
     spread = 1.0
 
     def __init__(self, frozen: Frozen, seed: int) -> None:
@@ -66,7 +65,6 @@ class Recording(Method):
     """Records each episode, and learns at its end. Its learning time is not charged."""
 
     learns = True
-    supervised = True
 
     def learn(self, stretches: list[Stretch], success: bool, last: Seen) -> None:
         raise NotImplementedError

@@ -1,102 +1,146 @@
-"""One recipe on one task under one operator with one seed."""
+"""One method on one case under one operator with one seed."""
 
+import hashlib
 import json
+import shutil
+from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from itertools import count
+from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 import torch
 
-from bench.learning import ours, rivals
-from bench.learning.episodes import play
-from bench.learning.frozen import CACHE, Frozen
+from bench.learning import fine_tuning, ours, steering
+from bench.learning.cases import Case
+from bench.learning.episodes import Planner, play
+from bench.learning.frozen import Frozen, cached
+from bench.learning.method import Method, ZeroNoise
 from bench.learning.operators import OPERATORS
-from bench.learning.recipe import Recipe, ZeroNoise
+from nudge import _native
 
-RECIPES: dict[str, type[Recipe]] = {
+METHODS: dict[str, type[Method]] = {
     "nudge": ours.Nudge,
-    "sft_only": ours.SftOnly,
-    "rl_only": ours.RlOnly,
-    "rl_then_sft": ours.RlThenSft,
-    "unisteer": rivals.UniSteer,
-    "flowdagger": rivals.FlowDagger,
-    "nsl": rivals.Nsl,
-    "residual_dagger": rivals.ResidualDagger,
-    "dsrl": rivals.Dsrl,
+    "fine_tuning": fine_tuning.FineTuning,
+    "flowdagger": steering.FlowDagger,
+    "residual": steering.Residual,
+    "unisteer": steering.UniSteer,
+    "dsrl": steering.Dsrl,
     "zero_noise": ZeroNoise,
-    "frozen": Recipe,
+    "frozen": Method,
 }
 
-# Supervised episodes go round this many layouts. A score is over those and as many others.
-SEEN_LAYOUTS = 25
-CHECKPOINTS = (1, 2, 4, 8, 15, 30, 60)
+CHECKPOINTS = (4, 10, 20, 40)  # supervised episodes
+SCORED_EPISODES = 30  # on layouts that no training episode has
+
+# For learning with no operator, supervision stops when a short test reaches this success rate.
+STARTING_SUCCESS = 0.4
+STARTING_TEST_EPISODES = 15
+MOST_SUPERVISED = 20
+
+# The modules on which a result depends, beside the method's own and the frozen policy's.
+SOURCES = ("episodes", "franka_world", "method", "networks", "operators", "runs", "training")
 
 
 @dataclass(frozen=True)
 class Run:
-    recipe: str
-    task: str
-    operator: str
+    case: Case
+    method: str
     seed: int
+    operator: str = "on-error"
     checkpoints: tuple[int, ...] = CHECKPOINTS
-    shifted: bool = True
-    rate: float | None = None  # of a rival's regression, for tuning it
+    unattended: int = 0  # episodes; with any, the two points are before and after them
+    settings: tuple[tuple[str, object], ...] = ()  # attributes of the method
 
 
 @dataclass(frozen=True)
 class Point:
     episodes: int
-    human_ticks: int
-    seen: float
-    unseen: float
+    operator_ticks: int
+    success: float  # of the latest result of learning
+    pulled: float | None = None  # at the end, of what `actor pull` gives
 
 
-def prepare(task: str) -> None:
-    """Fills the task's cache, so that runs side by side do not each train its policy."""
+@cache
+def frozen_of(case: Case, data: Path) -> Frozen:
     torch.set_num_threads(1)
-    frozen = Frozen(task)
-    _ = frozen.shift, frozen.state_scaling
+    return Frozen(case, data)
 
 
-def _measure(run: Run) -> list[Point]:
-    torch.set_num_threads(1)
-    frozen = Frozen(run.task)
-    world = frozen.world
-    world.shift[:] = frozen.shift if run.shifted else 0
-    kind = RECIPES[run.recipe]
-    if run.rate is not None:
-        kind = type(kind.__name__, (kind,), {"rate": run.rate})
-    layouts = range(1000 * run.seed, 1000 * run.seed + 2 * SEEN_LAYOUTS)
-    points, human_ticks = [], 0
-    with closing(kind(frozen, run.seed)) as recipe:
-        for episode in range(1 + (run.checkpoints[-1] if recipe.learns else 0)):
-            if episode > 0:
-                operator = OPERATORS[run.operator](np.random.default_rng([run.seed, episode]))
-                recipe.begin_episode(episode - 1)
-                layout = layouts[(episode - 1) % SEEN_LAYOUTS]
-                result = play(
-                    world, layout, recipe.plan, operator if recipe.supervised else None, recipe.step
-                )
-                recipe.end_episode(result.success, world.state)
-                human_ticks += result.human_ticks
-            if episode in run.checkpoints or not recipe.learns:
-                plan = recipe.deployed()
-                scores = [play(world, layout, plan).success for layout in layouts]
-                seen, unseen = np.reshape(scores, (2, -1)).mean(1).tolist()
-                points.append(Point(episode, human_ticks, seen, unseen))
-    return points
+class Trial:
+    def __init__(self, run: Run, frozen: Frozen, method: Method) -> None:
+        self.run, self.world, self.method = run, frozen.world, method
+        self.episodes = self.operator_ticks = 0
+
+    def train(self, episodes: int, supervised: bool) -> None:
+        for _ in range(episodes):
+            self.episodes += 1
+            operator = OPERATORS[self.run.operator](
+                np.random.default_rng([self.run.seed, self.episodes])
+            )
+            self.method.begin_episode(supervised)
+            layout = 1000 * self.run.seed + self.episodes
+            result = play(
+                self.world,
+                layout,
+                self.method.plan,
+                operator if supervised else None,
+                self.method.step,
+            )
+            self.method.end_episode(result, self.world.see())
+            self.operator_ticks += result.operator_ticks
+
+    def score(self, plan: Planner, first: int = 500, episodes: int = SCORED_EPISODES) -> float:
+        layouts = range(1000 * self.run.seed + first, 1000 * self.run.seed + first + episodes)
+        with torch.random.fork_rng():
+            torch.manual_seed(self.run.seed)
+            return fmean(play(self.world, layout, plan).success for layout in layouts)
+
+    def point(self, last: bool = False) -> Point:
+        pulled = self.method.pulled() if last else None
+        success = self.score(self.method.latest())
+        return Point(self.episodes, self.operator_ticks, success, pulled and self.score(pulled))
+
+    def points(self) -> Iterator[Point]:
+        if not self.method.learns:
+            yield self.point()
+        elif self.run.unattended:
+            for supervised in count(2, 2):
+                self.train(2, supervised=True)
+                tested = self.score(self.method.latest(), 800, STARTING_TEST_EPISODES)
+                if tested >= STARTING_SUCCESS or supervised >= MOST_SUPERVISED:
+                    break
+            yield self.point()
+            self.train(self.run.unattended, supervised=False)
+            yield self.point()
+        else:
+            for checkpoint in self.run.checkpoints:
+                self.train(checkpoint - self.episodes, supervised=True)
+                yield self.point(last=checkpoint == self.run.checkpoints[-1])
 
 
-def measure(run: Run) -> list[Point]:
-    """nudge is always run anew. The others' results are cached; delete the folder to redo them."""
-    kind = RECIPES[run.recipe]
-    if issubclass(kind, ours.Nudge):
-        return _measure(run)
-    key = [run.recipe, run.task, run.seed, run.shifted]
-    key += [run.operator, run.rate or getattr(kind, "rate", None)] if kind.supervised else []
-    key += run.checkpoints if kind.learns else []
-    file = CACHE / "rivals" / f"{'_'.join(map(str, key))}.json"
-    if not file.exists():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(json.dumps([asdict(point) for point in _measure(run)]))
+@cache
+def _nudge_build() -> str:
+    programs = (shutil.which("nudge-server") or "nudge-server", _native.__file__)
+    return hashlib.sha256(b"".join(Path(str(file)).read_bytes() for file in programs)).hexdigest()
+
+
+def measure(run: Run, data: Path) -> list[Point]:
+    """Cached by the hash of the code and the policy that produce it."""
+    frozen, kind = frozen_of(run.case, data), METHODS[run.method]
+    if not kind.learns:
+        run = Run(run.case, run.method, run.seed)
+
+    def write(file: Path) -> None:
+        configured = type(kind.__name__, (kind,), dict(run.settings))
+        with closing(configured(frozen, run.seed)) as method:
+            points = list(Trial(run, frozen, method).points())
+        file.write_text(json.dumps([asdict(point) for point in points]))
+
+    build = _nudge_build() if kind is ours.Nudge else ""
+    key = (replace(run, case=Case(run.case.suite, run.case.task)), frozen.key, build)
+    file = cached("results", (*SOURCES, kind.__module__.rpartition(".")[2]), key, write)
     return [Point(**point) for point in json.loads(file.read_text())]

@@ -58,7 +58,9 @@ class Steering(Recording):
 
 
 @torch.no_grad()
-def invert(policy: FlowPolicy, context: Tensor, chunks: Tensor, iterations: int) -> tuple[Tensor, Tensor]:
+def invert(
+    policy: FlowPolicy, context: Tensor, chunks: Tensor, iterations: int
+) -> tuple[Tensor, Tensor]:
     """Fixed-point inversion, to flat noise and its round-trip error. The padding follows the path
     that it takes in a draft decode."""
     path = [torch.randn(len(chunks), policy.horizon, policy.noise_width)]
@@ -177,3 +179,12 @@ class UniSteer(Steering):
         for _ in range(round(self.sac_updates * len(goes_on))):
             self.sac.update(*self.replay.sample())
         self.trained = True
+
+
+class Dsrl(UniSteer):
+    """SAC at DSRL's rate of updates once nobody supervises. It has no use for corrections, so it is
+    given UniSteer's start, which is more than its paper has."""
+
+    def begin_episode(self, supervised: bool) -> None:
+        super().begin_episode(supervised)
+        self.sac_updates = 1 if supervised else 20

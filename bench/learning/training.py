@@ -72,7 +72,9 @@ def demonstrate(world: World, count: int, horizon: int) -> Windows:
             sent.append(action.clip(-1, 1).astype(np.float32))
             done = world.step(sent[-1])
         if done:
-            episodes.append(Windows.of(_replay(world, layout, sent), sent, horizon, range(len(sent))))
+            episodes.append(
+                Windows.of(_replay(world, layout, sent), sent, horizon, range(len(sent)))
+            )
         if len(episodes) == count:
             return Windows.join(episodes)
     raise SystemExit("the task's expert hardly ever succeeds")
@@ -93,7 +95,7 @@ def fit(policy: FlowPolicy, mix: list[tuple[Windows, float]], updates: int, rate
             context = policy.encode(batch.states, batch.pixels)[0].repeat(DRAWS, 1)
             velocity = policy.velocity(context, noise.lerp(action, t[..., None]), t)
         optimiser.zero_grad()
-        ((velocity - (action - noise)).square() * mask).mean().backward()
+        ((velocity - (action - noise)).square() * mask).mean().backward()  # type: ignore[no-untyped-call]
         optimiser.step()
         schedule.step()
     policy.eval()

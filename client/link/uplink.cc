@@ -168,6 +168,11 @@ std::shared_ptr<const Actor> Uplink::actor() const {
   return actor_;
 }
 
+float Uplink::exploration() const {
+  const Lock lock(mutex_);
+  return status_.connected ? exploration_ : 0;
+}
+
 absl::Status Uplink::refusal() const {
   const Lock lock(mutex_);
   return IsRefusal(last_failure_.why) ? last_failure_.why : absl::OkStatus();

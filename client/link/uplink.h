@@ -47,6 +47,7 @@ class Uplink {
 
   // The version that the server last named; the prior before that.
   std::shared_ptr<const Actor> actor() const;
+  float exploration() const;  // 0 while the server is away
 
   // Not OK while the server answers but will not take this robot.
   absl::Status refusal() const;
@@ -92,6 +93,7 @@ class Uplink {
   RobotStatus status_ ABSL_GUARDED_BY(mutex_);
   std::string episode_ ABSL_GUARDED_BY(mutex_);
   std::string rate_warning_ ABSL_GUARDED_BY(mutex_);
+  float exploration_ ABSL_GUARDED_BY(mutex_) = 0;
   std::string task_problem_ ABSL_GUARDED_BY(mutex_);
   Disconnection last_failure_ ABSL_GUARDED_BY(mutex_);
   int failures_ ABSL_GUARDED_BY(mutex_) = 0;  // in a row

@@ -174,6 +174,7 @@ class Uplink::Stream {
       const Lock lock(link_.mutex_);
       link_.status_.session_running = message.session().running();
       link_.status_.instruction = message.session().instruction();
+      link_.exploration_ = message.session().exploration();
       link_.task_problem_ = message.session().problem();
     }
   }

@@ -3,32 +3,11 @@
 #include <spdlog/spdlog.h>
 
 #include "actor/actor.h"
-#include "inversion/velocity_field.h"
 #include "server/pipeline/guard.h"
 #include "server/versions/publishing.h"
 #include "storage/versions.h"
 
 namespace nudge {
-namespace {
-
-// The search for an offset takes memory and time with the square of the state's size.
-constexpr int kMostStateForOffset = 128;
-
-// Only for an `mlp` policy, since a round makes thousands of calls at made-up states.
-Flow FlowOf(const Policy& policy) {
-  const PolicySpec& spec = policy.spec();
-  if (policy.bundle().runtime != "mlp" || spec.noise_width != spec.action_size()) return {};
-  if (spec.state_size() > kMostStateForOffset) return {};
-  return {policy.bundle().sampler, [&policy, size = spec.state_size()](std::span<const float> all) {
-            std::vector<Observation> states;
-            for (; !all.empty(); all = all.subspan(size)) {
-              states.push_back({.state = {all.begin(), all.begin() + size}});
-            }
-            return policy.Field(states).value();
-          }};
-}
-
-}  // namespace
 
 absl::Status Trainer::CatchUp(storage::Connection& sql) {
   storage::SavedLearner saved{.cursor = cursor_};
@@ -39,8 +18,7 @@ absl::Status Trainer::CatchUp(storage::Connection& sql) {
   NUDGE_ASSIGN_OR_RETURN(restarted_, storage::RelabelledSince(sql, task_.id, saved.cursor));
   if (learner_ == nullptr || restarted_) {
     NUDGE_ASSIGN_OR_RETURN(
-        learner_,
-        Learner::Create(policy_.spec(), options_, restarted_ ? "" : saved.state, FlowOf(policy_)));
+        learner_, Learner::Create(policy_.spec(), options_, restarted_ ? "" : saved.state));
     experience_.emplace(policy_.spec(), options_);
     cursor_ = {};
   }

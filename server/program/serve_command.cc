@@ -69,6 +69,14 @@ Command AddServeFlags(CLI::App& app) {
       app.add_option("--device", options.learner.device,
                      "For the learner and aoti policies: cpu, cuda or cuda:N")
           ->capture_default_str(),
+      app.add_option("--learn-without", options.learner.without,
+                     "For ablation studies: a part of the learner to leave out")
+          ->transform(CLI::CheckedTransformer(
+              std::map<std::string, LearnerPart>{{"critics", LearnerPart::kCritics},
+                                                 {"own-chunks", LearnerPart::kOwnChunks},
+                                                 {"action-metric", LearnerPart::kActionMetric},
+                                                 {"outlier-weight", LearnerPart::kOutlierWeight}}))
+          ->group(""),
       app.add_option("--log-level", settings->log_level, "How much goes to standard error")
           ->check(CLI::IsMember(kLogLevels))};
   return {&app, [=] {

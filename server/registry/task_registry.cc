@@ -111,6 +111,7 @@ absl::StatusOr<std::shared_ptr<const Directive>> TaskRegistry::Derive(
 absl::StatusOr<std::shared_ptr<const Directive>> TaskRegistry::DeriveOnce(
     const Task& task, const std::shared_ptr<const Directive>& current, std::int64_t& version) {
   bool running = false;
+  float exploration = 0;
   VersionSummary latest;
   NUDGE_ASSIGN_OR_RETURN(
       auto chosen,
@@ -118,6 +119,7 @@ absl::StatusOr<std::shared_ptr<const Directive>> TaskRegistry::DeriveOnce(
         NUDGE_ASSIGN_OR_RETURN(const auto state, storage::ReadTaskState(sql, task.id));
         running = state.session.has_value();
         NUDGE_ASSIGN_OR_RETURN(latest, storage::LatestLearned(sql, task.id));
+        NUDGE_ASSIGN_OR_RETURN(exploration, ExplorationStrength(sql, task.id, state));
         return VersionToRun(sql, task.id, state);
       }));
   if (!chosen && task.served.ok()) {
@@ -129,16 +131,17 @@ absl::StatusOr<std::shared_ptr<const Directive>> TaskRegistry::DeriveOnce(
     if (!added.ok()) chosen.reset();
   }
   version = chosen.value_or(0);
+  if (version == 0) exploration = 0;  // the frozen policy is run as it is
   const bool newest = version == latest.number;
   if (current && current->session_running == running && current->version == version &&
-      current->newest == newest) {
+      current->newest == newest && current->exploration == exploration) {
     return current;
   }
   NUDGE_ASSIGN_OR_RETURN(CheckedVersion checked, database_.Read([&](storage::Connection& sql) {
     return ReadVersion(sql, task, version);
   }));
   return std::make_shared<Directive>(running, version, checked.checksum, std::move(checked.file),
-                                     newest);
+                                     newest, exploration);
 }
 
 absl::Status TaskRegistry::Refresh(const Task& task) {

@@ -20,6 +20,7 @@ struct Directive {
   std::string checksum;
   std::string actor_file;
   bool newest = false;  // the newest learned version, so no trial that may soon be over
+  float exploration = 0;
 };
 
 // A connected robot.

@@ -170,6 +170,7 @@ class RobotStream final : public Reactor, public Subscriber {
         outgoing_.emplace_back().mutable_run()->set_checksum(directive->checksum);
       }
       session_.set_running(directive->session_running);
+      session_.set_exploration(directive->exploration);
       session_.set_instruction(task_->instruction);
       session_changed_ = true;
     }

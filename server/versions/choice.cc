@@ -82,6 +82,22 @@ absl::StatusOr<std::optional<std::int64_t>> VersionToRun(Connection& sql, storag
   return ChooseNextToRun(versions, running);
 }
 
+absl::StatusOr<float> ExplorationStrength(Connection& sql, storage::TaskId task,
+                                          const storage::TaskState& state) {
+  constexpr int kRecent = 20;
+  constexpr std::ptrdiff_t kUnattended = 5;  // episodes in a row with no takeover
+  constexpr float kFullAtFailureRate = 0.3f;
+  if (!state.session || state.session == Schedule::kCorrections || state.pinned) return 0;
+  NUDGE_ASSIGN_OR_RETURN(const auto recent, storage::RecentEpisodes(sql, task, kRecent));
+  const auto corrected = std::ranges::find_if(recent, &storage::JudgedEpisode::had_takeover);
+  const std::span unattended(recent.begin(), corrected);
+  if (std::ssize(unattended) < kUnattended) return 0;
+  NUDGE_ASSIGN_OR_RETURN(const EvaluationProgress evaluation, ReadEvaluation(sql, task));
+  if (evaluation.episodes_left > 0) return 0;
+  const auto failures = std::ranges::count(unattended, false, &storage::JudgedEpisode::succeeded);
+  return std::min(1.0f, failures / (kFullAtFailureRate * unattended.size()));
+}
+
 absl::StatusOr<PulledActor> VersionToPull(Connection& sql, const Task& task,
                                           const PullRequest& request) {
   if (request.version && request.latest)

@@ -20,6 +20,11 @@ absl::StatusOr<std::optional<std::int64_t>> VersionToRun(storage::Connection& sq
                                                          storage::TaskId task,
                                                          const storage::TaskState& state);
 
+// How strongly robots explore (actor/exploration.h). Exploring costs some successes, so they do it
+// only while a session learns from reward, episodes fail, and nobody is correcting them.
+absl::StatusOr<float> ExplorationStrength(storage::Connection& sql, storage::TaskId task,
+                                          const storage::TaskState& state);
+
 struct PullRequest {
   std::optional<std::int64_t> version;
   bool latest = false;  // the newest learned version, whether or not it has been tried

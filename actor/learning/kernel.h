@@ -1,0 +1,30 @@
+// Kernel ridge regression, of which the teacher and the critics are made:
+//
+//   f(s) = k(s, S) (K + diag(variance))⁻¹ Y,   k(a, b) = exp(−‖a − b‖ / length)
+//
+// It is exact with few examples, has no rate to tune, and falls to zero far from its examples.
+// Every tensor is on the CPU, and states are rows of actor/learning/embedding.h.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace nudge {
+
+// [rows of a, rows of b]
+at::Tensor Kernel(const at::Tensor& a, const at::Tensor& b);
+
+// (gram + diag(variance))⁻¹ targets. It overwrites `gram`.
+at::Tensor SolveRidge(const at::Tensor& gram, const at::Tensor& variance,
+                      const at::Tensor& targets);
+
+struct KernelRegression {
+  static KernelRegression Fit(const at::Tensor& states, const at::Tensor& variance,
+                              const at::Tensor& targets);
+
+  at::Tensor Predict(const at::Tensor& states) const;
+
+  at::Tensor centres;
+  at::Tensor coefficients;
+};
+
+}  // namespace nudge
