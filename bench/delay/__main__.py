@@ -15,8 +15,9 @@ from bench.delay.adaptation import adapt
 from bench.delay.episodes import METHODS, Played, Task
 from bench.delay.pusht_policy import SIDE, train_policy
 from bench.delay.summary import Table, mean, plot, rate, show, summarise
+from bench.learning.bundles import bundle_of
+from bench.learning.cases import Case
 from bench.learning.frozen import CACHE, Frozen
-from bench.learning.world import MAX_TICKS
 from tests.support.paths import OUTSIDE_DATA
 
 HEADLINE_DELAY = 4
@@ -26,8 +27,8 @@ FIRST_LAYOUT = 100_000
 
 def load(name: str, data: Path) -> Task:
     if name != "pusht":
-        frozen = Frozen(name)
-        return Task(frozen.world, frozen.bundle, MAX_TICKS, (-1, 1))
+        frozen = Frozen(Case("state", name))
+        return Task(frozen.world, bundle_of(frozen), frozen.world.max_ticks, (-1, 1))
     bundle, episodes = CACHE / "policies/pusht", data / "pusht/episodes.safetensors"
     if not (bundle / "check.safetensors").exists():
         if not episodes.exists():

@@ -4,9 +4,12 @@ import numpy as np
 
 import nudge
 from bench.delay.episodes import Task
+from bench.learning.adapter import NAME
+from bench.learning.bundles import bundle_of
+from bench.learning.cases import Case
 from bench.learning.frozen import Frozen
 from bench.learning.operators import Early, Operator
-from bench.learning.world import CONTROL_HZ, MAX_TICKS, World
+from bench.learning.world import CONTROL_HZ, World
 from tests.support.server import served
 
 SUPERVISED_EPISODES = 15
@@ -16,7 +19,7 @@ SCORED_EPISODES = 40  # on other layouts
 def _supervise(world: World, robot: nudge.Robot, runner: nudge.Runner, operator: Operator) -> None:
     action, success = world.expert(), False
     robot.begin_episode()
-    for tick in range(MAX_TICKS):
+    for tick in range(world.max_ticks):
         state, takeover = world.state, operator.wants_control(world, tick, action)
         planned = runner.act(state, human=takeover)
         action = (operator.act(world) if planned is None else planned).clip(-1, 1)
@@ -28,14 +31,14 @@ def _supervise(world: World, robot: nudge.Robot, runner: nudge.Runner, operator:
 
 def adapt(name: str, delay: int, seed: int) -> tuple[list[float], list[float]]:
     """Unaided outcomes with the object perceived off its place, before and after supervision."""
-    frozen = Frozen(name)
-    frozen.world.shift[:] = frozen.shift
-    with served(frozen.bundle) as server:
+    frozen = Frozen(Case("state", name, "offset", most_success=0.25))
+    bundle = bundle_of(frozen)
+    with served(bundle) as server:
         desk = nudge.Operator(server.address)
-        desk.start_session(name, name)
+        desk.start_session(name, NAME)
         with (
-            nudge.Robot(server.address, task=name, policy=frozen.bundle, seed=seed) as robot,
-            nudge.Runner(robot, frozen.policy, delay=delay) as runner,
+            nudge.Robot(server.address, task=name, policy=bundle, seed=seed) as robot,
+            nudge.Runner(robot, nudge.Policy(bundle), delay=delay) as runner,
         ):
             for episode in range(SUPERVISED_EPISODES):
                 frozen.world.reset(1000 * seed + episode)
@@ -45,7 +48,7 @@ def adapt(name: str, delay: int, seed: int) -> tuple[list[float], list[float]]:
                 desk.wait(name)
                 robot.sync()
         actor = nudge.Actor.load(desk.pull(name, latest=True).file, seed=seed)
-    task = Task(frozen.world, frozen.bundle, MAX_TICKS, (-1, 1))
+    task = Task(frozen.world, bundle, frozen.world.max_ticks, (-1, 1))
     layouts = range(1000 * seed + 500, 1000 * seed + 500 + SCORED_EPISODES)
     return (
         [task.play("nudge", delay, layout).success for layout in layouts],

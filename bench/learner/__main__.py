@@ -1,7 +1,6 @@
-"""The learner's updates a second beside eager float32 PyTorch, on one thread each."""
+"""The actor's updates a second beside eager float32 PyTorch, on one thread each."""
 
 import argparse
-import copy
 import json
 import subprocess
 import tempfile
@@ -15,7 +14,6 @@ from torch import Tensor, nn
 BATCH = 128
 NOISE = 32
 ROWS = 2048
-REWARD = (torch.arange(ROWS) == ROWS - 1).float()[:, None]
 SIZES = {"small": (256, 20, 1000), "large": (1024, 2048, 60)}  # width, inputs, updates
 REPEATS = 3
 
@@ -28,46 +26,15 @@ def network(inputs: int, width: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(*hidden, last)
 
 
-def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
-    optimiser.zero_grad()
-    loss.backward()  # type: ignore[no-untyped-call]
-    optimiser.step()
-
-
-class EagerLearner:
-    """The same networks, batches, losses and schedules as actor/learning."""
-
-    def __init__(self, features: Tensor, noise: Tensor, width: int) -> None:
-        self.features, self.noise = features, noise
-        self.actor = network(features.shape[1], width, NOISE)
-        self.critics = nn.ModuleList(network(features.shape[1] + NOISE, width, 1) for _ in range(2))
-        self.targets = copy.deepcopy(self.critics).requires_grad_(False)
-
-    def imitate(self, updates: int) -> None:
-        optimiser = torch.optim.Adam(self.actor.parameters(), betas=(0.9, 0.99))
-        for update in range(updates):
-            optimiser.param_groups[0]["lr"] = 2e-3 * (1 - update / updates)
-            rows = slice(first := update * BATCH % ROWS, first + BATCH)
-            mean = self.actor(self.features[rows])
-            descend(optimiser, nn.functional.huber_loss(mean, self.noise[rows]))
-
-    def reinforce(self, updates: int) -> None:
-        optimiser = torch.optim.Adam(self.critics.parameters(), betas=(0.9, 0.99))
-        for _ in range(updates):
-            rows = torch.randint(ROWS, (BATCH,))
-            with torch.no_grad():
-                after = self.features[(rows + 1) % ROWS]
-                after = torch.cat([after, self.actor(after) + 0.3 * torch.randn(BATCH, NOISE)], 1)
-                value = torch.minimum(self.targets[0](after), self.targets[1](after))
-                wanted = (REWARD[rows] + 0.99 * (1 - REWARD[rows]) * value).clamp(0, 1)
-            taken = torch.cat([self.features[rows], self.noise[rows]], 1)
-            errors = torch.cat([critic(taken) - wanted for critic in self.critics])
-            descend(optimiser, errors.square().mean())
-            with torch.no_grad():
-                pairs = zip(self.targets.parameters(), self.critics.parameters(), strict=True)
-                for target, critic in pairs:
-                    target.lerp_(critic, 0.05)
-        self.imitate(updates)
+def regress(actor: nn.Module, features: Tensor, noise: Tensor, updates: int) -> None:
+    """With the same batches, loss and schedule as actor/learning/regression.h."""
+    optimiser = torch.optim.Adam(actor.parameters(), betas=(0.9, 0.99))
+    for update in range(updates):
+        optimiser.param_groups[0]["lr"] = 2e-3 * (1 - update / updates)
+        rows = slice(first := update * BATCH % ROWS, first + BATCH)
+        optimiser.zero_grad()
+        nn.functional.huber_loss(actor(features[rows]), noise[rows]).backward()  # type: ignore[no-untyped-call]
+        optimiser.step()
 
 
 def compare(width: int, inputs: int, updates: int, folder: Path) -> dict[str, float]:
@@ -76,30 +43,24 @@ def compare(width: int, inputs: int, updates: int, folder: Path) -> dict[str, fl
     features = hidden @ torch.randn(8, inputs)
     features = (features - features[:ROWS].mean(0)) / features[:ROWS].std(0)
     noise = 2 * (hidden @ torch.randn(8, NOISE) / 3).sin()
-    data = {"features": features[:ROWS], "noise": noise[:ROWS], "reward": REWARD}
+    data = {"features": features[:ROWS], "noise": noise[:ROWS]}
     save_file(data | {"test_features": features[ROWS:].clone()}, folder / "data")
-    command = ["bench-learner", folder / "data", width, BATCH, updates, folder / "mean"]
+    command = ["bench-learner", folder / "data", width, updates, folder / "mean"]
     ours, theirs = [], []
     for _ in range(REPEATS):
-        ours.append([float(s) for s in subprocess.check_output(list(map(str, command))).split()])
-        eager = EagerLearner(features[:ROWS], noise[:ROWS], width)
+        ours.append(float(subprocess.check_output(list(map(str, command)))))
+        actor = network(inputs, width, NOISE)
         start = time.process_time()
-        eager.imitate(updates)
-        sft = time.process_time() - start
-        their_mean = eager.actor(features[ROWS:]).detach()
-        start = time.process_time()
-        eager.reinforce(updates)
-        theirs.append([sft, time.process_time() - start])
-    our_rates, their_rates = (updates / torch.tensor(times).amin(0) for times in (ours, theirs))
-    our_mean = load_file(folder / "mean")["mean"]
-    result = {}
-    for kind, our_rate, their_rate in zip(("sft", "q"), our_rates, their_rates, strict=True):
-        result[f"{kind}_per_second"] = float(our_rate)
-        result[f"torch_{kind}_per_second"] = float(their_rate)
-        result[f"{kind}_speedup"] = float(our_rate / their_rate)
-    result["test_error"] = float((our_mean - noise[ROWS:]).square().mean())
-    result["torch_test_error"] = float((their_mean - noise[ROWS:]).square().mean())
-    return result
+        regress(actor, features[:ROWS], noise[:ROWS], updates)
+        theirs.append(time.process_time() - start)
+    our_mean, their_mean = load_file(folder / "mean")["mean"], actor(features[ROWS:]).detach()
+    return {
+        "sft_per_second": updates / min(ours),
+        "torch_sft_per_second": updates / min(theirs),
+        "sft_speedup": min(theirs) / min(ours),
+        "test_error": float((our_mean - noise[ROWS:]).square().mean()),
+        "torch_test_error": float((their_mean - noise[ROWS:]).square().mean()),
+    }
 
 
 def main() -> None:
@@ -111,7 +72,7 @@ def main() -> None:
         results = {name: compare(*size, Path(folder)) for name, size in SIZES.items()}
     for name, result in results.items():
         print(name, *(f"{key} {value:.4g}" for key, value in result.items()), sep="\n  ")
-    least = min(r[f"{kind}_speedup"] for r in results.values() for kind in ("sft", "q"))
+    least = min(result["sft_speedup"] for result in results.values())
     print(json.dumps({"min_speedup": least, **results}) if arguments.json else f"least {least:.2f}")
 
 

@@ -1,6 +1,6 @@
-// The C++ side of `./run bench learner`: times the learner's own updates on the data of a file.
+// The C++ side of `./run bench learner`: times the actor's updates on the data of a file.
 //
-//   bench-learner FILE WIDTH BATCH UPDATES OUTPUT
+//   bench-learner FILE WIDTH UPDATES OUTPUT
 #include <ATen/CPUGeneratorImpl.h>
 #include <c10/core/InferenceMode.h>
 
@@ -8,7 +8,7 @@
 #include <iostream>
 
 #include "actor/learning/learner.h"
-#include "actor/learning/q_learning.h"
+#include "actor/learning/regression.h"
 #include "domain/file.h"
 
 namespace nudge {
@@ -31,38 +31,26 @@ void Run(const std::vector<std::string>& arguments) {
   };
   const at::Tensor inputs = read("features");
   const at::Tensor noise = read("noise");
-  const at::Tensor reward = read("reward");
-  const ScaledReplay replay = {.inputs = inputs,
-                               .noise = noise,
-                               .reward = reward,
-                               .discount = reward.neg().add_(1).mul_(0.99),
-                               .next_inputs = inputs.roll(-1, 0),
-                               .lowest_value = 0,
-                               .highest_value = 1};
-  const LearnerOptions options = {.width = std::stoi(arguments.at(2)),
-                                  .batch = std::stoi(arguments.at(3))};
-  const int updates = std::stoi(arguments.at(4));
+  const LearnerOptions options;
+  const int width = std::stoi(arguments.at(2));
+  const int updates = std::stoi(arguments.at(3));
   const auto features = static_cast<int>(inputs.size(1));
   const auto outputs = static_cast<int>(noise.size(1));
   const at::TensorOptions compute = ComputeOn(options.device, options.mixed_precision);
   at::Generator random = at::detail::createCPUGenerator(options.seed);
 
-  Network warm_up(features, options.width, outputs, compute, random);
-  Regress(warm_up, inputs, noise, {0, 2, 2}, options, {});
-  Network actor(features, options.width, outputs, compute, random);
-  Critics critics(features, outputs, options, compute, random);
-  const auto regress = [&] { Regress(actor, inputs, noise, {0, updates, updates}, options, {}); };
-  std::cout << CpuSeconds(regress) << ' ';
+  Network warm_up(features, width, outputs, compute, random);
+  Regress(warm_up, inputs, noise, {0, 2, 2}, options.actor_rate, {});
+  Network actor(features, width, outputs, compute, random);
+  std::cout << CpuSeconds([&] {
+    Regress(actor, inputs, noise, {0, updates, updates}, options.actor_rate, {});
+  }) << '\n';
 
   TensorFile output;
   PutTensor("mean", actor.Forward(read("test_features")), output);
-  if (const absl::Status status = WriteFile(arguments.at(5), output.Serialize()); !status.ok()) {
+  if (const absl::Status status = WriteFile(arguments.at(4), output.Serialize()); !status.ok()) {
     throw std::runtime_error(status.ToString());
   }
-  std::cout << CpuSeconds([&] {
-    critics.Fit(replay, actor, updates, random, {});
-    regress();
-  }) << '\n';
 }
 
 }  // namespace

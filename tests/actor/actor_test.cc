@@ -1,5 +1,6 @@
 #include "actor/actor.h"
 
+#include "actor/exploration.h"
 #include "tests/support/fixtures.h"
 
 namespace nudge::test {
@@ -43,6 +44,23 @@ TEST(Actor, RefusesDamageAndAnotherPolicy) {
   file.back() ^= 1;
   EXPECT_THAT(Refusal(Actor::Parse(file)), HasSubstr("damaged"));
   EXPECT_THAT(Refusal(Actor::Parse(TensorFile().Serialize())), HasSubstr("not an actor file"));
+}
+
+TEST(Exploration, KeepsItsDeviationDriftsSlowlyAndLeavesThePaddingAlone) {
+  const PolicySpec policy = {.action_names = {"a"}, .horizon = 16, .noise_width = 2};
+  std::mt19937_64 random(1);
+  Exploration exploration(0.5f);
+  constexpr int kChunks = 20'000;
+  double squares = 0, products = 0, last = 0;
+  for (int i = 0; i < kChunks; ++i) {
+    const float offset = exploration.Next(policy, random).at(0);
+    squares += offset * offset;
+    products += offset * std::exchange(last, offset);
+  }
+  EXPECT_NEAR(std::sqrt(squares / kChunks), 0.15, 0.005);
+  EXPECT_NEAR(products / squares, 0.7, 0.02);
+  EXPECT_TRUE(Exploration().Next(policy, random).empty());
+  EXPECT_THAT(WithOffsets({1, 5, 7.5f, 5}, std::vector{1.f}, 2), testing::ElementsAre(2, 5, 8, 5));
 }
 
 }  // namespace

@@ -78,6 +78,50 @@ TEST_F(SessionTest, QLearningFavoursWhatSucceededAndNewCorrectionsBringSftBack) 
   EXPECT_GT(learned_by("q-learning"), 0.4);
 }
 
+TEST_F(SessionTest, RobotsExploreOnlyWhileEpisodesFailAndNobodyCorrectsThem) {
+  Robot robot = Connect();
+  const auto explores = [&] {
+    robot.Sync();
+    Admin().Wait("reach");
+    robot.Sync();
+    robot.BeginEpisode();
+    const Replan replan = robot.BeginReplan()(std::vector(2, 0.f));
+    robot.EndEpisode(Outcome::kAborted);
+    return replan.noise != replan.draw;
+  };
+  const auto fail = [&](int episodes) {
+    for (int i = 0; i < episodes; ++i) Play(robot, "Rp", Outcome::kFailure);
+  };
+  // Version 0 never explores, so it gets enough failures that another one is chosen.
+  fail(10);
+  const std::int64_t learned = Teach(robot, 1).latest_version;
+  EXPECT_FALSE(explores());
+  fail(5);
+  EXPECT_TRUE(explores());
+  Admin().Pin("reach", learned);
+  EXPECT_FALSE(explores());
+  Admin().Unpin("reach");
+  EXPECT_TRUE(explores());
+  Admin().StopSession("reach");
+  EXPECT_FALSE(explores());
+  Admin().StartSession({.task = "reach", .schedule = Schedule::kCorrections});
+  EXPECT_FALSE(explores());
+  Admin().Evaluate({"reach", {learned}, 3});
+  EXPECT_FALSE(explores());
+}
+
+TEST_F(SessionTest, TheStatusSuggestsFineTuningWhenTakeoversStopFalling) {
+  Robot robot = Connect();
+  const auto problem_after = [&](int episodes, const std::string& script) {
+    for (int i = 0; i < episodes; ++i) Play(robot, script);
+    robot.Sync();
+    return Admin().Wait("reach").problem;
+  };
+  EXPECT_EQ(problem_after(29, "Rh"), "");
+  EXPECT_THAT(problem_after(1, "Rh"), HasSubstr("15 of the last 15 episodes needed a takeover"));
+  EXPECT_EQ(problem_after(3, "Rp"), "");
+}
+
 TEST_F(SessionTest, OutsideASessionEpisodesAreStoredAndLearnedLater) {
   Admin().StopSession("reach");
   Robot robot = Connect();

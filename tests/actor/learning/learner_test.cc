@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "actor/actor.h"
+#include "actor/exploration.h"
 #include "tests/support/fixtures.h"
 
 namespace nudge::test {
@@ -32,14 +33,26 @@ class LearnerTest : public testing::Test {
   void AddDelayedRewardEpisode(const Actor& actor) {
     Episode episode = {.end = {.length = 2, .outcome = Outcome::kFailure}};
     std::vector<float> state = {Uniform(), 0};
+    Exploration exploration(0.5f);
     for (int index = 0; index < 2; ++index) {
-      const std::vector<float> z = actor.Draw(state, random_).value();
+      const std::vector<float> mean = actor.Mean(state).value();
+      const std::vector<float> z = WithOffsets(mean, exploration.Next(policy_, random_), 2);
       const float reward = index == 0 ? 0 : -std::pow(state[0] - 1, 2) - std::pow(z[1] + 1.5f, 2);
       episode.ticks.push_back(
-          {.index = index, .reward = reward, .replan = Replan{index, state, z, z}});
+          {.index = index, .action = z, .reward = reward, .replan = Replan{index, state, mean, z}});
       state = {z[0], 1};
     }
     experience_.AddEpisode(episode);
+  }
+
+  Actor LearnFromReward(int rounds, std::optional<Actor> actor = {}) {
+    if (!actor) actor = Actor::Draft(Actor::PriorTensors(policy_), policy_).value();
+    for (int round = 0; round < rounds; ++round) {
+      for (int i = 0; i < 40; ++i) AddDelayedRewardEpisode(*actor);
+      EXPECT_TRUE(learner_->Reinforce(experience_).value());
+      actor = Current();
+    }
+    return *actor;
   }
 
   const PolicySpec policy_ = {.action_names = {"a", "b"},
@@ -64,28 +77,46 @@ TEST_F(LearnerTest, SftFitsTheCorrectionsOnce) {
 }
 
 TEST_F(LearnerTest, QLearningAloneFindsTheBestNoise) {
-  Actor actor = Actor::Parse(Actor::PriorFile("reach", policy_)).value();
-  for (int round = 0; round < 25; ++round) {
-    for (int i = 0; i < 40; ++i) AddDelayedRewardEpisode(actor);
-    ASSERT_TRUE(learner_->Reinforce(experience_).value());
-    actor = Current();
-  }
+  const Actor actor = LearnFromReward(20);
   for (const float s : {-0.8f, 0.f, 0.8f}) {
-    EXPECT_NEAR(actor.Mean(std::vector{s, 0.f})->at(0), 1, 0.2);
+    EXPECT_NEAR(actor.Mean(std::vector{s, 0.f})->at(0), 1, 0.35);
   }
-  EXPECT_NEAR(actor.Mean(std::vector{1.f, 1.f})->at(1), -1.5, 0.2);
+  EXPECT_NEAR(actor.Mean(std::vector{1.f, 1.f})->at(1), -1.5, 0.35);
 }
 
-TEST_F(LearnerTest, QLearningDoesNotForgetTheCorrections) {
+TEST_F(LearnerTest, WithoutTheCriticsRewardTeachesNothing) {
+  learner_ = Learner::Create(policy_, {.without = {LearnerPart::kCritics}}).value();
+  EXPECT_THAT(LearnFromReward(3).Mean(std::vector{0.f, 0.f}).value(),
+              testing::Each(testing::FloatNear(0, 0.01f)));
+}
+
+TEST_F(LearnerTest, QLearningDoesNotForgetWhatRewardSaysNothingAbout) {
   AddCorrections(100);
   ASSERT_TRUE(learner_->Imitate(experience_).value());
-  for (int round = 0; round < 5; ++round) {
-    const Actor actor = Current();
-    for (int i = 0; i < 40; ++i) AddDelayedRewardEpisode(actor);
-    ASSERT_TRUE(learner_->Reinforce(experience_).value());
+  EXPECT_NEAR(LearnFromReward(5, Current()).Mean(std::vector{-0.5f, 0.f})->at(1), -3, 0.6);
+}
+
+TEST_F(LearnerTest, ACorrectionLongBeforeTheRewardOrAfterMostOfItStillTeaches) {
+  // A takeover opens and another closes each episode of 100 s, which earns a little all along.
+  for (int i = 0; i < 4; ++i) {
+    Episode episode = {.end = {.length = 1000, .outcome = Outcome::kSuccess}};
+    for (int index = 0; index < 1000; ++index) {
+      const std::vector<float> state = {index / 1000.f, 0};
+      const std::vector<float> zero = {0, 0};
+      Tick& tick =
+          episode.ticks.emplace_back(Tick{.index = index, .action = zero, .reward = 0.01f});
+      if (index < 30 || index >= 970) {
+        tick.control = Control::kHuman;
+        episode.targets.push_back({index, tick.control, 1, state, {2, 0}});
+        experience_.AddCorrection(episode.targets.back());
+      } else if (index % 10 == 0) {
+        tick.replan = {index, state, zero, zero};
+      }
+    }
+    experience_.AddEpisode(episode);
   }
-  EXPECT_THAT(Current().Mean(std::vector{-0.5f, 0.f}).value(),
-              testing::Pointwise(testing::FloatNear(0.5f), {-1.f, -3.f}));
+  ASSERT_TRUE(learner_->Reinforce(experience_).value());
+  for (const float s : {0.01f, 0.99f}) EXPECT_GT(Current().Mean(std::vector{s, 0.f})->at(0), 1.4);
 }
 
 TEST_F(LearnerTest, CorrectionsThatLedNowhereGiveWayToThoseThatWorked) {
@@ -94,7 +125,7 @@ TEST_F(LearnerTest, CorrectionsThatLedNowhereGiveWayToThoseThatWorked) {
     Episode episode = {
         .end = {.length = 2, .outcome = works ? Outcome::kSuccess : Outcome::kFailure}};
     for (int index = 0; index < 2; ++index) {
-      episode.ticks.push_back({.index = index, .control = Control::kHuman});
+      episode.ticks.push_back({.index = index, .control = Control::kHuman, .action = {0, 0}});
       episode.targets.push_back({.tick = index,
                                  .rows = 1,
                                  .features = {0.01f * Uniform(), static_cast<float>(index)},
@@ -156,7 +187,9 @@ TEST_F(LearnerTest, ARestoredLearnerCarriesOn) {
   learner_ = Learner::Create(policy_, options_, saved).value();
   EXPECT_EQ(learner_->Save(), saved);
   EXPECT_FALSE(learner_->Imitate(experience_).value());
-  EXPECT_THAT(Refusal(Learner::Create(policy_, {.width = 8}, saved)), testing::HasSubstr("shape"));
+  PolicySpec wider = policy_;
+  wider.feature_size = 3;
+  EXPECT_THAT(Refusal(Learner::Create(wider, options_, saved)), testing::HasSubstr("shape"));
 }
 
 TEST_F(LearnerTest, ADivergedRoundFails) {

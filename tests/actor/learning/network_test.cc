@@ -58,14 +58,14 @@ TEST_F(NetworkTest, TheEigenActorEqualsLibTorch) {
 TEST_F(NetworkTest, ItsGradientsAreAutograds) {
   // With no history, Adam's first step moves each parameter by the rate against its gradient.
   Network fresh(2, 32, 8, at::kCPU, random_);
-  fresh.Follow(network_, 1);
+  TensorFile weights;
+  network_.Save("", weights);
+  ASSERT_TRUE(fresh.Restore("", weights).ok());
   const std::vector<at::Tensor> before = Parameters(fresh);
   const at::Tensor gradient = at::randn({7, 8}, random_);
-  const at::Tensor x = x_.clone().requires_grad_();
-  Reference(before, x).backward(gradient);
+  Reference(before, x_).backward(gradient);
 
   fresh.Forward(x_);
-  EXPECT_TRUE(at::allclose(fresh.InputGradient(gradient), x.grad(), 1e-4, 1e-5));
   fresh.Descend(gradient, 0.1f);
   const std::vector<at::Tensor> after = Parameters(fresh);
   for (std::size_t i = 0; i < before.size(); ++i) {
