@@ -56,8 +56,9 @@ WeightedExamples ChooseExamples(const Experience& experience, std::int64_t imita
                                at::zeros({0, experience.policy().chunk_size()}), at::zeros({0})};
   float outlier_noise = kOutlierNoise;
   if (count > 0) {
-    const at::Tensor rows = Sample(Column(corrections.weight).slice(0, 0, count),
-                                   options.most_examples * 2 / 3, kNewest, random);
+    const std::int64_t most = options.most_examples * 2 / 3;
+    const at::Tensor rows = Sample(Column(corrections.weight).slice(0, 0, count), most,
+                                   std::min(kNewest, most / 2), random);
     examples = Gather(corrections, rows);
     if (judged) {
       const at::Tensor chunks =

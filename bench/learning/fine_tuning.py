@@ -15,7 +15,7 @@ class FineTuning(Recording):
     """It runs with zero noise once it has been fine-tuned, which does better than fresh noise."""
 
     every = 10  # episodes
-    updates = 400
+    updates = 300
     rate = 1e-3
 
     # Of each batch, beside a share of 1 for the corrections.

@@ -110,6 +110,8 @@ class FlowDagger(Steering):
 class Residual(Steering):
     """Adds a learned residual to the actions that zero noise gives."""
 
+    rate = 1e-3
+
     def __init__(self, frozen: Frozen, seed: int) -> None:
         super().__init__(frozen, seed)
         self.actor = Model(self.inputs, self.size, self.rate)

@@ -5,6 +5,7 @@
 #include <ATen/ops/zeros.h>
 
 #include <cmath>
+#include <random>
 
 #include "actor/learning/embedding.h"
 #include "tests/support/fixtures.h"

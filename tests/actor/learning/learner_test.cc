@@ -90,10 +90,16 @@ TEST_F(LearnerTest, WithoutTheCriticsRewardTeachesNothing) {
               testing::Each(testing::FloatNear(0, 0.01f)));
 }
 
-TEST_F(LearnerTest, QLearningDoesNotForgetWhatRewardSaysNothingAbout) {
-  AddCorrections(100);
+TEST_F(LearnerTest, QLearningStartsFromTheCorrectionsAndStaysInItsTrustRegion) {
+  // The reward wants −1.5 on the second tick.
+  for (int i = 0; i < 100; ++i) {
+    experience_.AddCorrection(
+        {.rows = 1, .features = {Uniform(), 1.f * (i % 2)}, .noise = {1, -6}});
+  }
   ASSERT_TRUE(learner_->Imitate(experience_).value());
-  EXPECT_NEAR(LearnFromReward(5, Current()).Mean(std::vector{-0.5f, 0.f})->at(1), -3, 0.6);
+  const float moved = LearnFromReward(1, Current()).Mean(std::vector{1.f, 1.f})->at(1);
+  EXPECT_GT(moved, -5.7);
+  EXPECT_LT(moved, -4);
 }
 
 TEST_F(LearnerTest, ACorrectionLongBeforeTheRewardOrAfterMostOfItStillTeaches) {
