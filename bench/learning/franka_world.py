@@ -7,7 +7,7 @@ import numpy as np
 
 from bench.learning.world import Floats, World
 
-HOME = np.array([0, 0.195, 0, -2.43, 0, 2.62, 0.785])
+HOME = np.array([0, -0.785, 0, -2.35, 0, 1.57, np.pi / 4])
 WORKSPACE = ([0.2, -0.3, 0], [0.6, 0.3, 0.5])
 CUBE_RANGE = ([0.25, -0.25], [0.55, 0.25])
 METRES_PER_ACTION = 0.05

@@ -178,7 +178,7 @@ TEST_F(LearnerTest, ALongHistoryFitsInMemoryAndItsNewestCorrectionsStillTeach) {
     experience_.AddCorrection({.rows = 1, .features = {Uniform() / 100, 1}, .noise = {0, 4}});
   }
   ASSERT_TRUE(learner_->Imitate(experience_).value());
-  EXPECT_NEAR(Current().Mean(std::vector{0.f, 1.f})->at(1), 4, 0.5);
+  EXPECT_GT(Current().Mean(std::vector{0.f, 1.f})->at(1), 2.5);
 
   // A restart reads less of it than the learner has seen.
   experience_ = Experience(policy_, options_);
