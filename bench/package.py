@@ -2,7 +2,8 @@
 
 A replan is the tick on which `select_action` has no action left, with its pre- and postprocessor.
 The two take turns in one process. The plain Diffusion Policy uses the same ten DDIM steps as the
-package. Weights are random, since they do not change the time; the actor is a learned one.
+package. Weights are random, since they do not change the time. The small policies have a learned
+actor. At full size inverting for one takes many minutes on a CPU, so the actor is version 0.
 """
 
 import argparse
@@ -49,7 +50,16 @@ def write_full_size(kind: str, folder: Path) -> None:
     small_vla.save(get_policy_class(kind)(config), processors, folder)
 
 
-def write_package(folder: Path, device: str) -> None:
+def teach(server: str, bundle: nudge.Bundle) -> None:
+    with nudge.Robot(server, task="t", policy=bundle) as robot:
+        robot.begin_episode()
+        for tick, seen in enumerate(small_vla.observations(8)):
+            robot.step(seen, seen["state"], human=True, capture_ns=tick * 10**9 // 30)
+        robot.end_episode(success=True)
+    assert nudge.Operator(server).wait("t").latest_version > 0
+
+
+def write_package(folder: Path, device: str, learned: bool) -> None:
     checkpoint = Checkpoint.open(folder / "checkpoint")
     keys = describe(checkpoint, training_dataset(checkpoint), {})
     adapter = LeRobotAdapter(checkpoint, device, keys=keys)
@@ -60,16 +70,9 @@ def write_package(folder: Path, device: str) -> None:
     ):
         desk = nudge.Operator(server.address)
         desk.start_session("t", bundle.spec.name, instruction=INSTRUCTION, schedule="corrections")
-        with nudge.Robot(server.address, task="t", policy=bundle) as robot:
-            robot.begin_episode()
-            shape = (*checkpoint.cameras["top"][1][1:], 3)
-            image = torch.randint(96, 160, shape, dtype=torch.uint8).numpy()
-            for tick, state in enumerate(small_vla.demonstrations(2)[0]):
-                seen = {"state": state, "top": image}
-                robot.step(seen, state, human=True, capture_ns=tick * 10**9 // 30)
-            robot.end_episode(success=True)
-        assert desk.wait("t").latest_version > 0
-        desk.pull("t", output=folder / "actor", latest=True)
+        if learned:
+            teach(server.address, bundle)
+        desk.pull("t", desk.status("t").latest_version, folder / "actor")
     package(folder / "actor", checkpoint, folder / "package", device=device)
 
 
@@ -97,21 +100,23 @@ def replanner(folder: Path, device: str) -> Callable[[], float]:
     return replan
 
 
-def measure(folder: Path, device: str, rounds: int) -> dict[str, float]:
-    write_package(folder, device)
+def measure(folder: Path, device: str, rounds: int, learned: bool) -> dict[str, float]:
+    write_package(folder, device, learned)
     plain, packaged = (replanner(folder / name, device) for name in ("checkpoint", "package"))
     times = [(plain(), packaged()) for _ in range(rounds + 1)][1:]
-    return {
+    result = {
         "plain_ms": round(1e3 * statistics.median(pair[0] for pair in times), 1),
         "packaged_ms": round(1e3 * statistics.median(pair[1] for pair in times), 1),
         "ratio": round(statistics.median(ours / theirs for theirs, ours in times), 3),
     }
+    print(result, flush=True)
+    return result
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("./run bench package", description=__doc__)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--rounds", type=int, default=7, help="at full size; 20 times it if small")
+    parser.add_argument("--rounds", type=int, default=3, help="at full size; 30 times it if small")
     parser.add_argument("--small-only", action="store_true", help="needs no download")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
@@ -122,12 +127,12 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as scratch:
                 train = small_vla.train if kind in small_vla.KINDS else small_policies.train
                 train(kind, Path(scratch), 10)
-                rounds = 20 * arguments.rounds
-                results[f"small {kind}"] = measure(Path(scratch), arguments.device, rounds)
+                rounds = 30 * arguments.rounds
+                results[f"small {kind}"] = measure(Path(scratch), arguments.device, rounds, True)
         for kind in () if arguments.small_only else FULL_SIZE:
             with tempfile.TemporaryDirectory() as scratch:
                 write_full_size(kind, Path(scratch))
-                results[kind] = measure(Path(scratch), arguments.device, arguments.rounds)
+                results[kind] = measure(Path(scratch), arguments.device, arguments.rounds, False)
     print(json.dumps(results, indent=None if arguments.json else 2))
 
 

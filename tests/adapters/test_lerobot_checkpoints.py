@@ -182,3 +182,8 @@ def test_bfloat16_is_used_only_where_it_is_fast_or_asked_for(trained, tmp_path, 
         adapter = LeRobotAdapter.for_bundle(Checkpoint.open(copy), bundle, "cpu", asked)
         types = {str(weights.dtype) for weights in adapter.policy.parameters()}
         assert ("torch.bfloat16" in types) == (used == "bfloat16")
+
+    # Where the two differ by more than the check allows, the bundle's precision is kept.
+    edit_json(bundle.folder / "policy.json", tolerance=1e-5)
+    strict = nudge.Bundle.read(bundle.folder)
+    assert LeRobotAdapter.for_bundle(Checkpoint.open(copy), strict, "cpu").loaded.dtype == "float32"

@@ -3,12 +3,14 @@
 import importlib.util
 import re
 import signal
+import socket
 import time
 
 import numpy as np
 import pytest
 
 import nudge
+from nudge import task_folders
 from nudge.rig.arms import Follower, Leader
 from nudge.rig.cli import main
 from tests.support.sim_arm import JOINTS, MAX_STEP, Foot, write_bundle
@@ -159,6 +161,31 @@ def test_a_mistake_is_one_line_before_any_motor_is_on(foot, tmp_path, capsys, ch
     (line,) = capsys.readouterr().err.splitlines()
     assert says in line
     assert not made
+
+
+def test_a_checkpoint_is_held_to_the_rig_before_its_model_loads(trained, foot, tmp_path, capsys):
+    def refused(*flags):
+        devices = ["--robot.type=sim_arm", "--teleop.type=sim_leader", "--pedal.device=terminal"]
+        devices += [f"--{kind}.calibration_dir={tmp_path}" for kind in ("robot", "teleop")]
+        assert main([*devices, f"--policy.path={checkpoint}", "--task=t", *flags]) == 1
+        assert not made
+        assert not task_folders.root().exists()
+        return capsys.readouterr().err.splitlines()[-1]
+
+    checkpoint, free, told = trained("smolvla"), "--listen=127.0.0.1:0", "--instruction=pose"
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        assert "--server" in refused(f"--listen=127.0.0.1:{busy.getsockname()[1]}")
+    assert "--instruction" in refused(free)
+    assert "--action_kinds" in refused(free, told)
+    assert "lack ['joint_0'" in refused(free, told, "--action_kinds=position")
+    assert "as --policy" in refused(free, told, "--worker=127.0.0.1:1")
+
+
+def test_no_tasks_name_leaves_the_folder_of_tasks():
+    folders = {task_folders.folder_of(name) for name in ("..", "../a", "/a", "%2Fa", ".")}
+    assert len(folders) == 5
+    assert all(folder.resolve().parent == task_folders.root() for folder in folders)
+    assert task_folders.folder_of("cafe\u0301 ") == task_folders.folder_of("caf\u00e9")
 
 
 def test_it_plans_in_the_background_when_asked(serve, foot, tmp_path, capsys):

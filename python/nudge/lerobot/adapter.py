@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -66,32 +67,31 @@ class LeRobotAdapter(Adapter):
     def for_bundle(
         cls, checkpoint: Checkpoint, bundle: _native.Bundle, device: str, dtype: str = "auto"
     ) -> "LeRobotAdapter":
-        """Refuses a checkpoint that does not reproduce the bundle's check file."""
+        """Refuses a checkpoint that does not reproduce the bundle's check file.
+
+        A deep backbone's features differ between precisions, and an actor needs those that it
+        learned from. So with `auto`, the other precision is tried if the device's own fails.
+        """
         spec = bundle.spec
+        wrong = f"{checkpoint.folder} is not the checkpoint that {bundle.folder} was made from"
         sizes = (checkpoint.state_size, checkpoint.action_size)
-        problem = "it has other joints or cameras"
-        if sizes == (spec.state_size, spec.action_size) and {*spec.cameras} <= {
-            *checkpoint.cameras
-        }:
-            adapter = cls(checkpoint, device, dtype=dtype, steps=bundle.steps)
-            try:
-                check(adapter, bundle)
-                return adapter
-            except Error as error:
-                if error.code != "INVALID_ARGUMENT":
-                    raise
-                problem = f"in {adapter.loaded.dtype}, {str(error).partition('safetensors: ')[2]}"
-            # A bundle that was made in bfloat16 may hold features that only bfloat16 gives.
-            if (
-                dtype == "auto"
-                and adapter.loaded.half_by_default
-                and adapter.loaded.dtype == "float32"
-            ):
-                del adapter
-                return cls.for_bundle(checkpoint, bundle, device, "bfloat16")
-        raise Error(
-            f"{checkpoint.folder} is not the checkpoint that {bundle.folder} was made from: "
-            + problem.partition("; check the weights")[0]
+        if sizes != (spec.state_size, spec.action_size) or {*spec.cameras} - {*checkpoint.cameras}:
+            raise Error(f"{wrong}: it has other joints or cameras")
+        adapter = cls(checkpoint, device, dtype=dtype, steps=bundle.steps)
+        try:
+            check(adapter, bundle)
+            return adapter
+        except Error as error:
+            if error.code != "INVALID_ARGUMENT":
+                raise
+            difference = str(error).split("safetensors: ")[-1].partition("; check the weights")[0]
+        used, may_differ = adapter.loaded.dtype, adapter.loaded.half_by_default
+        if dtype != "auto" or not may_differ:
+            raise Error(f"{wrong}, or not in {used}: {difference}")
+        del adapter
+        gc.collect()
+        return cls.for_bundle(
+            checkpoint, bundle, device, "float32" if used == "bfloat16" else "bfloat16"
         )
 
     def encode_batch(self, ticks: Sequence[Batch]) -> tuple[Context, Tensor]:

@@ -132,7 +132,7 @@ def locate(name: PathLike, revision: str | None = None) -> Path:
     steps = [found for run in runs for found in run.glob("[0-9]*/pretrained_model/config.json")]
     if steps:
         return max(steps, key=lambda found: found.parts[-3].zfill(20)).parent.resolve()
-    raise Error(f"{name} holds no LeRobot checkpoint: there is no config.json, also not in a run's")
+    raise Error(f"{name} holds no LeRobot checkpoint: it has no config.json and no checkpoints/")
 
 
 def _download(repository: str, revision: str | None) -> Path:
@@ -170,6 +170,11 @@ def _read_pipeline(
     renames: dict[str, str] = {}
     for step in read_json(folder / name)["steps"]:
         settings = step.get("config", {})
+        groups = (settings.get("modality_config") or {}).get("action", {}).get("action_configs", [])
+        if any(f"{g.get('rep')} {g.get('type')}".lower() == "relative eef" for g in groups):
+            raise Error(
+                "relative end-effector poses cannot be adapted: they are not linear in the flow"
+            )
         renames |= settings.get("rename_map") or {}
         tensors = load_file(folder / step["state_file"]) if "state_file" in step else {}
         for flat, values in tensors.items():

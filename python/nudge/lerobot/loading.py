@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from draccus.utils import DraccusException
 from lerobot.configs import PreTrainedConfig
 from lerobot.policies.factory import get_policy_class
+from safetensors import SafetensorError
 
 from nudge.error import Error
 from nudge.lerobot.checkpoint import Checkpoint
@@ -48,7 +50,10 @@ def has_bfloat16(device: str) -> bool:
 def read_config(checkpoint: Checkpoint, device: str, steps: int | None) -> Any:
     """The checkpoint's, but for what would make it random, stateful or slow to load."""
     overrides = [f"--device={device}"]
-    config = PreTrainedConfig.from_pretrained(checkpoint.folder, cli_overrides=overrides)
+    try:
+        config = PreTrainedConfig.from_pretrained(checkpoint.folder, cli_overrides=overrides)
+    except DraccusException as error:
+        raise Error(f"this LeRobot cannot read {checkpoint.folder}/config.json: {error}") from None
     for setting, value in {
         "compile_model": False,
         "rtc_config": None,
@@ -70,7 +75,10 @@ def load(checkpoint: Checkpoint, config: Any, dtype: str) -> Loaded:
         raise Error(f"the dtype must be one of {', '.join(DTYPES)}, not {dtype!r}")
     if dtype == "bfloat16":
         config.dtype = torch.bfloat16
-    policy = _load_weights(checkpoint, config)
+    try:
+        policy = _load_weights(checkpoint, config)
+    except (RuntimeError, UserWarning, SafetensorError) as error:
+        raise Error(f"cannot load {checkpoint.folder}: {str(error)[:500]}") from error
     half_weights = any(p.dtype in (torch.bfloat16, torch.float16) for p in policy.parameters())
     own_autocast = getattr(config, "use_bf16", False)
     half = half_weights or own_autocast or dtype == "bfloat16"

@@ -54,6 +54,8 @@ def provided(flags: Flags, check_rig: Callable[[_native.Bundle], object]) -> Ite
             )
             folder = Path(flags.policy or data / task_folders.BUNDLE)
         bundle, instruction, worker_flags = _prepare(flags, checkpoint, folder)
+        if checkpoint.family.reads_words and not instruction and (flags.actor or not server):
+            raise Error("the policy needs an instruction; give it as --instruction")
         check_rig(bundle)
         if notice := checkpoint.notice(flags.steps or (bundle.steps if folder.is_dir() else None)):
             print(notice)
@@ -112,8 +114,6 @@ def _prepare(
     if checkpoint.family.reads_words and not instruction:
         dataset = dataset or training_dataset(checkpoint, flags.dataset)
         instruction = sole_instruction(dataset) if dataset else ""
-        if not instruction and not flags.server:
-            raise Error("the policy needs an instruction; give it as --instruction")
     return bundle, instruction, worker_flags
 
 

@@ -113,6 +113,8 @@ def _lerobot_adapter(
 
 def _run(arguments: argparse.Namespace) -> None:
     serving = arguments.command == "serve"
+    if serving:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder = arguments.policy if serving else arguments.output
     flags = {key: value for key in _KEYS if (value := getattr(arguments, key)) is not None}
     bundle = None
@@ -131,7 +133,6 @@ def _run(arguments: argparse.Namespace) -> None:
         print(f"wrote {folder}: policy {bundle.spec.name!r}, cameras {bundle.spec.cameras}")
     if not serving:
         return
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
         serve(
             adapter,

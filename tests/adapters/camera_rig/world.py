@@ -37,7 +37,7 @@ def record_demonstrations(root, episodes):
         pose, drift = pose + random.uniform(-15, 15, 2), 0
         for _ in range(2 * TICKS):
             drift = 0.5 * drift + random.normal(0, 1.5)
-            move = [towards(goal, pose)[0], drift - 0.01 * pose[1]] + random.normal(0, 0.7, 2)
+            move = random.normal([towards(goal, pose)[0], drift - 0.01 * pose[1]], 0.7)
             frame = {"observation.state": np.float32(pose), "action": np.float32(pose + move)}
             dataset.add_frame({**frame, "observation.images.top": image, "task": INSTRUCTION})
             pose = pose + move
