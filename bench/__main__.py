@@ -19,6 +19,7 @@ BENCHMARKS = {
     "latency": None,
     "learner": None,
     "learning": "metaworld",
+    "package": "lerobot",
     "wide_noise": "lerobot",
 }
 
