@@ -138,8 +138,8 @@ class LeRobotAdapter(Adapter):
         horizon, noise_width = sampler.noise_shape
         unscale = functools.partial(self._unscale, self._rows)
         # The statistics of relative actions are those of differences, so they are left out.
-        ranges = {"state": STATE} | ({} if keys["relative"] else {"action": ACTION})
-        ranges = {name: self.checkpoint.training_range(key) for name, key in ranges.items()}
+        measured = {"state": STATE} | ({} if keys["relative"] else {"action": ACTION})
+        ranges = {name: self.checkpoint.training_range(key) for name, key in measured.items()}
         optional = {
             "history": self._history,
             "first_row": self._history,

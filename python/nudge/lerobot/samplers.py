@@ -54,7 +54,7 @@ class Sampler(ABC):
     def decode(self, context: Context, x: Tensor) -> Tensor:
         h = (self.t_action - self.t_noise) / self.steps
         for step in range(self.steps):
-            x = x.add(self.velocity(context, x, self.t_noise + step * h), alpha=h)
+            x = x + h * self.velocity(context, x, self.t_noise + step * h)
         return x
 
     def _step_at(self, t: float) -> int:
@@ -123,21 +123,13 @@ class Ddim(NetworkEuler):
         super().__init__(network, model.num_inference_steps)
         self._scheduler = model.noise_scheduler
         self._scheduler.set_timesteps(self.steps)
-        self._levels: list[int] = self._scheduler.timesteps.tolist()
 
     def velocity(self, context: Context, x: Tensor, t: float) -> Tensor:
-        return (self._move(context, x, self._levels[self._step_at(t)]) - x) * self.steps
-
-    def decode(self, context: Context, x: Tensor) -> Tensor:
-        for level in self._levels:
-            x = self._move(context, x, level)
-        return x
-
-    def _move(self, context: Context, x: Tensor, level: int) -> Tensor:
+        level = int(self._scheduler.timesteps[self._step_at(t)])
         levels = torch.full((len(x),), level, device=x.device)
         output = self._network(x, levels, **context).float()
         moved: Tensor = self._scheduler.step(output, level, x).prev_sample
-        return moved
+        return (moved - x) * self.steps
 
 
 def stacked(parts: Sequence[Any]) -> Any:
