@@ -20,7 +20,7 @@ def trained(tmp_path_factory):
     root = tmp_path_factory.mktemp("trained")
 
     def checkpoint(kind):
-        if not (root / kind / "checkpoint").exists():
+        if not (root / kind).exists():
             if kind in small_vla.KINDS:
                 losses = small_vla.train(kind, root / kind, 600, relative=kind == "pi0")
             else:

@@ -105,7 +105,7 @@ def test_joints_are_named_in_each_of_lerobots_ways(names):
     ("settings", "says"),
     [
         ({"type": "act"}, "nothing to steer"),
-        ({"type": "xvla"}, "cannot be inverted"),
+        ({"type": "xvla"}, "mixes the first noise"),
         ({"type": "wall_x"}, "adapters only for smolvla"),
         ({"adapt_to_pi_aloha": True}, "not linear"),
         (

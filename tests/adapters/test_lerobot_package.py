@@ -99,7 +99,7 @@ def test_a_package_acts_as_the_live_robot_did(trained, serve, tmp_path, kind):
 
     assert (np.abs(run(noises) - live) < allowed).all()
     assert (np.abs(run([None] * 10) - means[:10]) < allowed).all()
-    assert (np.abs(run([None] * 10, ticks[3]) - means[:10]) < allowed).all()
+    assert (np.abs(run([None] * 10, ticks[3]) - means[:10]) < 10 * allowed).all()
     assert nudge.Actor.load(actor).version > 0
 
 

@@ -141,5 +141,9 @@ def _saving_actor(
                 command += ["--checkpoint", str(checkpoint.folder), "--output", "DIR"]
                 if flags.policy:
                     command += ["--bundle", flags.policy, "--instruction", status.instruction]
+                if status.latest_version not in (0, pulled.version):
+                    newest = data / f"actor-{status.latest_version}.safetensors"
+                    admin.pull(flags.task, status.latest_version, newest)
+                    print(f"saved the newest version as {newest}")
                 print(f"saved version {pulled.version} ({pulled.reason}). To deploy it:")
                 print("   ", shlex.join(command))
