@@ -19,6 +19,7 @@ class PythonPolicy : public HostedPolicy {
   absl::StatusOr<Encoded> Encode(const Observation& observation,
                                  const std::string& instruction) override {
     std::vector<const Observation*> ticks;
+    ticks.reserve(observation.history.size() + 1);
     for (const Observation& earlier : observation.history) ticks.push_back(&earlier);
     ticks.push_back(&observation);
     std::vector<Frame> frames;

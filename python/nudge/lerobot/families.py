@@ -94,7 +94,7 @@ _DIT_FLOW = Family(
 _NO_NOISE = "it does not make its actions from noise, so there is nothing to steer"
 _REFUSED = {
     **dict.fromkeys(("act", "gaussian_actor", "nat_vla", "pi0_fast", "tdmpc", "vqbet"), _NO_NOISE),
-    "xvla": "its sampler mixes the first noise back in at every step, so it is not a flow that nudge inverts",
+    "xvla": "its sampler mixes the first noise back in at every step, so it is not a flow",
     "nudge": "it is a package of nudge's; give the folder checkpoint/ that is inside it",
 }
 
