@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "domain/padding_noise.h"
 #include "inversion/sampler.h"
+#include "server/pipeline/observations.h"
 #include "storage/targets.h"
 
 namespace nudge {
@@ -31,14 +32,16 @@ struct HeldOut {
 
 using StoredTargets = std::span<const std::pair<storage::EpisodeId, NoiseTarget>>;
 
-absl::StatusOr<std::vector<HeldOut>> ReadHeldOut(storage::Connection& sql, StoredTargets targets) {
+absl::StatusOr<std::vector<HeldOut>> ReadHeldOut(storage::Connection& sql, StoredTargets targets,
+                                                 const PolicySpec& policy) {
   std::vector<HeldOut> held;
   for (const auto& [episode, target] : targets) {
     NUDGE_ASSIGN_OR_RETURN(const auto ticks, storage::ReadTicks(sql, episode, target.tick, 1));
     if (ticks.empty() || ticks[0].index != target.tick) continue;
-    NUDGE_ASSIGN_OR_RETURN(auto images, storage::ReadImages(sql, episode, target.tick));
+    NUDGE_ASSIGN_OR_RETURN(auto observation, ReadObservation(sql, episode, ticks[0], policy));
+    if (!observation) continue;
     NUDGE_ASSIGN_OR_RETURN(const std::int64_t number, storage::NumberOf(sql, episode));
-    held.push_back({number, {ticks[0].observation.state, std::move(images)}, target});
+    held.push_back({number, *std::move(observation), target});
   }
   return held;
 }
@@ -100,7 +103,7 @@ absl::StatusOr<std::string> ReasonToWithhold(storage::Database& database, const 
     const StoredTargets part = left.first(std::min(left.size(), at_once));
     left = left.subspan(part.size());
     NUDGE_ASSIGN_OR_RETURN(const auto held, database.Read([&](storage::Connection& sql) {
-      return ReadHeldOut(sql, part);
+      return ReadHeldOut(sql, part, policy.spec());
     }));
     if (held.empty()) continue;
     const auto found = FindWild(task, policy, actor, held);
