@@ -34,13 +34,13 @@ void DropOldest(Experience::Examples& set, std::size_t most_bytes, Columns&... m
   drop(set.features, set.noise, set.weight, more...);
 }
 
-// For each step, whether it is the robot's own and no takeover came soon after it.
+// For each step, whether an actor chose it and no takeover came soon after it.
 std::vector<bool> FindAccepted(std::span<const Transition> steps, double control_hz) {
   std::vector<bool> accepted(steps.size());
   double until_takeover = INFINITY;
   for (std::size_t i = steps.size(); i-- > 0;) {
     if (steps[i].interrupted) until_takeover = 0;
-    accepted[i] = steps[i].control == Control::kPolicy && until_takeover >= kReactionSeconds;
+    accepted[i] = !steps[i].noise.empty() && until_takeover >= kReactionSeconds;
     until_takeover += static_cast<double>(steps[i].ticks) / control_hz;
   }
   return accepted;

@@ -32,7 +32,7 @@ class Experience {
   };
 
   // Every executed chunk of the episodes that have an outcome, as actor/learning/transitions.h has
-  // them. Only the robot's own have a weight, and not those just before a takeover.
+  // them. Only those that an actor chose have a weight, and not those just before a takeover.
   struct Replay : Examples {
     struct Step {
       std::int64_t episode = 0;  // counted as they were added

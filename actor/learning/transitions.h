@@ -14,8 +14,8 @@ struct Transition {
   std::int64_t ticks = 0;
   std::span<const float> features;
 
-  // The actor's mean, for the robot's own chunk. It is empty where that mean is zero noise or is
-  // not known, and for a person's chunk.
+  // What an actor chose. It is empty for a person's chunk, an imported one, and a draw from the
+  // prior, whose success was luck and says nothing about the prior's mean.
   std::span<const float> noise;
   std::vector<float> exploration;  // what was added to every row of that noise, for each action
 
