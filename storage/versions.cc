@@ -45,11 +45,13 @@ absl::StatusOr<std::vector<std::int64_t>> RunningVersions(Connection& sql, TaskI
       {task}, [](Row& row) { return row.Integer(); });
 }
 
-absl::StatusOr<std::vector<JudgedEpisode>> RecentEpisodes(Connection& sql, TaskId task, int most) {
+absl::StatusOr<std::vector<RecentEpisode>> RecentEpisodes(Connection& sql, TaskId task, int most) {
   return sql.List(
-      "SELECT verdict = 1, human_ticks > 0 FROM episodes WHERE task = ? AND judged"
-      " ORDER BY number DESC LIMIT ?",
-      {task, most}, [](Row& row) { return JudgedEpisode{row.Integer() != 0, row.Integer() != 0}; });
+      "SELECT verdict = 1, human_ticks > 0, judged FROM episodes"
+      " WHERE task = ? AND (judged OR human_ticks > 0) ORDER BY number DESC LIMIT ?",
+      {task, most}, [](Row& row) {
+        return RecentEpisode{row.Integer() != 0, row.Integer() != 0, row.Integer() != 0};
+      });
 }
 
 absl::StatusOr<std::int64_t> NextVersionNumber(Connection& sql, TaskId task) {

@@ -24,14 +24,14 @@ absl::StatusOr<VersionSummary> LatestLearned(Connection& sql, TaskId task);
 // Those of episodes that have neither ended nor been abandoned.
 absl::StatusOr<std::vector<std::int64_t>> RunningVersions(Connection& sql, TaskId task);
 
-// An episode that counts as evidence about a version.
-struct JudgedEpisode {
+struct RecentEpisode {
   bool succeeded = false;
   bool had_takeover = false;
+  bool is_evidence = false;  // about a version, which a demonstration or an import is not
 };
 
-// At most this many, newest first.
-absl::StatusOr<std::vector<JudgedEpisode>> RecentEpisodes(Connection& sql, TaskId task, int most);
+// At most this many of those that are evidence or had a takeover, newest first.
+absl::StatusOr<std::vector<RecentEpisode>> RecentEpisodes(Connection& sql, TaskId task, int most);
 
 absl::StatusOr<std::int64_t> NextVersionNumber(Connection& sql, TaskId task);
 

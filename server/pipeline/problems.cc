@@ -43,9 +43,10 @@ absl::StatusOr<std::string> DescribePlateau(storage::Connection& sql, storage::T
   constexpr int kSpan = 15;
   constexpr int kLeastFall = 3;
   NUDGE_ASSIGN_OR_RETURN(const auto recent, storage::RecentEpisodes(sql, task, 2 * kSpan));
-  if (std::ssize(recent) < 2 * std::ptrdiff_t{kSpan}) return "";
-  const auto corrected = [](std::span<const storage::JudgedEpisode> episodes) {
-    return std::ranges::count_if(episodes, &storage::JudgedEpisode::had_takeover);
+  const auto evidence = std::ranges::count_if(recent, &storage::RecentEpisode::is_evidence);
+  if (evidence < 2 * std::ptrdiff_t{kSpan}) return "";
+  const auto corrected = [](std::span<const storage::RecentEpisode> episodes) {
+    return std::ranges::count_if(episodes, &storage::RecentEpisode::had_takeover);
   };
   const auto now = corrected(std::span(recent).first(kSpan));
   const auto before = corrected(std::span(recent).last(kSpan));

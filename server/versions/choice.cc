@@ -89,12 +89,12 @@ absl::StatusOr<float> ExplorationStrength(Connection& sql, storage::TaskId task,
   constexpr float kFullAtFailureRate = 0.3f;
   if (!state.session || state.session == Schedule::kCorrections || state.pinned) return 0;
   NUDGE_ASSIGN_OR_RETURN(const auto recent, storage::RecentEpisodes(sql, task, kRecent));
-  const auto corrected = std::ranges::find_if(recent, &storage::JudgedEpisode::had_takeover);
+  const auto corrected = std::ranges::find_if(recent, &storage::RecentEpisode::had_takeover);
   const std::span unattended(recent.begin(), corrected);
   if (std::ssize(unattended) < kUnattended) return 0;
   NUDGE_ASSIGN_OR_RETURN(const EvaluationProgress evaluation, ReadEvaluation(sql, task));
   if (evaluation.episodes_left > 0) return 0;
-  const auto failures = std::ranges::count(unattended, false, &storage::JudgedEpisode::succeeded);
+  const auto failures = std::ranges::count(unattended, false, &storage::RecentEpisode::succeeded);
   return std::min(1.0f, failures / (kFullAtFailureRate * unattended.size()));
 }
 

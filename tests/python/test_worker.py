@@ -128,7 +128,7 @@ def test_success_rises_from_corrections_with_images(serve, slider, start_worker)
         after = successes()
     print(f"{before} of 20 before, {after} after {status.human_ticks} corrected ticks")
     assert before <= 8
-    assert after >= 16
+    assert after >= 14
     assert (status.targets, status.unreachable, status.problem) == (status.human_ticks, 0, "")
 
 

@@ -65,7 +65,7 @@ TEST_F(CrashTest, ARestartCarriesOnWithTheSessionAndTheTrainedActor) {
   EXPECT_EQ(Admin().Wait("reach").latest_version, before.latest_version);
   Robot latecomer = Connect();
   EXPECT_TRUE(latecomer.status().session_running);
-  EXPECT_NEAR(MeanAction(latecomer), 1, 0.1);
+  EXPECT_NEAR(MeanAction(latecomer), 1, kShrinkage);
 
   // Q-learning makes only small steps, so it ends near the correction only if it started there.
   Admin().StopSession("reach");

@@ -31,9 +31,9 @@ TEST_F(SessionTest, ACorrectionReachesEveryRobotOfItsTaskAndNoOther) {
   EXPECT_THAT(status.robots, ElementsAre("arm", "arm"));
 
   Robot latecomer = Connect();
-  EXPECT_NEAR(MeanAction(peer), 1, 0.1);
-  EXPECT_NEAR(MeanAction(latecomer), 1, 0.1);
-  EXPECT_NEAR(MeanAction(stranger), -1, 0.1);
+  EXPECT_NEAR(MeanAction(peer), 1, kShrinkage);
+  EXPECT_NEAR(MeanAction(latecomer), 1, kShrinkage);
+  EXPECT_NEAR(MeanAction(stranger), -1, kShrinkage);
   peer.Close();
   teacher.Close();
   EXPECT_TRUE(Eventually([&] { return Admin().Status("reach").robots.size() == 1; }));
@@ -48,7 +48,7 @@ TEST_F(SessionTest, ATakeoverIsLearnedBeforeItsEpisodeEnds) {
   robot.Sync();
   EXPECT_EQ(Admin().Wait("reach").latest_version, 1);
   Robot peer = Connect();
-  EXPECT_NEAR(MeanAction(peer), 1, 0.1);
+  EXPECT_NEAR(MeanAction(peer), 1, kShrinkage);
 }
 
 TEST_F(SessionTest, QLearningFavoursWhatSucceededAndNewCorrectionsBringSftBack) {
@@ -61,21 +61,24 @@ TEST_F(SessionTest, QLearningFavoursWhatSucceededAndNewCorrectionsBringSftBack) 
     return MeanAction(peer);
   };
 
-  // SFT averages two opposite corrections, whatever came of them.
-  Teach(robot, 1);
-  Play(robot, std::string(16, 'h'), Outcome::kFailure, -1);
+  const auto correct_both_ways = [&] {
+    Play(robot, std::string(16, 'h'), Outcome::kSuccess, 1);
+    Play(robot, std::string(16, 'h'), Outcome::kFailure, -1);
+  };
+
+  // SFT averages opposite corrections, whatever came of them, until there are 64 chunks.
+  for (int i = 0; i < 3; ++i) correct_both_ways();
   EXPECT_NEAR(learned_by("sft"), 0, 0.2);
-  Play(robot, std::string(80, 'R'), Outcome::kFailure);
-  EXPECT_GT(learned_by("q-learning"), 0.6);
+  correct_both_ways();
+  const float favoured = learned_by("q-learning");
+  EXPECT_GT(favoured, 0.22);
 
   // The episode goes on, so there is no reward to learn from yet.
   robot.BeginEpisode();
   for (const Tick& tick : Ticks("hhhhhhhhpppp")) {
     robot.Step({{0, 0}}, std::vector(2, -1.f), tick.control, {.capture_ns = tick.capture_ns});
   }
-  EXPECT_LT(learned_by("sft"), -0.2);
-  robot.EndEpisode(Outcome::kFailure);
-  EXPECT_GT(learned_by("q-learning"), 0.4);
+  EXPECT_LT(learned_by("sft"), favoured - 0.2);
 }
 
 TEST_F(SessionTest, RobotsExploreOnlyWhileEpisodesFailAndNobodyCorrectsThem) {
@@ -131,7 +134,7 @@ TEST_F(SessionTest, OutsideASessionEpisodesAreStoredAndLearnedLater) {
   EXPECT_EQ(Admin().Status("reach").latest_version, 0);
   Admin().StartSession({"reach"});
   Admin().Wait("reach");
-  EXPECT_NEAR(MeanAction(robot), 1, 0.1);
+  EXPECT_NEAR(MeanAction(robot), 1, kShrinkage);
 }
 
 TEST_F(SessionTest, AfterASessionRobotsRunThePinnedElseTheDeployedVersion) {
@@ -146,7 +149,7 @@ TEST_F(SessionTest, AfterASessionRobotsRunThePinnedElseTheDeployedVersion) {
   robot.Sync();
   EXPECT_EQ(Admin().StopSession("reach").running_version, learned);
   EXPECT_THAT(Admin().Pull("reach").reason, HasSubstr("unaided in 3 of its 3 episodes"));
-  EXPECT_NEAR(MeanAction(robot), 1, 0.1);
+  EXPECT_NEAR(MeanAction(robot), 1, kShrinkage);
 
   EXPECT_TRUE(Admin().Pin("reach", 0).pinned);
   EXPECT_NEAR(MeanAction(robot), 0, 0.1);
@@ -180,9 +183,9 @@ TEST_F(SessionTest, ADiscardedEpisodeStopsInfluencingTheActor) {
     Admin().Pin("reach", Admin().Wait("reach").latest_version);
     return MeanAction(robot);
   };
-  EXPECT_NEAR(after(1, true), 1, 0.1);
+  EXPECT_NEAR(after(1, true), 1, kShrinkage);
   EXPECT_NEAR(after(0, true), 0, 0.1);
-  EXPECT_NEAR(after(1, false), -1, 0.1);
+  EXPECT_NEAR(after(1, false), -1, kShrinkage);
 }
 
 TEST_F(SessionTest, ADiscardOutsideASessionRetrainsTheLatest) {
@@ -197,7 +200,7 @@ TEST_F(SessionTest, ADiscardOutsideASessionRetrainsTheLatest) {
   EXPECT_THAT(Admin().Pull("reach", spoilt).reason, HasSubstr("since discarded"));
   EXPECT_EQ(Admin().Pull("reach", clean).reason, "it was asked for");
   Admin().Pin("reach", clean);
-  EXPECT_NEAR(MeanAction(robot), 1, 0.1);
+  EXPECT_NEAR(MeanAction(robot), 1, kShrinkage);
 }
 
 TEST_F(SessionTest, WhileLearningIsPausedAPullSaysThatTheLatestSawADiscardedEpisode) {

@@ -10,6 +10,9 @@
 
 namespace nudge::test {
 
+// The teacher is regularised, so one takeover of size 1 is reproduced only to within this.
+inline constexpr float kShrinkage = 0.25f;
+
 // A real server process with the policies "linear" and "other", and a session on task "reach".
 class Rig : public testing::Test {
  protected:
