@@ -51,8 +51,10 @@ Critics::Critics(const Experience& experience, const Embedding& embedding,
       fold_(replay_.count) {
   double ticks = 0;
   std::int64_t episodes = 0;
+  float largest = 0;  // reward, by which all are divided so that no square overflows
   for (std::int64_t row = 0; row < replay_.count; ++row) {
     ticks += static_cast<double>(replay_.steps[row].ticks);
+    largest = std::max(largest, std::abs(replay_.steps[row].reward));
     fold_[row] = static_cast<float>(episodes % 2);
     episodes += !Continues(row);
   }
@@ -60,7 +62,7 @@ Critics::Critics(const Experience& experience, const Embedding& embedding,
   for (std::int64_t row = replay_.count; row-- > 0;) {
     const Experience::Replay::Step& step = replay_.steps[row];
     const auto left = static_cast<float>(std::exp(-static_cast<double>(step.ticks) / horizon));
-    reward_[row] = left * step.reward;
+    reward_[row] = left * (step.reward / largest);
     discount_[row] = step.interrupted ? left * kTakeoverDiscount : left;
     return_[row] = reward_[row] + (Continues(row) ? discount_[row] * return_[row + 1] : 0);
     floor_ = std::min(floor_, return_[row]);

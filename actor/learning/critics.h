@@ -25,7 +25,7 @@ class Critics {
   // Whether there are enough transitions, and any reward among them.
   static bool CanJudge(const Experience::Replay& replay);
 
-  // The arguments must outlive the critics.
+  // Only if they CanJudge. The arguments must outlive the critics.
   Critics(const Experience& experience, const Embedding& embedding, const LearnerOptions& options,
           at::Generator& random);
 

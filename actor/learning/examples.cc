@@ -16,6 +16,7 @@ namespace {
 // However long the history, this many of the newest corrections are taught and probed.
 constexpr std::int64_t kNewest = 256;
 
+// examples.h gives the formula.
 constexpr float kSharpness = 2;  // per unit of advantage
 constexpr float kLeastWeight = 0.05f;
 constexpr float kOwnWeight = 2;
@@ -72,6 +73,7 @@ WeightedExamples ChooseExamples(const Experience& experience, std::int64_t imita
   }
   if (with_own) {
     const at::Tensor rows = Sample(Column(replay.weight), options.most_examples, 0, random);
+    // With the critics left out, every chunk gets the middle weight.
     const at::Tensor trust = judged ? critics->Advantages(rows).mul_(kSharpness).clamp_(0, 1)
                                     : at::zeros(rows.sizes()).add_(0.5);
     const at::Tensor kept = Sample(trust, options.most_examples / 3, 0, random);

@@ -23,11 +23,10 @@ class Learner {
                                                          const std::string& state = {});
   virtual ~Learner() = default;
 
-  // Each runs one round if `experience` has something new for it, and says whether it did. Once
-  // there has been SFT, a round of Q-learning takes in new corrections too, unless it is to learn
-  // from reward alone and not `imitate`. After a failure, which
-  // includes divergence and a stop, the learner is of no further use: make another from the last
-  // saved state.
+  // Each runs one round if `experience` has something new for it, and says whether it did. A round
+  // of Q-learning takes in new corrections too, unless it is to learn from reward alone and not
+  // `imitate`. After a failure, which includes divergence and a stop, the learner is of no further
+  // use: make another from the last saved state.
   virtual absl::StatusOr<bool> Imitate(const Experience& experience,
                                        const std::stop_token& stop = {}) = 0;
   virtual absl::StatusOr<bool> Reinforce(const Experience& experience,

@@ -44,4 +44,6 @@ class FineTuning(Recording):
             mix.append((Windows.join(self.own), self.own_share))
         if self.demonstration_share and self.frozen.demonstrations is not None:
             mix.append((self.frozen.demonstrations, self.demonstration_share))
-        fit(self.policy, mix, self.updates, self.rate)
+        # With no demonstrations to hold it in place, the policy would forget its task.
+        rate = self.rate if self.frozen.demonstrations is not None else self.rate / 10
+        fit(self.policy, mix, self.updates, rate)

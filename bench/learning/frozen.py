@@ -138,6 +138,7 @@ def _load_franka(bundle: Path, state_size: int) -> FlowPolicy:
         raise SystemExit(f"the franka suite needs the bundle {bundle}; give its folder as --data")
     description = json.loads((bundle / "policy.json").read_text())
     policy = StatePolicy(state_size, torch.nn.GELU).eval()
+    policy.state_jitter = 0  # its state is in metres, not scaled
     policy.execute = description["execute"]
     policy.midpoint = description["sampler"]["method"] == "midpoint"
     policy.load_state_dict(policy.state_dict() | load_file(bundle / "weights.safetensors"))

@@ -24,6 +24,7 @@ class FlowPolicy(nn.Module):
     execute: int
     noise_width: int
     midpoint = False
+    state_jitter = 0.05  # in training, of the scaled state
 
     def __init__(self, state_size: int) -> None:
         super().__init__()
@@ -40,7 +41,7 @@ class FlowPolicy(nn.Module):
 
     def scaled(self, states: Tensor) -> Tensor:
         states = (states - self.mean) / self.scale
-        return states + 0.05 * torch.randn_like(states) if self.training else states
+        return states + self.state_jitter * torch.randn_like(states) if self.training else states
 
     def move(self, context: Tensor, x: Tensor, step: int) -> Tensor:
         t = x.new_full((len(x), 1), step / STEPS)

@@ -38,8 +38,10 @@ class LearnerTest : public testing::Test {
       const std::vector<float> mean = actor.Mean(state).value();
       const std::vector<float> z = WithOffsets(mean, exploration.Next(policy_, random_), 2);
       const float reward = index == 0 ? 0 : -std::pow(state[0] - 1, 2) - std::pow(z[1] + 1.5f, 2);
-      episode.ticks.push_back(
-          {.index = index, .action = z, .reward = reward, .replan = Replan{index, state, mean, z}});
+      episode.ticks.push_back({.index = index,
+                               .action = z,
+                               .reward = reward_unit_ * reward,
+                               .replan = Replan{index, state, mean, z}});
       state = {z[0], 1};
     }
     experience_.AddEpisode(episode);
@@ -65,6 +67,7 @@ class LearnerTest : public testing::Test {
   Experience experience_{policy_, options_};
   std::unique_ptr<Learner> learner_ = Learner::Create(policy_, options_).value();
   std::mt19937_64 random_{1};
+  float reward_unit_ = 1;
 };
 
 TEST_F(LearnerTest, SftFitsTheCorrectionsOnce) {
@@ -196,6 +199,19 @@ TEST_F(LearnerTest, ARestoredLearnerCarriesOn) {
   PolicySpec wider = policy_;
   wider.feature_size = 3;
   EXPECT_THAT(Refusal(Learner::Create(wider, options_, saved)), testing::HasSubstr("shape"));
+}
+
+TEST_F(LearnerTest, TheUnitOfTheRewardMakesNoDifference) {
+  const auto learned = [&](float unit) {
+    experience_ = Experience(policy_, options_);
+    learner_ = Learner::Create(policy_, options_).value();
+    random_.seed(1);
+    reward_unit_ = unit;
+    return LearnFromReward(1).Mean(std::vector{1.f, 1.f})->at(1);
+  };
+  const float usual = learned(1);
+  EXPECT_LT(usual, -0.2);
+  EXPECT_NEAR(learned(1e25f), usual, 0.05);
 }
 
 TEST_F(LearnerTest, ADivergedRoundFails) {
