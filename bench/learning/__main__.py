@@ -54,7 +54,9 @@ def parse_arguments() -> argparse.Namespace:
 
 def show(report: Report, indent: str = "") -> None:
     for key, value in report.items():
-        if isinstance(value, dict) and any(isinstance(v, dict | list) for v in value.values()):
+        if isinstance(value, dict) and any(
+            isinstance(v, dict | list | tuple) for v in value.values()
+        ):
             print(f"{indent}{key}")
             show(value, indent + "  ")
         else:

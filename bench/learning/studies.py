@@ -26,9 +26,9 @@ def _prepare(case: Case, data: Path) -> None:
     frozen_of(case, data)
 
 
-def _estimate(samples: Sequence[float]) -> list[float]:
-    """A mean, and half of its 95% confidence interval."""
-    return [round(fmean(samples), 3), round(margin(samples), 3)]
+def _estimate(samples: Sequence[float]) -> tuple[float, float | None]:
+    """A mean, and half of its 95% confidence interval if there is more than one sample."""
+    return round(fmean(samples), 3), round(margin(samples), 3) if len(samples) > 1 else None
 
 
 @dataclass(frozen=True)
