@@ -44,6 +44,6 @@ class FineTuning(Recording):
             mix.append((Windows.join(self.own), self.own_share))
         if self.demonstration_share and self.frozen.demonstrations is not None:
             mix.append((self.frozen.demonstrations, self.demonstration_share))
-        # With no demonstrations to hold it in place, the policy would forget its task.
+        # With no demonstrations to hold it in place, the policy forgets its task more easily.
         rate = self.rate if self.frozen.demonstrations is not None else self.rate / 10
         fit(self.policy, mix, self.updates, rate)
