@@ -32,8 +32,8 @@ if(NUDGE_PYTHON)
 endif()
 if(NUDGE_TOOLS)
   list(APPEND folders storage/offline storage client/cli sim
-    server/tasks server/versions server/registry server/maintenance server/pipeline server/rpc
-    server server/console server/program)
+    server/tasks server/versions server/registry server/maintenance server/pipeline
+    server/review server/rpc server server/console server/program)
 endif()
 foreach(folder IN LISTS folders)
   add_subdirectory(${folder} ${folder})

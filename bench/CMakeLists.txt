@@ -1,5 +1,5 @@
 if(NUDGE_LEARNING)
-  nudge_program(bench-learner FOR benchmarks SOURCES learner/timing.cc LINK nudge::learning torch)
+  nudge_program(bench-learner FOR benchmarks SOURCES learner/timing.cc LINK nudge::learning)
 endif()
 if(NUDGE_TOOLS)
   nudge_program(bench-choice FOR benchmarks

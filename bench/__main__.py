@@ -16,6 +16,7 @@ BENCHMARKS = {
     "fleet": None,
     "hesitation": None,
     "inversion": None,
+    "large": "lerobot",
     "latency": None,
     "learner": None,
     "learning": "metaworld",

@@ -2,20 +2,19 @@
 
 import argparse
 import json
-import os
 import sqlite3
 import subprocess
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
-from pathlib import Path
 from threading import Event
 
 import numpy as np
 
 import nudge
 from bench.demo_data import CAMERA_BUMP, Floats, demonstrations
+from bench.processor import cpu_seconds
 from tests.support.paths import DEMO_POLICY
 from tests.support.polling import eventually
 from tests.support.server import Server, served
@@ -30,8 +29,8 @@ POLL = 0.004
 GIVE_UP = 5.0  # seconds; a takeover that takes longer counts as this
 
 
-def follow(server: Server, robot: nudge.Robot, name: str, released: float) -> list[float]:
-    """The seconds that each stage took for the named robot's newest takeover."""
+def follow(server: Server, robot: nudge.Robot, name: str, end: int, released: float) -> list[float]:
+    """The seconds that each stage took for the named robot's takeover that ended at tick `end`."""
     times = [released]
 
     def until(find: Callable[[], object]) -> object:
@@ -48,9 +47,10 @@ def follow(server: Server, robot: nudge.Robot, name: str, released: float) -> li
             return (database.execute(query, values).fetchall() or [[None]])[0][0]
 
         episode = ask("SELECT id FROM episodes WHERE robot = ? ORDER BY id DESC LIMIT 1", name)
-        at = "FROM {} WHERE episode = ? AND tick = ?"
-        until(lambda: ask("SELECT 1 " + at.format("ticks"), episode, TAKEOVER.stop))
-        target = until(lambda: ask("SELECT id " + at.format("targets"), episode, TAKEOVER[-1]))
+        until(lambda: ask("SELECT 1 FROM ticks WHERE episode = ? AND tick = ?", episode, end))
+        used = "SELECT 1 FROM tick_uses WHERE episode = ?1 AND tick = ?2 - 1"
+        last = f"SELECT max(id) FROM targets WHERE episode = ?1 AND EXISTS ({used})"
+        target = until(lambda: ask(last, episode, end))
         newest = "SELECT max(number) FROM versions WHERE task = 1 AND targets_seen"
         learned = f"SELECT ({newest}) FROM learners WHERE task = 1 AND seen_target >= ?"
         version = until(lambda: ask(learned, target))
@@ -81,7 +81,9 @@ def drive(
                 if tick == 0 or (not human and tick % 4 == TAKEOVER.stop % 4):
                     robot.noise(state)
                 if timed and corrected and tick == TAKEOVER.stop:
-                    followed += [followers.submit(follow, server, robot, name, time.perf_counter())]
+                    followed += [
+                        followers.submit(follow, server, robot, name, tick, time.perf_counter())
+                    ]
                 robot.step(state, actions[tick], human=human, capture_ns=int(tick * TICK * 1e9))
                 time.sleep(timed * TICK)
             robot.end_episode(success=True)
@@ -92,11 +94,6 @@ def simulate(server: Server, task: str, episodes: int) -> None:
     command = ["robot", "--server", server.address, "--task", task, "--episodes", str(episodes)]
     subprocess.run(["nudge-sim", *command, "--fast"], check=True, stdout=subprocess.DEVNULL)
     nudge.Operator(server.address).wait(task)
-
-
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def measure(stored: int, takeovers: int, busy: bool) -> dict[str, float]:

@@ -8,10 +8,20 @@
 
 #include "client/error.h"
 #include "domain/mutex.h"
+#include "domain/validation.h"
 #include "domain/waiting.h"
 #include "nudge/v1/operator.grpc.pb.h"
 
 namespace nudge {
+
+// A request of any kind about this task.
+template <typename Request>
+Request About(const std::string& task) {
+  OrThrow(CheckName("the task's name", task));
+  Request request;
+  request.set_task(task);
+  return request;
+}
 
 // An operator's connection, and the waiting on it. Every call blocks and throws Error. Any thread
 // may call it.

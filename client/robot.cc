@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <cmath>
 #include <cstdio>
 #include <deque>
 #include <random>
@@ -28,6 +29,7 @@ RobotOptions Completed(RobotOptions options) {
     };
   }
   if (options.spool.empty()) options.spool = DefaultSpoolRoot();
+  if (!(options.preview_hz >= 0)) throw Error(Invalid("preview_hz must be zero or more"));
   OrThrow(CheckName("the task's name", options.task));
   OrThrow(CheckName("the robot's name", options.name));
   return options;
@@ -50,6 +52,26 @@ std::vector<Frame> Copies(const std::vector<CameraFrame>& frames, std::vector<Fr
     copies[i].rgb.assign(frame.rgb.begin(), frame.rgb.end());
   }
   return copies;
+}
+
+// Copies what a tick's previews are made from. The policy's own cameras are among them unless
+// `observation` is null.
+std::vector<View> ViewsOf(const Observation* observation, const StepDetails& details) {
+  std::vector<CameraFrame> frames = details.views ? details.views() : std::vector<CameraFrame>();
+  std::vector<View> views;
+  if (observation != nullptr) {
+    frames.insert(frames.begin(), details.frames.begin(), details.frames.end());
+    const std::size_t jpegs = observation->images.size() - details.frames.size();
+    for (const auto& [camera, jpeg] : std::span(observation->images).first(jpegs)) {
+      views.push_back({.camera = camera, .jpeg = jpeg});
+    }
+  }
+  for (const auto& [camera, frame] : frames) {
+    OrThrow(CheckName("a view's name", camera));
+    OrThrow(At(absl::StrCat("view '", camera, "'"), CheckFrame(frame)));
+    views.push_back({camera, {frame.height, frame.width, {frame.rgb.begin(), frame.rgb.end()}}});
+  }
+  return views;
 }
 
 Replan Drawn(const Actor& actor, std::int64_t tick, std::span<const float> features,
@@ -79,6 +101,7 @@ struct Robot::State {
     std::int64_t dropped = 0;    // since the last tick that was kept
     std::int64_t observed = -1;  // the last tick that was planned from
     std::optional<Replan> replan;
+    double next_preview = -INFINITY;  // in seconds, on the clock of the ticks
   };
 
   State(const std::string& address, RobotOptions given)
@@ -92,22 +115,24 @@ struct Robot::State {
     return *open;
   }
 
-  void Send(Tick tick, std::vector<Frame> frames = {}) {
+  void Send(Tick tick, std::vector<Frame> frames, std::vector<View> views) {
     std::int64_t& dropped = Episode().dropped;
     tick.dropped_before = dropped;
-    dropped = uplink.Send(std::move(tick), std::move(frames)) ? 0 : dropped + 1;
+    dropped = uplink.Send(std::move(tick), std::move(frames), std::move(views)) ? 0 : dropped + 1;
   }
 
   // Sends all but the last `keep` of the ticks that are held back, without their images.
   void Release(std::size_t keep = 0) {
-    for (; held.size() > keep; held.pop_front()) Send(std::move(held.front()));
+    for (; held.size() > keep; held.pop_front()) {
+      Send(std::move(held.front().first), {}, std::move(held.front().second));
+    }
   }
 
   void ReleaseWithImages() {
     if (held.empty()) return;
     std::vector<Observation> recent = history.Get();
     auto observation = recent.end() - std::ssize(held);
-    for (Tick& tick : held) tick.observation = std::move(*observation++);
+    for (auto& [tick, views] : held) tick.observation = std::move(*observation++);
     Release();
   }
 
@@ -117,7 +142,8 @@ struct Robot::State {
   RateCheck rate;
   std::optional<Open> open;
   History history{bundle.spec.history};
-  std::deque<Tick> held;  // the newest of those in `history`, if they are not sent yet
+  // The newest of the ticks in `history`, if they are not sent yet.
+  std::deque<std::pair<Tick, std::vector<View>>> held;
   const std::shared_ptr<std::atomic<std::int64_t>> episodes_begun =
       std::make_shared<std::atomic<std::int64_t>>(0);
   std::atomic<std::int64_t> version = 0;
@@ -220,6 +246,15 @@ void Robot::Step(Observation observation, std::span<const float> action_sent, Co
                        .unusable = details.unusable};
   OrThrow(CheckRecord(record, policy));
   Tick& tick = std::get<Tick>(record);
+  const bool sends_images = replans || control == Control::kHuman;
+  const double now = static_cast<double>(tick.capture_ns) * 1e-9;
+  std::vector<View> views;
+  if (const double hz = state_->options.preview_hz; hz > 0 && now >= episode.next_preview) {
+    views = ViewsOf(sends_images ? nullptr : &tick.observation, details);
+    // It keeps to the rate although ticks fall between its times, and never makes up for a pause.
+    if (!views.empty())
+      episode.next_preview = std::max(episode.next_preview, now - 0.5 / hz) + 1 / hz;
+  }
   if (const absl::Status rate = state_->rate.Add(tick, policy); !rate.ok()) {
     state_->uplink.WarnOfRate(std::string(rate.message()));
   }
@@ -227,7 +262,6 @@ void Robot::Step(Observation observation, std::span<const float> action_sent, Co
   if (control != Control::kNeither) episode.replan.reset();
   ++episode.length;
   episode.human_ticks += control == Control::kHuman;
-  const bool sends_images = replans || control == Control::kHuman;
   if (remembered) {
     if (sends_images) state_->ReleaseWithImages();
     state_->history.Add(tick.observation, Copies(details.frames, {}));
@@ -242,10 +276,10 @@ void Robot::Step(Observation observation, std::span<const float> action_sent, Co
     frames = Copies(details.frames, state_->uplink.SpareFrames());
   }
   if (remembered && !sends_images) {
-    state_->held.push_back(std::move(tick));
+    state_->held.emplace_back(std::move(tick), std::move(views));
     state_->Release(policy.history);
   } else {
-    state_->Send(std::move(tick), std::move(frames));
+    state_->Send(std::move(tick), std::move(frames), std::move(views));
   }
 }
 

@@ -31,6 +31,10 @@ struct StepDetails {
   // The observation or the action could not be had, as when a camera fails. Give the last good
   // state; no images are needed. The tick teaches nothing, but a human one still counts as help.
   bool unusable = false;
+
+  // Cameras that are only for people to watch. It is called on the ticks that send previews, and
+  // its frames need to last only until Step returns.
+  std::function<std::vector<CameraFrame>()> views;
 };
 
 struct EndDetails {
@@ -88,7 +92,7 @@ class Robot {
   //
   // A takeover's ticks, and a tick that is planned from, need an image from every camera.
   // Their frames are copied here and compressed on another thread. Other ticks may go without
-  // images, and any that they have are checked but not sent.
+  // images. Any that they have are checked, and a few a second are sent as small previews.
   //
   // With a `history`, every tick needs its images. It is held back, also from Sync, until a later
   // tick needs them too, that many ticks have passed, or the episode ends.

@@ -41,6 +41,11 @@ absl::Status DraftFile::Append(std::string_view bytes) {
   return status_;
 }
 
+absl::Status DraftFile::ReplaceStart(std::string_view bytes) {
+  if (status_.ok()) Check(pwrite(descriptor_, bytes.data(), bytes.size(), 0) == std::ssize(bytes));
+  return status_;
+}
+
 absl::Status DraftFile::Finish() {
   NUDGE_RETURN_IF_ERROR(status_);
   Check(fsync(descriptor_) == 0 && std::rename(draft_.c_str(), path_.c_str()) == 0);

@@ -20,6 +20,7 @@ class DraftFile {
   const absl::Status& status() const { return status_; }
 
   absl::Status Append(std::string_view bytes);
+  absl::Status ReplaceStart(std::string_view bytes);
   absl::Status Finish();
 
  private:

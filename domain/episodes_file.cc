@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
-#include "domain/checksum.h"
+#include "domain/file.h"
+#include "domain/recording.h"
 #include "domain/status_macros.h"
 #include "domain/suggestion.h"
 #include "domain/validation.h"
@@ -22,14 +24,15 @@ struct Rows {
 // A misspelt tensor would drop its labels, and a misspelt key its check. Libraries add metadata of
 // their own, so there only a near miss is refused.
 absl::Status CheckKeys(const TensorFile& file) {
-  const std::vector<std::string> tensors = {"state",   "action",  "episode", "human",
-                                            "control", "success", "outcome"};
+  const std::vector<std::string> tensors = {"state",   "action",       "episode",  "human",
+                                            "control", "success",      "outcome",  "capture_ns",
+                                            "reward",  "final_reward", "pictures", kJpegTensor};
   for (const std::string& name : file.Names()) {
     if (std::ranges::count(tensors, name) > 0) continue;
     return Invalid("unknown tensor ", nlohmann::json(name).dump(), Suggestion(name, tensors),
                    "; an episodes file has only ", absl::StrJoin(tensors, ", "));
   }
-  const std::vector<std::string> keys = {"state_names", "action_names", "control_hz"};
+  const std::vector<std::string> keys = {"state_names", "action_names", "control_hz", "cameras"};
   for (const auto& [key, value] : file.metadata) {
     if (std::ranges::count(keys, key) > 0) continue;
     if (std::ranges::count(tensors, key) > 0) {
@@ -111,10 +114,19 @@ absl::StatusOr<std::map<std::int64_t, Rows>> FindEpisodes(std::span<const std::i
   return episodes;
 }
 
+// Zeros if the file does not have it.
+absl::StatusOr<std::vector<float>> ReadOptional(const TensorFile& file, const std::string& name,
+                                                std::int64_t count) {
+  if (!file.Has(name)) return std::vector<float>(count);
+  NUDGE_ASSIGN_OR_RETURN(auto array, file.Floats(name, {count}));
+  return std::move(array.values);
+}
+
 }  // namespace
 
-absl::StatusOr<std::vector<Record>> ReadEpisodes(const TensorFile& file, const std::string& task,
-                                                 const PolicySpec& policy) {
+absl::StatusOr<std::vector<ImportedEpisode>> ReadEpisodes(const TensorFile& file,
+                                                          const std::string& task,
+                                                          const PolicySpec& policy) {
   NUDGE_RETURN_IF_ERROR(CheckKeys(file));
   NUDGE_RETURN_IF_ERROR(CheckNames(file, "state_names", policy.state_names));
   NUDGE_RETURN_IF_ERROR(CheckNames(file, "action_names", policy.action_names));
@@ -133,81 +145,102 @@ absl::StatusOr<std::vector<Record>> ReadEpisodes(const TensorFile& file, const s
                             std::ssize(episodes)));
   }
 
-  std::vector<Record> records;
-  records.reserve(count + episodes.size());
-  std::map<std::string, std::pair<std::int64_t, std::int64_t>> seen;  // number and outcome, by id
-  auto outcome = outcomes.begin();
+  NUDGE_ASSIGN_OR_RETURN(const auto rewards, ReadOptional(file, "reward", count));
+  NUDGE_ASSIGN_OR_RETURN(const auto finals,
+                         ReadOptional(file, "final_reward", std::ssize(episodes)));
+  Array<std::int64_t> times;
+  if (file.Has("capture_ns")) {
+    NUDGE_ASSIGN_OR_RETURN(times, file.Integers("capture_ns", {count}));
+  }
+
+  PolicySpec blind = policy;
+  blind.cameras.clear();
+  std::vector<ImportedEpisode> read;
+  std::map<std::string, std::pair<std::int64_t, Outcome>> seen;  // number and outcome, by id
   for (const auto& [number, rows] : episodes) {
-    Checksum content;
-    content.Add(task);
+    ImportedEpisode episode = {.end = {.length = rows.end - rows.begin,
+                                       .outcome = static_cast<Outcome>(outcomes[read.size()])},
+                               .first_row = rows.begin};
+    if (file.Has("final_reward")) episode.end.reward = finals[read.size()];
     for (std::int64_t row = rows.begin; row < rows.end; ++row) {
-      content.Add(state.Row(row)).Add(action.Row(row)).Add(absl::StrCat(control[row]));
+      const std::int64_t index = row - rows.begin;
+      episode.ticks.push_back(
+          {.index = index,
+           .capture_ns = times.values.empty() ? static_cast<std::int64_t>(index * 1e9 / hz)
+                                              : times.values[row],
+           .control = static_cast<Control>(control[row]),
+           .observation = {.state = {state.Row(row).begin(), state.Row(row).end()}},
+           .action = {action.Row(row).begin(), action.Row(row).end()},
+           .reward = rewards[row]});
     }
-    const std::string id = content.Finish().substr(0, kEpisodeIdLength);
-    const auto& [twin, its_outcome] = seen.try_emplace(id, number, *outcome).first->second;
-    if (its_outcome != *outcome) {
+    const std::string& id = episode.end.episode = ContentId(task, episode.ticks);
+    const auto& [twin, its_outcome] =
+        seen.try_emplace(id, number, episode.end.outcome).first->second;
+    if (its_outcome != episode.end.outcome) {
       return Invalid("episodes ", twin, " and ", number,
                      " have the same ticks but different outcomes");
     }
-    for (std::int64_t row = rows.begin; row < rows.end; ++row) {
-      const std::int64_t index = row - rows.begin;
-      records.emplace_back(
-          Tick{.episode = id,
-               .index = index,
-               .capture_ns = static_cast<std::int64_t>(index * 1e9 / hz),
-               .control = static_cast<Control>(control[row]),
-               .observation = {.state = {state.Row(row).begin(), state.Row(row).end()}},
-               .action = {action.Row(row).begin(), action.Row(row).end()}});
-      if (const absl::Status status = CheckRecord(records.back(), policy); !status.ok()) {
-        return At(absl::StrCat("row ", row), status);
+    for (Tick& tick : episode.ticks) {
+      tick.episode = id;
+      if (const absl::Status status = CheckTick(tick, blind); !status.ok()) {
+        return At(absl::StrCat("row ", rows.begin + tick.index), status);
       }
     }
-    records.emplace_back(EpisodeEnd{.episode = id,
-                                    .length = rows.end - rows.begin,
-                                    .outcome = static_cast<Outcome>(*outcome++)});
+    NUDGE_RETURN_IF_ERROR(At(absl::StrCat("episode ", number), CheckRecord(episode.end, blind)));
+    read.push_back(std::move(episode));
   }
-  return records;
+  return read;
 }
 
-std::vector<Recording> SplitAtGaps(std::vector<Tick> ticks, const EpisodeEnd& end) {
-  std::vector<Recording> parts;
-  std::int64_t next = -1;
-  for (Tick& tick : ticks) {
-    if (tick.index != next) parts.emplace_back();
-    next = tick.index + 1;
-    if (tick.unusable) tick.control = Control::kNeither;  // no file has a place for that flag
-    parts.back().ticks.push_back(std::move(tick));
+absl::StatusOr<StoredPictures> StoredPictures::Open(const TensorFile& file,
+                                                    std::filesystem::path path,
+                                                    TensorFile::Bulk jpegs) {
+  StoredPictures stored;
+  if (jpegs.size == 0 && !file.Has("pictures")) return stored;
+  stored.path_ = std::move(path);
+  stored.offset_ = jpegs.offset;
+  try {
+    nlohmann::json::parse(file.metadata.at("cameras")).get_to(stored.cameras_);
+  } catch (const std::exception&) {
+    return Invalid("a file with pictures needs the metadata `cameras`, a JSON list of names");
   }
-  if (next == end.length && end.outcome != Outcome::kOpen) parts.back().outcome = end.outcome;
-  return parts;
+  NUDGE_ASSIGN_OR_RETURN(const auto table, file.Integers("pictures", {kAnySize, 5}));
+  for (std::int64_t i = 0; i < table.shape[0]; ++i) {
+    const auto row = table.Row(i);
+    const Picture picture = {row[0], row[1], row[2], row[3], row[4]};
+    if (picture.camera < 0 || picture.camera >= std::ssize(stored.cameras_) || picture.begin < 0 ||
+        picture.end < picture.begin || std::cmp_greater(picture.end, jpegs.size) ||
+        std::cmp_greater(picture.end - picture.begin, kMaxImageBytes)) {
+      return Invalid("row ", i,
+                     " of tensor 'pictures' names a camera or bytes that the file lacks,"
+                     " or a JPEG of over 2 MiB");
+    }
+    stored.pictures_.push_back(picture);
+  }
+  std::ranges::stable_sort(stored.pictures_, {}, &Picture::row);
+  return stored;
 }
 
-void EpisodesWriter::Add(const Recording& recording) {
-  for (const Tick& tick : recording.ticks) {
-    state_.insert(state_.end(), tick.observation.state.begin(), tick.observation.state.end());
-    action_.insert(action_.end(), tick.action.begin(), tick.action.end());
-    human_.push_back(tick.control == Control::kHuman);
-    control_.push_back(static_cast<std::uint8_t>(tick.control));
-    episode_.push_back(static_cast<std::int32_t>(outcome_.size()));
+absl::Status StoredPictures::Add(Tick& tick, std::int64_t row, const PolicySpec& policy,
+                                 const Read& read) const {
+  for (const Picture& picture : std::ranges::equal_range(pictures_, row, {}, &Picture::row)) {
+    const std::string& camera = cameras_[picture.camera];
+    if (picture.preview == 0 && std::ranges::count(policy.cameras, camera) == 0) continue;
+    NUDGE_ASSIGN_OR_RETURN(std::string jpeg, read(picture));
+    (picture.preview != 0 ? tick.previews : tick.observation.images)
+        .push_back({camera, std::move(jpeg)});
   }
-  success_.push_back(recording.outcome == Outcome::kSuccess);
-  outcome_.push_back(static_cast<std::uint8_t>(recording.outcome));
+  return absl::OkStatus();
 }
 
-TensorFile EpisodesWriter::Finish(const PolicySpec& policy) const {
-  const std::int64_t ticks = std::ssize(episode_), episodes = std::ssize(outcome_);
-  TensorFile file;
-  file.Put("state", {ticks, policy.state_size()}, state_);
-  file.Put("action", {ticks, policy.action_size()}, action_);
-  file.Put("human", {ticks}, human_);
-  file.Put("control", {ticks}, control_);
-  file.Put("episode", {ticks}, episode_);
-  file.Put("success", {episodes}, success_);
-  file.Put("outcome", {episodes}, outcome_);
-  file.metadata = {{"state_names", nlohmann::json(policy.state_names).dump()},
-                   {"action_names", nlohmann::json(policy.action_names).dump()},
-                   {"control_hz", nlohmann::json(policy.control_hz).dump()}};
-  return file;
+absl::Status StoredPictures::AddTo(Tick& tick, std::int64_t row, const PolicySpec& policy) const {
+  return Add(tick, row, policy, [this](const Picture& picture) {
+    return ReadPart(path_, offset_ + picture.begin, picture.end - picture.begin);
+  });
+}
+
+void StoredPictures::AddStandIns(Tick& tick, std::int64_t row, const PolicySpec& policy) const {
+  Add(tick, row, policy, [](const Picture&) { return "\xff\xd8"; }).IgnoreError();
 }
 
 }  // namespace nudge

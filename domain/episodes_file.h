@@ -11,36 +11,51 @@
 
 namespace nudge {
 
-// Each episode's ticks and then its end, all checked against the policy. An episode's id comes
-// from the task's name and its content, so importing it again adds nothing.
-absl::StatusOr<std::vector<Record>> ReadEpisodes(const TensorFile& file, const std::string& task,
-                                                 const PolicySpec& policy);
+// The tensor that holds a file's JPEGs, end to end.
+inline constexpr const char* kJpegTensor = "jpeg";
+
+struct ImportedEpisode {
+  std::vector<Tick> ticks;  // with no images
+  EpisodeEnd end;
+  std::int64_t first_row = 0;  // in the file
+};
+
+// In order of episode number, and checked against the policy but for its cameras. An episode's id
+// comes from the task's name and its content, so importing it again adds nothing.
+absl::StatusOr<std::vector<ImportedEpisode>> ReadEpisodes(const TensorFile& file,
+                                                          const std::string& task,
+                                                          const PolicySpec& policy);
 
 // Whether the file says how its episodes ended.
 inline bool HasOutcomes(const TensorFile& file) {
   return file.Has("outcome") || file.Has("success");
 }
 
-// An episode as it leaves nudge: ticks with no gap, and an outcome.
-struct Recording {
-  std::vector<Tick> ticks;
-  Outcome outcome = Outcome::kAborted;
-};
-
-// Rows that lie together must have followed each other, so an episode is split where ticks are
-// missing. Only a part that reaches `end` has its outcome; the others count as aborted.
-std::vector<Recording> SplitAtGaps(std::vector<Tick> ticks, const EpisodeEnd& end);
-
-// Gathers recordings into an episodes file.
-class EpisodesWriter {
+// The pictures of an episodes file, which stay on disk until they are asked for.
+class StoredPictures {
  public:
-  void Add(const Recording& recording);
-  TensorFile Finish(const PolicySpec& policy) const;
+  // `jpegs` is where TensorFile::ReadAround found kJpegTensor.
+  static absl::StatusOr<StoredPictures> Open(const TensorFile& file, std::filesystem::path path,
+                                             TensorFile::Bulk jpegs);
+
+  // Gives the tick those of its row. Cameras that `policy` lacks are left out of its observation.
+  absl::Status AddTo(Tick& tick, std::int64_t row, const PolicySpec& policy) const;
+
+  // The same with stand-ins that take no reading, for a check.
+  void AddStandIns(Tick& tick, std::int64_t row, const PolicySpec& policy) const;
 
  private:
-  std::vector<float> state_, action_;
-  std::vector<std::uint8_t> human_, control_, success_, outcome_;
-  std::vector<std::int32_t> episode_;
+  struct Picture {
+    std::int64_t row, camera, preview, begin, end;
+  };
+
+  using Read = std::function<absl::StatusOr<std::string>(const Picture&)>;
+  absl::Status Add(Tick& tick, std::int64_t row, const PolicySpec& policy, const Read& read) const;
+
+  std::filesystem::path path_;
+  std::uint64_t offset_ = 0;
+  std::vector<std::string> cameras_;
+  std::vector<Picture> pictures_;  // by row
 };
 
 }  // namespace nudge

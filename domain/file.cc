@@ -18,16 +18,27 @@ std::string LastError() { return std::generic_category().message(errno); }
 
 }  // namespace
 
-absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path) {
+absl::StatusOr<std::uint64_t> FileSize(const std::filesystem::path& path) {
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(path, error);
   if (error) return Invalid("cannot read ", path.string(), ": ", error.message());
+  return size;
+}
+
+absl::StatusOr<std::string> ReadPart(const std::filesystem::path& path, std::uint64_t offset,
+                                     std::uint64_t size) {
   if (size > kMaxFileBytes) return Invalid(path.string(), " is over the limit of 4 GiB; split it");
   std::string bytes(size, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes))) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file.seekg(static_cast<std::streamoff>(offset)).read(bytes.data(), std::ssize(bytes))) {
     return Invalid("cannot read ", path.string(), ": ", LastError());
   }
   return bytes;
+}
+
+absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path) {
+  NUDGE_ASSIGN_OR_RETURN(const std::uint64_t size, FileSize(path));
+  return ReadPart(path, 0, size);
 }
 
 absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& path) {

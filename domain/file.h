@@ -10,6 +10,9 @@ namespace nudge {
 
 // Refuses anything but a regular file of at most 4 GiB.
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path);
+absl::StatusOr<std::string> ReadPart(const std::filesystem::path& path, std::uint64_t offset,
+                                     std::uint64_t size);
+absl::StatusOr<std::uint64_t> FileSize(const std::filesystem::path& path);
 
 // For a UTF-8 file that people may edit. It drops a byte order mark and turns CRLF into LF, so the
 // editor makes no difference.

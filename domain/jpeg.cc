@@ -1,8 +1,10 @@
 #include "domain/jpeg.h"
 
+#include <algorithm>
 #include <array>
 #include <csetjmp>
 #include <cstdio>
+#include <utility>
 
 // After <cstdio>, which it needs and does not include.
 #include <jpeglib.h>
@@ -112,6 +114,29 @@ bool Decompress(jpeg_decompress_struct& codec, Failure& failure, std::string_vie
   return true;
 }
 
+// Each pixel is the mean of a square of `factor` by `factor`.
+Frame Shrunk(FrameView frame, int factor) {
+  const int rows = std::min(factor, frame.height), columns = std::min(factor, frame.width);
+  Frame small = {frame.height / rows, frame.width / columns};
+  const std::size_t line = kChannels * frame.width;
+  std::vector<int> sums(line);
+  for (std::size_t y = 0; std::cmp_less(y, small.height); ++y) {
+    std::ranges::fill(sums, 0);
+    for (int row = 0; row < rows; ++row) {
+      const std::uint8_t* pixels = &frame.rgb[(y * rows + row) * line];
+      for (std::size_t i = 0; i < line; ++i) sums[i] += pixels[i];
+    }
+    for (std::size_t x = 0; std::cmp_less(x, small.width); ++x) {
+      for (std::size_t channel = 0; channel < kChannels; ++channel) {
+        int sum = 0;
+        for (int i = 0; i < columns; ++i) sum += sums[(x * columns + i) * kChannels + channel];
+        small.rgb.push_back(static_cast<std::uint8_t>(sum / (rows * columns)));
+      }
+    }
+  }
+  return small;
+}
+
 }  // namespace
 
 absl::Status CheckFrame(FrameView frame) {
@@ -141,6 +166,16 @@ absl::StatusOr<std::string> EncodeJpeg(FrameView frame, int quality) {
     return std::move(output.bytes);
   }
   return Invalid("the frame does not fit in a JPEG of 2 MiB; make it smaller");
+}
+
+absl::StatusOr<std::string> EncodePreview(FrameView frame) {
+  constexpr int kSide = 320;
+  constexpr int kQuality = 60;
+  NUDGE_RETURN_IF_ERROR(CheckFrame(frame));
+  for (int factor = (std::max(frame.height, frame.width) + kSide - 1) / kSide;; ++factor) {
+    auto jpeg = EncodeJpeg(factor == 1 ? frame : Shrunk(frame, factor).view(), kQuality);
+    if (!jpeg.ok() || jpeg->size() <= kMaxPreviewBytes) return jpeg;
+  }
 }
 
 absl::StatusOr<Frame> DecodeJpeg(std::string_view jpeg) {

@@ -37,6 +37,9 @@ absl::Status CheckFrame(FrameView frame);
 // The result is at most kMaxImageBytes: a frame that would be larger gets a lower quality.
 absl::StatusOr<std::string> EncodeJpeg(FrameView frame, int quality = kJpegQuality);
 
+// A JPEG of at most 320 pixels a side and kMaxPreviewBytes, for people to watch.
+absl::StatusOr<std::string> EncodePreview(FrameView frame);
+
 // Refuses damaged and truncated data. A grey image comes out as RGB.
 absl::StatusOr<Frame> DecodeJpeg(std::string_view jpeg);
 

@@ -37,6 +37,16 @@ struct PedalCounts {
   std::int64_t waiting = 0;      // not examined yet
 };
 
+// How learning is going, and what to do next.
+struct Diagnosis {
+  // "waiting" (for corrections), "improving", "succeeding", "contradictory", "unreachable",
+  // "levelled-off" or "needs-unaided"
+  std::string kind;
+  std::string finding;
+  std::string advice;
+  std::vector<std::int64_t> episodes;  // the numbers of those to look at
+};
+
 struct SessionStatus {
   std::string task;
   std::string policy;
@@ -58,6 +68,16 @@ struct SessionStatus {
   std::vector<std::string> robots;       // connected now
   std::string problem;                   // why learning is stuck, withheld or behind, if it is
   PedalCounts pedal;
+  Diagnosis diagnosis;
+  std::int64_t disk_bytes =
+      0;  // about; images that a fork shares count for the task that recorded them
+};
+
+struct ForkRequest {
+  std::string task;
+  std::string new_task;
+  std::string policy;
+  std::string instruction;  // by default that of `task`
 };
 
 // What made a version. They are texts, since the database stores them and programs compare them.
@@ -96,6 +116,26 @@ inline bool IsLearned(const VersionSummary& version) {
 // Whether the learner started anew for this version, and did not carry on from an earlier one.
 inline bool IsRestart(const VersionSummary& version) { return version.parent == 0; }
 
+// How well a learned version fits the task's data.
+struct Fit {
+  std::int64_t version = 0;
+
+  // Mean squared errors in the policy's scaled units, on the newest corrections that were kept out
+  // of training. The frozen policy's is with zero noise. Both are 0 if none was held out yet.
+  std::int64_t held_out = 0;
+  double error = 0;
+  double frozen_error = 0;
+
+  double unreachable = 0;  // the share of all corrections that the policy cannot produce
+
+  // The critics' error on unseen episodes, where 1 is no better than a constant. Empty after SFT.
+  std::optional<double> critic_loss;
+
+  // The share of the newest corrections that another episode's oppose, and the two worst episodes.
+  double contradicted = 0;
+  std::vector<std::int64_t> contradicting_episodes;
+};
+
 // Makes robots take turns with some versions while learning is paused.
 struct EvaluationRequest {
   std::string task;
@@ -115,6 +155,56 @@ struct EpisodeSummary {
   std::int64_t human_ticks = 0;
   bool discarded = false;
   std::int64_t number = 0;  // from 1, in the task's order of arrival
+};
+
+// Consecutive ticks of which the same can be said.
+struct TickRange {
+  std::int64_t first = 0;
+  std::int64_t ticks = 0;
+  std::string what;
+};
+
+struct ActionSeries {
+  std::string name;
+  std::vector<float> values;  // in the robot's units
+};
+
+struct CameraTicks {
+  std::string name;
+  std::vector<std::int64_t> ticks;  // that have a picture from it
+};
+
+// What happened in one episode.
+struct EpisodeDetail {
+  EpisodeSummary episode;
+  std::vector<std::int64_t> ticks;    // those that are stored
+  std::vector<float> seconds;         // of each, from the first
+  std::vector<ActionSeries> actions;  // that were sent on each
+  std::vector<TickRange> control;     // "policy", "human", "neither" or "missing"
+  std::vector<TickRange> versions;    // the number of the version that planned them
+
+  // Ticks under the pedal: "idle", "unreachable", "unusable", "policy-failed", "wrong-rate",
+  // "discarded" or "waiting". An unreachable one is taught as the nearest that the policy can do.
+  std::vector<TickRange> untaught;
+
+  std::vector<std::int64_t> replans;  // each chunk's first tick
+  std::vector<CameraTicks> cameras;
+};
+
+struct ComparisonRequest {
+  std::string task;
+  std::string episode;
+  std::optional<std::int64_t> version;  // by default the newest learned one
+  std::int64_t first_tick = 0;
+};
+
+// What the policy would send from an episode's stored observations, `execute` rows at a time.
+struct Comparison {
+  std::int64_t version = 0;
+  std::vector<std::int64_t> ticks;
+  std::vector<ActionSeries> frozen;   // with zero noise
+  std::vector<ActionSeries> adapted;  // with the version's noise
+  std::int64_t next_tick = 0;         // from which to ask for more; 0 at the episode's end
 };
 
 struct PulledActor {

@@ -8,15 +8,14 @@
 namespace nudge {
 
 #define NUDGE_JSON_FIELD(name) json[#name] = value.name;
-#define NUDGE_JSON(Report, FIELDS, ...)                            \
-  inline void to_json(nlohmann::json& json, const Report& value) { \
-    FIELDS(NUDGE_JSON_FIELD, NUDGE_JSON_FIELD) __VA_ARGS__         \
+#define NUDGE_JSON_MAYBE(name) json[#name] = value.name ? nlohmann::json(*value.name) : nullptr;
+#define NUDGE_JSON(Report, FIELDS)                                                 \
+  inline void to_json(nlohmann::json& json, const Report& value) {                 \
+    FIELDS(NUDGE_JSON_FIELD, NUDGE_JSON_FIELD, NUDGE_JSON_MAYBE, NUDGE_JSON_FIELD, \
+           NUDGE_JSON_FIELD)                                                       \
   }
 
-NUDGE_JSON(PedalCounts, NUDGE_PEDAL)
-NUDGE_JSON(SessionStatus, NUDGE_STATUS, NUDGE_JSON_FIELD(pedal))
-NUDGE_JSON(VersionSummary, NUDGE_VERSION_SUMMARY)
-NUDGE_JSON(EpisodeSummary, NUDGE_EPISODE)
+NUDGE_REPORTS(NUDGE_JSON)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImportReport, episodes, ticks, new_ticks, relabelled)
 
 }  // namespace nudge

@@ -32,6 +32,17 @@ struct NoiseTarget {
   std::vector<float> noise;
   float error = 0;  // round-trip MSE over the recorded rows
   int calls = 0;    // velocity evaluations spent
+
+  // Once it is stored: a number that is higher for every later target, and its episode's number.
+  std::int64_t id = 0;
+  std::int64_t episode = 0;
+};
+
+// What an actor has learned from.
+struct Coverage {
+  std::int64_t correction = 0;   // the id of the newest that SFT has seen
+  std::int64_t transitions = 0;  // how many Q-learning has seen
+  bool operator==(const Coverage&) const = default;
 };
 
 // One correction in this many, by its tick, is kept from SFT so that a version can be checked on

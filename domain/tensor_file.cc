@@ -72,20 +72,29 @@ std::string BytesOf(std::span<const T> values) {
   return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
 }
 
+std::string WithLength(std::string header, std::uint64_t length) {
+  header.resize(length, ' ');
+  return BytesOf(std::span<const std::uint64_t>(&length, 1)) + header;
+}
+
 }  // namespace
 
-absl::StatusOr<TensorFile> TensorFile::Parse(std::string_view bytes) {
+absl::StatusOr<TensorFile> TensorFile::Load(std::uint64_t size, const Fetch& fetch, Bulk* bulk) {
   std::uint64_t header_bytes = 0;
-  if (bytes.size() >= kLengthBytes) std::memcpy(&header_bytes, bytes.data(), kLengthBytes);
-  if (header_bytes == 0 || header_bytes > kMaxHeaderBytes ||
-      header_bytes > bytes.size() - kLengthBytes) {
+  if (size >= kLengthBytes) {
+    NUDGE_ASSIGN_OR_RETURN(const std::string length, fetch(0, kLengthBytes));
+    std::memcpy(&header_bytes, length.data(), kLengthBytes);
+  }
+  if (header_bytes == 0 || header_bytes > kMaxHeaderBytes || header_bytes > size - kLengthBytes) {
     return Invalid("not a safetensors file, or one that is damaged or cut short");
   }
-  const std::string_view data = bytes.substr(kLengthBytes + header_bytes);
+  NUDGE_ASSIGN_OR_RETURN(const std::string text, fetch(kLengthBytes, header_bytes));
+  const std::uint64_t start = kLengthBytes + header_bytes;
+  const std::uint64_t data_bytes = size - start;
   TensorFile file;
   std::size_t claimed = 0;
   try {
-    const auto header = nlohmann::json::parse(bytes.substr(kLengthBytes, header_bytes));
+    const auto header = nlohmann::json::parse(text);
     for (const auto& [name, entry] : header.get_ref<const nlohmann::json::object_t&>()) {
       if (name == kMetadataKey) {
         if (!entry.is_null()) entry.get_to(file.metadata);
@@ -102,21 +111,37 @@ absl::StatusOr<TensorFile> TensorFile::Parse(std::string_view bytes) {
         return Invalid(label, " has the unsupported type ", absl::CEscape(tensor.type));
       }
       const auto [begin, end] = entry.at("data_offsets").get<std::array<std::uint64_t, 2>>();
-      if (begin > end || end > data.size()) {
+      if (begin > end || end > data_bytes) {
         return Invalid("the file is damaged or cut short: ", label, " lies past its end");
       }
       claimed += end - begin;
-      if (claimed > data.size() || !Fills(tensor.shape, type->second.bytes, end - begin)) {
+      if (claimed > data_bytes || !Fills(tensor.shape, type->second.bytes, end - begin)) {
         return Invalid("the file is damaged: the bytes of ", label, " do not match its shape");
       }
-      tensor.bytes = data.substr(begin, end - begin);
+      if (bulk != nullptr && name == bulk->name) {
+        *bulk = {name, start + begin, end - begin};
+        continue;
+      }
+      NUDGE_ASSIGN_OR_RETURN(tensor.bytes, fetch(start + begin, end - begin));
       file.tensors_.emplace(name, std::move(tensor));
     }
   } catch (const nlohmann::json::exception&) {
     return Invalid("not a safetensors file, or one whose header is damaged");
   }
-  if (claimed != data.size()) return Invalid("the file is damaged: it has bytes of no tensor");
+  if (claimed != data_bytes) return Invalid("the file is damaged: it has bytes of no tensor");
   return file;
+}
+
+absl::StatusOr<TensorFile> TensorFile::Parse(std::string_view bytes) {
+  const auto fetch = [&](std::uint64_t offset, std::uint64_t size) {
+    return std::string(bytes.substr(offset, size));
+  };
+  return Load(bytes.size(), fetch, nullptr);
+}
+
+absl::StatusOr<TensorFile> TensorFile::ReadAround(const std::filesystem::path& path, Bulk& bulk) {
+  NUDGE_ASSIGN_OR_RETURN(const std::uint64_t size, FileSize(path));
+  return At(path.string(), Load(size, std::bind_front(ReadPart, path), &bulk));
 }
 
 absl::StatusOr<TensorFile> TensorFile::Read(const std::filesystem::path& path) {
@@ -124,7 +149,7 @@ absl::StatusOr<TensorFile> TensorFile::Read(const std::filesystem::path& path) {
   return At(path.string(), Parse(bytes));
 }
 
-std::string TensorFile::Serialize() const {
+std::pair<std::string, std::string> TensorFile::LayOut(const Bulk* bulk) const {
   auto header = nlohmann::json::object();
   if (!metadata.empty()) header[kMetadataKey] = metadata;
   // Wide types go first, so that every tensor is aligned for readers that map the file.
@@ -135,20 +160,32 @@ std::string TensorFile::Serialize() const {
     return ElementTypes().at(named->second.type).bytes;
   });
   std::size_t offset = 0;
+  if (bulk != nullptr) {
+    offset = bulk->size;
+    header[bulk->name] = {{"dtype", "U8"}, {"shape", {offset}}, {"data_offsets", {0, offset}}};
+  }
+  std::string bytes;
   for (const auto* named : order) {
     const auto& [name, tensor] = *named;
     header[name] = {{"dtype", tensor.type},
                     {"shape", tensor.shape},
                     {"data_offsets", {offset, offset + tensor.bytes.size()}}};
     offset += tensor.bytes.size();
+    bytes += tensor.bytes;
   }
-  std::string text = header.dump();
-  text.append(-text.size() % kLengthBytes, ' ');
-  const std::uint64_t length = text.size();
-  std::string bytes = BytesOf(std::span(&length, 1)) + text;
-  bytes.reserve(bytes.size() + offset);
-  for (const auto* named : order) bytes += named->second.bytes;
-  return bytes;
+  return {header.dump(), std::move(bytes)};
+}
+
+std::string TensorFile::Serialize() const {
+  const auto [header, bytes] = LayOut(nullptr);
+  return WithLength(header, header.size() + -header.size() % kLengthBytes) + bytes;
+}
+
+absl::StatusOr<std::pair<std::string, std::string>> TensorFile::SerializeAround(
+    const Bulk& bulk) const {
+  auto [header, bytes] = LayOut(&bulk);
+  if (kLengthBytes + header.size() > bulk.offset) return Invalid("the file's header is too long");
+  return std::pair(WithLength(header, bulk.offset - kLengthBytes), std::move(bytes));
 }
 
 absl::Status TensorFile::Write(const std::filesystem::path& path) const {
@@ -201,6 +238,10 @@ void TensorFile::Put(const std::string& name, Shape shape, std::span<const std::
 
 void TensorFile::Put(const std::string& name, Shape shape, std::span<const std::uint8_t> values) {
   tensors_[name] = {"U8", std::move(shape), BytesOf(values)};
+}
+
+void TensorFile::Put(const std::string& name, Shape shape, std::span<const std::int64_t> values) {
+  tensors_[name] = {"I64", std::move(shape), BytesOf(values)};
 }
 
 std::string TensorFile::ContentChecksum() const {

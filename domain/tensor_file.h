@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -35,6 +36,19 @@ class TensorFile {
   static absl::StatusOr<TensorFile> Parse(std::string_view bytes);
   static absl::StatusOr<TensorFile> Read(const std::filesystem::path& path);
 
+  // A tensor of bytes that may be too large for memory.
+  struct Bulk {
+    std::string name;
+    std::uint64_t offset = 0;  // in the file
+    std::uint64_t size = 0;
+  };
+
+  // Reads all but the tensor that `bulk` names, and says where that lies, if the file has it.
+  static absl::StatusOr<TensorFile> ReadAround(const std::filesystem::path& path, Bulk& bulk);
+
+  // What goes before and after `bulk` in a file. The first fills exactly `bulk.offset` bytes.
+  absl::StatusOr<std::pair<std::string, std::string>> SerializeAround(const Bulk& bulk) const;
+
   std::string Serialize() const;
   absl::Status Write(const std::filesystem::path& path) const;
 
@@ -56,6 +70,12 @@ class TensorFile {
   void Put(const std::string& name, Shape shape, std::span<const float> values);
   void Put(const std::string& name, Shape shape, std::span<const std::int32_t> values);
   void Put(const std::string& name, Shape shape, std::span<const std::uint8_t> values);
+  void Put(const std::string& name, Shape shape, std::span<const std::int64_t> values);
+
+  // `type` is as safetensors names it, such as "F16".
+  void PutBytes(const std::string& name, std::string type, Shape shape, std::string bytes) {
+    tensors_[name] = {std::move(type), std::move(shape), std::move(bytes)};
+  }
 
   // Covers every name, type, shape and value and the metadata, but not their layout in the file.
   std::string ContentChecksum() const;
@@ -68,6 +88,13 @@ class TensorFile {
     Shape shape;
     std::string bytes;
   };
+
+  using Fetch =
+      std::function<absl::StatusOr<std::string>(std::uint64_t offset, std::uint64_t size)>;
+  static absl::StatusOr<TensorFile> Load(std::uint64_t size, const Fetch& fetch, Bulk* bulk);
+
+  // The header's text and the tensors' bytes.
+  std::pair<std::string, std::string> LayOut(const Bulk* bulk) const;
 
   template <typename T>
   absl::StatusOr<Array<T>> Convert(const std::string& name, const Shape& expected) const;

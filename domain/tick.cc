@@ -37,6 +37,7 @@ std::size_t SizeOf(const Record& record) {
   }
   std::size_t bytes = kRecordOverhead + sizeof(float) * floats;
   for (const Image& image : tick->observation.images) bytes += image.jpeg.size();
+  for (const Image& image : tick->previews) bytes += image.jpeg.size();
   return bytes;
 }
 

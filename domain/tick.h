@@ -73,6 +73,10 @@ struct Tick {
   std::optional<Replan> replan;
   std::int64_t dropped_before = 0;  // ticks just before this one that will never be sent
   bool unusable = false;  // its observation or action could not be had, so it teaches nothing
+
+  // Small pictures for people to watch, from cameras that have no image on this tick.
+  std::vector<Image> previews;
+
   bool operator==(const Tick&) const = default;
 };
 

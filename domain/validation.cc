@@ -50,6 +50,23 @@ absl::Status CheckReplan(const Tick& tick, const Replan& replan, const PolicySpe
   return CheckValues("noise", replan.noise, policy.noise_size());
 }
 
+absl::Status CheckPreviews(const Tick& tick) {
+  if (tick.previews.size() > kMaxPreviews) {
+    return Invalid("a tick may have at most ", kMaxPreviews, " previews");
+  }
+  for (const auto& [camera, jpeg] : tick.previews) {
+    NUDGE_RETURN_IF_ERROR(CheckName("a preview's camera", camera));
+    if (jpeg.size() > kMaxPreviewBytes || !jpeg.starts_with("\xff\xd8")) {
+      return Invalid("the preview of camera '", camera, "' must be a JPEG of at most 12 kB");
+    }
+    if (std::ranges::count(tick.previews, camera, &Image::camera) > 1 ||
+        std::ranges::count(tick.observation.images, camera, &Image::camera) > 0) {
+      return Invalid("camera '", camera, "' gives more than one picture");
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Check(const Tick& tick, const PolicySpec& policy) {
   if (tick.index < 0 || tick.index >= kMaxEpisodeTicks) {
     return Invalid("tick ", tick.index, " is outside an episode's limit of ", kMaxEpisodeTicks);
@@ -65,6 +82,7 @@ absl::Status Check(const Tick& tick, const PolicySpec& policy) {
                             : CheckValues("state", tick.observation.state, policy.state_size()));
   NUDGE_RETURN_IF_ERROR(CheckValues("action", tick.action, policy.action_size()));
   NUDGE_RETURN_IF_ERROR(CheckValues("reward", {&tick.reward, 1}, 1));
+  NUDGE_RETURN_IF_ERROR(CheckPreviews(tick));
   return tick.replan ? CheckReplan(tick, *tick.replan, policy) : absl::OkStatus();
 }
 
@@ -140,6 +158,8 @@ absl::Status CheckRecord(const Record& record, const PolicySpec& policy) {
   }
   return std::visit([&](const auto& part) { return Check(part, policy); }, record);
 }
+
+absl::Status CheckTick(const Tick& tick, const PolicySpec& policy) { return Check(tick, policy); }
 
 absl::Status CheckRate(double hz, const PolicySpec& policy) {
   if (hz >= policy.control_hz / kRateTolerance && hz <= policy.control_hz * kRateTolerance) {

@@ -16,6 +16,8 @@ namespace nudge {
 inline constexpr std::size_t kMaxNameBytes = 200;
 inline constexpr std::size_t kMaxInstructionBytes = 4000;
 inline constexpr std::size_t kMaxImageBytes = 2 << 20;
+inline constexpr std::size_t kMaxPreviewBytes = 12'000;
+inline constexpr std::size_t kMaxPreviews = 16;              // on one tick
 inline constexpr std::int64_t kMaxEpisodeTicks = 1'000'000;  // nine hours at 30 Hz
 inline constexpr float kMaxMagnitude = 1e9f;                 // its square still fits a float
 
@@ -29,6 +31,9 @@ absl::Status CheckValues(const std::string& what, std::span<const float> values,
 absl::Status CheckObservation(const Observation& observation, const PolicySpec& policy);
 
 absl::Status CheckRecord(const Record& record, const PolicySpec& policy);
+
+// The same for a tick, but for its episode's id.
+absl::Status CheckTick(const Tick& tick, const PolicySpec& policy);
 
 // Further than this factor from the policy's rate, the same rows would mean another motion.
 inline constexpr double kRateTolerance = 1.5;

@@ -14,10 +14,8 @@ constexpr float kWorstError = 1e30f;
 
 }  // namespace
 
-Candidates::Candidates(const Sampler& sampler, VelocityField& field,
-                       const InversionProblem& problem)
-    : sampler_(sampler),
-      field_(field),
+Candidates::Candidates(Decoder decode, const InversionProblem& problem)
+    : decode_(std::move(decode)),
       actions_(problem.actions),
       mask_(problem.mask.size() ? problem.mask : Matrix::Ones(actions_.rows(), actions_.cols())),
       noise_(Matrix::Zero(actions_.rows(), actions_.cols())),
@@ -27,7 +25,7 @@ Candidates::Candidates(const Sampler& sampler, VelocityField& field,
 absl::StatusOr<std::vector<bool>> Candidates::Try(std::span<const int> rows, const Matrix& noise) {
   const Matrix bounded =
       noise.array().isFinite().select(noise.cwiseMin(kNoiseBound).cwiseMax(-kNoiseBound), 0.f);
-  NUDGE_ASSIGN_OR_RETURN(const Matrix decoded, Decode(sampler_, field_, rows, bounded));
+  NUDGE_ASSIGN_OR_RETURN(const Matrix decoded, decode_(rows, bounded));
   std::vector<bool> better(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const int row = rows[i];

@@ -11,7 +11,7 @@ namespace nudge {
 // same way: bounded, decoded in full, and compared with the actions under the mask.
 class Candidates {
  public:
-  Candidates(const Sampler& sampler, VelocityField& field, const InversionProblem& problem);
+  Candidates(Decoder decode, const InversionProblem& problem);
 
   // Row i of `noise` is a candidate for row `rows[i]`. Says which of them were better.
   absl::StatusOr<std::vector<bool>> Try(std::span<const int> rows, const Matrix& noise);
@@ -26,8 +26,7 @@ class Candidates {
   Eigen::RowVectorXf Shortfall(int row) const;
 
  private:
-  const Sampler& sampler_;
-  VelocityField& field_;
+  Decoder decode_;
   const Matrix& actions_;
   Matrix mask_;
   Matrix noise_;

@@ -15,6 +15,11 @@ namespace {
 // it has never been seen to, and the decode that would tell is saved.
 constexpr float kCompareWithZero = 3e-5f;
 
+// With an approximate field, a row is solved again while its error is above this and the last pass
+// at least halved it.
+constexpr float kSettledError = 1e-4f;
+constexpr int kMostPasses = 4;
+
 // The first step of a descent, as an RMS of noise, and how it changes after a gain or a loss.
 constexpr float kFirstStride = 0.3f;
 constexpr float kLonger = 1.5f;
@@ -80,22 +85,38 @@ absl::Status Rescue(const Sampler& sampler, MeteredField& field, const Matrix& a
   return Descend(best, affordable);
 }
 
-}  // namespace
+struct Effort {
+  int passes;
+  float compare_with_zero;  // above this error
+};
 
-absl::StatusOr<Inversion> Invert(const Sampler& sampler, VelocityField& field,
-                                 const InversionProblem& problem, const InversionOptions& options) {
+absl::StatusOr<Inversion> Solve(const Sampler& sampler, VelocityField& field, const Decoder& decode,
+                                const InversionProblem& problem, const InversionOptions& options,
+                                Effort effort) {
   const Matrix& actions = problem.actions;
-  const std::vector<int> rows = AllRows(actions.rows());
   const bool plain = options.plain_iterations > 0;
   MeteredField metered(field, actions.rows());
-  Candidates best(sampler, metered, problem);
+  Candidates best(
+      [&](std::span<const int> rows, const Matrix& noise) {
+        for (const int row : rows) metered.calls[row] += sampler.calls_per_decode();
+        return decode(rows, noise);
+      },
+      problem);
 
-  NUDGE_ASSIGN_OR_RETURN(const Matrix noise,
-                         plain ? ReversePlainly(sampler, metered, actions, options.plain_iterations)
-                               : Reverse(sampler, metered, rows, actions, options.tolerance));
-  NUDGE_RETURN_IF_ERROR(best.Try(rows, noise).status());
+  std::vector<int> rows = AllRows(actions.rows());
+  for (int pass = 0; pass < (plain ? 1 : effort.passes) && !rows.empty(); ++pass) {
+    NUDGE_ASSIGN_OR_RETURN(
+        const Matrix noise,
+        plain ? ReversePlainly(sampler, metered, actions, options.plain_iterations)
+              : Reverse(sampler, metered, rows, RowsOf(actions, rows), options.tolerance));
+    const std::vector<float> before = best.error();
+    NUDGE_RETURN_IF_ERROR(best.Try(rows, noise).status());
+    std::erase_if(rows, [&](int row) {
+      return best.error()[row] <= kSettledError || best.error()[row] > before[row] / 2;
+    });
+  }
   if (!plain) {
-    const std::vector<int> rough = best.WorseThan(kCompareWithZero);
+    const std::vector<int> rough = best.WorseThan(effort.compare_with_zero);
     NUDGE_RETURN_IF_ERROR(best.Try(rough, Matrix::Zero(rough.size(), actions.cols())).status());
     if (!best.WorseThan(options.good_error).empty()) {
       NUDGE_RETURN_IF_ERROR(Rescue(sampler, metered, actions, options, best));
@@ -103,6 +124,23 @@ absl::StatusOr<Inversion> Invert(const Sampler& sampler, VelocityField& field,
   }
   for (int& calls : metered.calls) calls -= sampler.calls_per_decode();
   return Inversion{best.noise(), best.error(), metered.calls};
+}
+
+}  // namespace
+
+absl::StatusOr<Inversion> Invert(const Sampler& sampler, VelocityField& field,
+                                 const InversionProblem& problem, const InversionOptions& options) {
+  const auto decode = [&](std::span<const int> rows, const Matrix& noise) {
+    return Decode(sampler, field, rows, noise);
+  };
+  return Solve(sampler, field, decode, problem, options, {1, kCompareWithZero});
+}
+
+// Such a policy is a large one, so a decode is spent on zero noise only where it may be needed.
+absl::StatusOr<Inversion> InvertApproximated(const Sampler& sampler, VelocityField& field,
+                                             const Decoder& decode, const InversionProblem& problem,
+                                             const InversionOptions& options) {
+  return Solve(sampler, field, decode, problem, options, {kMostPasses, options.good_error});
 }
 
 }  // namespace nudge

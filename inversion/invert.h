@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "inversion/options.h"
@@ -26,5 +27,14 @@ struct Inversion {
 // A row that does not converge is a result with a large error. Only the field can fail.
 absl::StatusOr<Inversion> Invert(const Sampler& sampler, VelocityField& field,
                                  const InversionProblem& problem, const InversionOptions& options);
+
+// From a row of noise for each of these contexts to its chunk.
+using Decoder = std::function<absl::StatusOr<Matrix>(std::span<const int>, const Matrix&)>;
+
+// The same for a `field` that only approximates the policy, and that each call of the exact
+// `decode` brings closer. Rows that still gain by it are solved again.
+absl::StatusOr<Inversion> InvertApproximated(const Sampler& sampler, VelocityField& field,
+                                             const Decoder& decode, const InversionProblem& problem,
+                                             const InversionOptions& options);
 
 }  // namespace nudge

@@ -1,19 +1,38 @@
+// Inverts chunks whose rows are `width` columns of actions and then padding, to `noise_width`.
+//
+// The padding is known at the noise end, where it is what an actor emits (domain/padding_noise.h),
+// and free at the action end. Aiming it at zero fails, since policies leave it out of their loss
+// and it flows anywhere. So the real columns are solved with the padding held on a path, and the
+// decode that measures the error also records a better path.
+//
+// That path hardly differs between windows, so each batch starts from the one that the last found.
 #pragma once
 
+#include <map>
+
+#include "domain/mutex.h"
 #include "inversion/invert.h"
 
 namespace nudge {
 
-// Inverts chunks whose rows are `width` columns of actions and then padding, to `noise_width`.
-// The problem has the real columns only; the result's noise is wide, with the padding that an
-// actor emits (domain/padding_noise.h).
-//
-// So the padding is known at the noise end and free at the action end. Aiming it at zero fails,
-// since policies leave it out of their loss and it flows anywhere. Instead a decode records its
-// path, the real columns are solved with the padding held on that path, and the next decode both
-// measures the error and records a better path. Rows that still gain go round again.
-absl::StatusOr<Inversion> InvertPadded(const Sampler& sampler, VelocityField& field,
-                                       const InversionProblem& problem, int width, int noise_width,
-                                       const InversionOptions& options);
+// For one policy. Any thread may call it.
+class PaddedInverter {
+ public:
+  // A wide chunk at each of the sampler's times.
+  using Path = std::map<float, Eigen::RowVectorXf>;
+
+  PaddedInverter(int width, int noise_width) : width_(width), noise_width_(noise_width) {}
+
+  // The problem has the real columns only, and the result's noise is wide.
+  absl::StatusOr<Inversion> Invert(const Sampler& sampler, VelocityField& field,
+                                   const InversionProblem& problem,
+                                   const InversionOptions& options);
+
+ private:
+  const int width_;
+  const int noise_width_;
+  Mutex mutex_;
+  Path last_path_ ABSL_GUARDED_BY(mutex_);
+};
 
 }  // namespace nudge

@@ -70,6 +70,13 @@ absl::Status CheckPrefixOptions(const PrefixOptions& options) {
   return Invalid("max_gap must be above zero, not ", options.max_gap);
 }
 
+Policy::Policy(Bundle bundle, std::shared_ptr<const Runtime> runtime)
+    : bundle_(std::move(bundle)), runtime_(std::move(runtime)) {
+  if (spec().noise_width > spec().action_size()) {
+    padded_ = std::make_shared<PaddedInverter>(spec().action_size(), spec().noise_width);
+  }
+}
+
 absl::StatusOr<Policy> Policy::Create(Bundle bundle, std::shared_ptr<const Runtime> runtime) {
   Policy policy(std::move(bundle), std::move(runtime));
   NUDGE_RETURN_IF_ERROR(At((policy.bundle_.folder / "check.safetensors").string(), policy.Check()));
@@ -170,6 +177,22 @@ absl::StatusOr<std::vector<float>> Policy::Decode(std::span<const Observation> o
     noise = noise.subspan(batch.size() * size);
   }
   return actions;
+}
+
+absl::StatusOr<std::vector<std::vector<float>>> Policy::DecodeEach(
+    std::span<const Observation> observations, const std::string& instruction,
+    const std::vector<NoiseSource>& sources) const {
+  std::vector<std::vector<float>> chunks(sources.size());
+  if (observations.empty()) return chunks;
+  NUDGE_RETURN_IF_ERROR(CheckInputs(observations, instruction));
+  NUDGE_ASSIGN_OR_RETURN(Encoding encoding, runtime_->Encode(observations, instruction));
+  encoding.decode = nullptr;  // step by step, so that a robot's plan can come between two
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    NUDGE_ASSIGN_OR_RETURN(const auto noise, sources[i](std::span(encoding.features.data(),
+                                                                  encoding.features.size())));
+    NUDGE_ASSIGN_OR_RETURN(chunks[i], DecodeEncoded(encoding, observations, noise));
+  }
+  return chunks;
 }
 
 absl::StatusOr<Plan> Policy::MakePlan(const Observation& observation,
@@ -281,10 +304,9 @@ absl::StatusOr<std::vector<Inverted>> Policy::InvertBatch(std::span<const Demons
     clipped[i] = SetInversionRow(bundle_, windows[i], own, i, problem);
   }
   NUDGE_ASSIGN_OR_RETURN(const Inversion inversion,
-                         spec().noise_width == width
-                             ? nudge::Invert(bundle_.sampler, *encoding.field, problem, options)
-                             : InvertPadded(bundle_.sampler, *encoding.field, problem, width,
-                                            spec().noise_width, options));
+                         padded_
+                             ? padded_->Invert(bundle_.sampler, *encoding.field, problem, options)
+                             : nudge::Invert(bundle_.sampler, *encoding.field, problem, options));
   std::vector<Inverted> results;
   results.reserve(count);
   for (int i = 0; i < count; ++i) {

@@ -14,6 +14,7 @@
 
 namespace nudge {
 
+class PaddedInverter;
 class Runtime;
 class VelocityField;
 struct Encoding;
@@ -48,7 +49,7 @@ struct Plan {
 
 absl::Status CheckPrefixOptions(const PrefixOptions& options);
 
-// A frozen policy in the robot's units. Immutable, so any thread may call it.
+// A frozen policy in the robot's units. Any thread may call it.
 class Policy {
  public:
   // Decodes the bundle's check file and refuses a runtime that gives other actions. That catches
@@ -67,6 +68,13 @@ class Policy {
   absl::StatusOr<std::vector<float>> Decode(std::span<const Observation> observations,
                                             std::span<const float> noise,
                                             const std::string& instruction = {}) const;
+
+  // Encodes the observations once, and decodes them with the noise that each source gives for their
+  // features. It gives way to robots' plans.
+  using NoiseSource = std::function<absl::StatusOr<std::vector<float>>(std::span<const float>)>;
+  absl::StatusOr<std::vector<std::vector<float>>> DecodeEach(
+      std::span<const Observation> observations, const std::string& instruction,
+      const std::vector<NoiseSource>& sources) const;
 
   // Encodes the observation once, ahead of other work, and decodes the noise that `choose` gives
   // for its features. With `committed` rows of actions, up to half a chunk, as many rows of
@@ -100,8 +108,7 @@ class Policy {
                                                const InversionOptions& options = {}) const;
 
  private:
-  Policy(Bundle bundle, std::shared_ptr<const Runtime> runtime)
-      : bundle_(std::move(bundle)), runtime_(std::move(runtime)) {}
+  Policy(Bundle bundle, std::shared_ptr<const Runtime> runtime);
 
   absl::Status Check() const;
   absl::Status CheckInputs(std::span<const Observation> observations,
@@ -115,6 +122,7 @@ class Policy {
 
   Bundle bundle_;
   std::shared_ptr<const Runtime> runtime_;
+  std::shared_ptr<PaddedInverter> padded_;  // null if the noise has no padding
 };
 
 }  // namespace nudge

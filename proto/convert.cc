@@ -1,34 +1,46 @@
 #include "proto/convert.h"
 
-#include "domain/report_fields.h"
-
 namespace nudge {
 namespace {
 
-// A field has one name on both sides, so each type lists its fields once for both directions:
-// ONE(name) for a single value and MANY(name) for a repeated one.
+// A field has one name on both sides, so each type lists its fields once for both directions, as
+// domain/report_fields.h does.
 #define NUDGE_SET_ONE(name) message.set_##name(value.name);
 #define NUDGE_SET_MANY(name) message.mutable_##name()->Add(value.name.begin(), value.name.end());
 #define NUDGE_GET_ONE(name) value.name = message.name();
 #define NUDGE_GET_MANY(name) value.name.assign(message.name().begin(), message.name().end());
-#define NUDGE_SET(FIELDS) FIELDS(NUDGE_SET_ONE, NUDGE_SET_MANY)
-#define NUDGE_GET(FIELDS) FIELDS(NUDGE_GET_ONE, NUDGE_GET_MANY)
+#define NUDGE_SET_MAYBE(name) \
+  if (value.name) message.set_##name(*value.name);
+#define NUDGE_GET_MAYBE(name) \
+  if (message.has_##name()) value.name = message.name();
+#define NUDGE_SET_PART(name) *message.mutable_##name() = ToProto(value.name);
+#define NUDGE_SET_PARTS(name) AppendProtos(value.name, message.mutable_##name());
+#define NUDGE_GET_PART(name) value.name = FromProto(message.name());
+#define NUDGE_SET(FIELDS) \
+  FIELDS(NUDGE_SET_ONE, NUDGE_SET_MANY, NUDGE_SET_MAYBE, NUDGE_SET_PART, NUDGE_SET_PARTS)
+#define NUDGE_GET(FIELDS) \
+  FIELDS(NUDGE_GET_ONE, NUDGE_GET_MANY, NUDGE_GET_MAYBE, NUDGE_GET_PART, NUDGE_GET_PART)
 
 // clang-format off
-#define NUDGE_REPLAN(ONE, MANY) ONE(observation_tick) MANY(features) MANY(draw) ONE(version)
-#define NUDGE_TICK(ONE, MANY) \
+#define NUDGE_REPLAN(ONE, MANY, ...) ONE(observation_tick) MANY(features) MANY(draw) ONE(version)
+#define NUDGE_TICK(ONE, MANY, MAYBE, PART, PARTS) \
   ONE(episode) ONE(index) ONE(capture_ns) MANY(action) ONE(reward) ONE(dropped_before) \
-  ONE(unusable)
-#define NUDGE_END(ONE, MANY) \
-  ONE(episode) ONE(length) MANY(features) ONE(discard) ONE(dropped_before) ONE(human_ticks)
-#define NUDGE_GAP(ONE, MANY) ONE(episode) ONE(first) ONE(count)
-#define NUDGE_REQUEST(ONE, MANY) ONE(task) ONE(policy) ONE(instruction)
-#define NUDGE_EVALUATION(ONE, MANY) ONE(task) MANY(versions) ONE(episodes) ONE(tickets)
-#define NUDGE_POLICY(ONE, MANY) \
+  ONE(unusable) PART(observation) PARTS(previews)
+#define NUDGE_END(ONE, MANY, MAYBE, ...) \
+  ONE(episode) ONE(length) MANY(features) MAYBE(reward) ONE(discard) ONE(dropped_before) ONE(human_ticks)
+#define NUDGE_GAP(ONE, MANY, ...) ONE(episode) ONE(first) ONE(count)
+#define NUDGE_REQUEST(ONE, MANY, ...) ONE(task) ONE(policy) ONE(instruction)
+#define NUDGE_EVALUATION(ONE, MANY, ...) ONE(task) MANY(versions) ONE(episodes) ONE(tickets)
+#define NUDGE_POLICY(ONE, MANY, ...) \
   ONE(name) ONE(fingerprint) MANY(state_names) MANY(action_names) MANY(cameras) ONE(control_hz) \
   ONE(horizon) ONE(execute) ONE(noise_width) ONE(feature_size) ONE(history) ONE(first_row) \
   ONE(unused_rows)
-#define NUDGE_PULLED(ONE, MANY) ONE(version) ONE(reason) ONE(file)
+#define NUDGE_IMAGE(ONE, MANY, ...) ONE(camera) ONE(jpeg)
+#define NUDGE_OBSERVATION(ONE, MANY, MAYBE, PART, PARTS) MANY(state) PARTS(images) PARTS(history)
+#define NUDGE_FORK(ONE, MANY, ...) ONE(task) ONE(new_task) ONE(policy) ONE(instruction)
+#define NUDGE_COMPARISON_REQUEST(ONE, MANY, MAYBE, ...) \
+  ONE(task) ONE(episode) MAYBE(version) ONE(first_tick)
+#define NUDGE_PULLED(ONE, MANY, ...) ONE(version) ONE(reason) ONE(file)
 // clang-format on
 
 #define NUDGE_CONVERT(Value, Message, FIELDS) \
@@ -62,7 +74,6 @@ v1::Tick TickToProto(const Tick& value) {
   v1::Tick message;
   NUDGE_SET(NUDGE_TICK)
   message.set_control(static_cast<v1::Control>(static_cast<int>(value.control) + 1));
-  *message.mutable_observation() = ToProto(value.observation);
   if (value.replan) *message.mutable_replan() = ReplanToProto(*value.replan);
   return message;
 }
@@ -71,7 +82,6 @@ Tick TickFromProto(const v1::Tick& message) {
   Tick value;
   NUDGE_GET(NUDGE_TICK)
   value.control = static_cast<Control>(static_cast<std::int64_t>(message.control()) - 1);
-  value.observation = FromProto(message.observation());
   value.observation.history.clear();
   if (message.has_replan()) value.replan = ReplanFromProto(message.replan());
   return value;
@@ -81,7 +91,6 @@ v1::EpisodeEnd EndToProto(const EpisodeEnd& value) {
   v1::EpisodeEnd message;
   NUDGE_SET(NUDGE_END)
   message.set_outcome(static_cast<v1::Outcome>(value.outcome));
-  if (value.reward) message.set_reward(*value.reward);
   return message;
 }
 
@@ -89,37 +98,10 @@ EpisodeEnd EndFromProto(const v1::EpisodeEnd& message) {
   EpisodeEnd value;
   NUDGE_GET(NUDGE_END)
   value.outcome = static_cast<Outcome>(message.outcome());
-  if (message.has_reward()) value.reward = message.reward();
   return value;
 }
-
-NUDGE_CONVERT(PedalCounts, v1::PedalCounts, NUDGE_PEDAL)
 
 }  // namespace
-
-v1::Observation ToProto(const Observation& value) {
-  v1::Observation message;
-  NUDGE_SET_MANY(state)
-  for (const Image& image : value.images) {
-    v1::Image* added = message.add_images();
-    added->set_camera(image.camera);
-    added->set_jpeg(image.jpeg);
-  }
-  for (const Observation& earlier : value.history) *message.add_history() = ToProto(earlier);
-  return message;
-}
-
-Observation FromProto(const v1::Observation& message) {
-  Observation value;
-  NUDGE_GET_MANY(state)
-  for (const v1::Image& image : message.images()) {
-    value.images.push_back({image.camera(), image.jpeg()});
-  }
-  for (const v1::Observation& earlier : message.history()) {
-    value.history.push_back(FromProto(earlier));
-  }
-  return value;
-}
 
 v1::Record ToProto(const Record& value) {
   v1::Record message;
@@ -150,25 +132,16 @@ SessionRequest FromProto(const v1::StartSessionRequest& message) {
   return value;
 }
 
-v1::SessionStatus ToProto(const SessionStatus& value) {
-  v1::SessionStatus message;
-  NUDGE_SET(NUDGE_STATUS)
-  *message.mutable_pedal() = ToProto(value.pedal);
-  return message;
-}
-
-SessionStatus FromProto(const v1::SessionStatus& message) {
-  SessionStatus value;
-  NUDGE_GET(NUDGE_STATUS)
-  value.pedal = FromProto(message.pedal());
-  return value;
-}
-
 NUDGE_CONVERT(Gap, v1::Ack::Gap, NUDGE_GAP)
 NUDGE_CONVERT(EvaluationRequest, v1::EvaluationRequest, NUDGE_EVALUATION)
 NUDGE_CONVERT(PolicySpec, v1::PolicySpec, NUDGE_POLICY)
-NUDGE_CONVERT(EpisodeSummary, v1::EpisodeSummary, NUDGE_EPISODE)
-NUDGE_CONVERT(VersionSummary, v1::VersionSummary, NUDGE_VERSION_SUMMARY)
+NUDGE_CONVERT(Image, v1::Image, NUDGE_IMAGE)
+NUDGE_CONVERT(Observation, v1::Observation, NUDGE_OBSERVATION)
+NUDGE_CONVERT(ForkRequest, v1::ForkRequest, NUDGE_FORK)
+NUDGE_CONVERT(ComparisonRequest, v1::ComparisonRequest, NUDGE_COMPARISON_REQUEST)
 NUDGE_CONVERT(PulledActor, v1::PulledActor, NUDGE_PULLED)
+
+#define NUDGE_CONVERT_REPORT(Report, FIELDS) NUDGE_CONVERT(Report, v1::Report, FIELDS)
+NUDGE_REPORTS(NUDGE_CONVERT_REPORT)
 
 }  // namespace nudge

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "domain/policy_spec.h"
+#include "domain/report_fields.h"
 #include "domain/reports.h"
 #include "domain/tick.h"
 #include "nudge/v1/operator.pb.h"
@@ -12,27 +13,22 @@
 
 namespace nudge {
 
-v1::Observation ToProto(const Observation& value);
-v1::Record ToProto(const Record& value);
-v1::Ack::Gap ToProto(const Gap& value);
-v1::StartSessionRequest ToProto(const SessionRequest& value);
-v1::SessionStatus ToProto(const SessionStatus& value);
-v1::EvaluationRequest ToProto(const EvaluationRequest& value);
-v1::PolicySpec ToProto(const PolicySpec& value);
-v1::EpisodeSummary ToProto(const EpisodeSummary& value);
-v1::VersionSummary ToProto(const VersionSummary& value);
-v1::PulledActor ToProto(const PulledActor& value);
+#define NUDGE_DECLARE(Value, Message)  \
+  Message ToProto(const Value& value); \
+  Value FromProto(const Message& message);
+#define NUDGE_DECLARE_REPORT(Report, FIELDS) NUDGE_DECLARE(Report, v1::Report)
 
-Observation FromProto(const v1::Observation& message);
-Record FromProto(const v1::Record& message);
-Gap FromProto(const v1::Ack::Gap& message);
-SessionRequest FromProto(const v1::StartSessionRequest& message);
-SessionStatus FromProto(const v1::SessionStatus& message);
-EvaluationRequest FromProto(const v1::EvaluationRequest& message);
-PolicySpec FromProto(const v1::PolicySpec& message);
-EpisodeSummary FromProto(const v1::EpisodeSummary& message);
-VersionSummary FromProto(const v1::VersionSummary& message);
-PulledActor FromProto(const v1::PulledActor& message);
+NUDGE_DECLARE(Image, v1::Image)
+NUDGE_DECLARE(Observation, v1::Observation)
+NUDGE_DECLARE(Record, v1::Record)
+NUDGE_DECLARE(Gap, v1::Ack::Gap)
+NUDGE_DECLARE(SessionRequest, v1::StartSessionRequest)
+NUDGE_DECLARE(EvaluationRequest, v1::EvaluationRequest)
+NUDGE_DECLARE(ForkRequest, v1::ForkRequest)
+NUDGE_DECLARE(ComparisonRequest, v1::ComparisonRequest)
+NUDGE_DECLARE(PolicySpec, v1::PolicySpec)
+NUDGE_DECLARE(PulledActor, v1::PulledActor)
+NUDGE_REPORTS(NUDGE_DECLARE_REPORT)
 
 template <typename Range, typename Message>
 void AppendProtos(const Range& values, google::protobuf::RepeatedPtrField<Message>* messages) {

@@ -51,6 +51,27 @@ void BindOperator(nb::module_& module) {
              return Reporting(&Operator::Import)(self, task, file, {});
            })
       .def("list_episodes", Reporting(&Operator::ListEpisodes))
+      .def("show_episode", Reporting(&Operator::ShowEpisode))
+      .def(
+          "compare",
+          [](const Operator& self, std::string task, std::string episode,
+             std::optional<std::int64_t> version) {
+            return Reporting(&Operator::Compare)(self,
+                                                 {std::move(task), std::move(episode), version});
+          },
+          nb::arg(), nb::arg(), nb::arg().none())
+      .def("history", Reporting(&Operator::History))
+      .def("fork",
+           [](const Operator& self, std::string task, std::string new_task, std::string policy,
+              std::string instruction, const nb::callable& progress) {
+             return Reporting(&Operator::Fork)(
+                 self,
+                 {std::move(task), std::move(new_task), std::move(policy), std::move(instruction)},
+                 [&](std::int64_t done, std::int64_t total) {
+                   const HeldGil gil;
+                   progress(done, total);
+                 });
+           })
       .def("relabel", Reporting(&Operator::Relabel))
       .def("discard", Reporting(&Operator::Discard))
       .def("list_versions", Reporting(&Operator::ListVersions))

@@ -10,13 +10,14 @@ void Connect(SharedRobot* self, const std::string& address, const std::string& t
              const std::filesystem::path& policy, const std::string& name,
              std::optional<std::uint64_t> seed, std::optional<Seconds> connect_timeout,
              std::optional<Seconds> close_timeout, std::optional<std::size_t> backlog_bytes,
-             const std::optional<std::filesystem::path>& spool) {
+             const std::optional<std::filesystem::path>& spool, std::optional<double> preview_hz) {
   RobotOptions options = {
       .task = task, .policy = policy, .name = name, .seed = seed, .while_waiting = CheckSignals};
   options.connect_timeout = connect_timeout.value_or(options.connect_timeout);
   options.close_timeout = close_timeout.value_or(options.close_timeout);
   options.backlog_bytes = backlog_bytes.value_or(options.backlog_bytes);
   options.spool = spool.value_or(options.spool);
+  options.preview_hz = preview_hz.value_or(options.preview_hz);
   WithoutGil([&] { new (self) SharedRobot(address, options); });
 }
 
@@ -31,7 +32,8 @@ void Noise(SharedRobot& self, const Floats& features,
 }
 
 void Step(SharedRobot& self, const Floats& state, const nb::dict& images, const Floats& action,
-          Control control, float reward, std::optional<std::int64_t> capture_ns, bool unusable) {
+          Control control, float reward, std::optional<std::int64_t> capture_ns, bool unusable,
+          const nb::dict& views) {
   Observation observation{.state = VectorOf(state)};
   StepDetails details = {.reward = reward, .capture_ns = capture_ns, .unusable = unusable};
   std::vector<Pixels> held;
@@ -43,6 +45,12 @@ void Step(SharedRobot& self, const Floats& state, const nb::dict& images, const 
           {nb::cast<std::string>(camera), ViewOf(held.emplace_back(nb::cast<Pixels>(image)))});
     }
   }
+  std::vector<CameraFrame> watched;
+  for (const auto& [name, pixels] : views) {
+    watched.push_back(
+        {nb::cast<std::string>(name), ViewOf(held.emplace_back(nb::cast<Pixels>(pixels)))});
+  }
+  details.views = [&] { return watched; };
   self.Locked(
       [&](Robot& robot) { robot.Step(std::move(observation), SpanOf(action), control, details); });
 }
@@ -108,12 +116,12 @@ void BindRobot(nb::module_& module) {
   const auto optional = nb::arg().none();
   nb::class_<SharedRobot>(module, "Robot")
       .def("__init__", &Connect, given, given, given, given, optional, optional, optional, optional,
-           optional)
+           optional, optional)
       .def("bundle", [](const SharedRobot& self) { return self.robot.bundle(); })
       .def("begin_episode",
            [](SharedRobot& self) { self.Locked([](Robot& robot) { robot.BeginEpisode(); }); })
       .def("noise", &Noise)
-      .def("step", &Step, given, given, given, given, given, optional, given)
+      .def("step", &Step, given, given, given, given, given, optional, given, given)
       .def("recent_observations", &RecentObservations)
       .def("end_episode", &EndEpisode, given, optional, optional, given)
       .def("sync", [](SharedRobot& self,

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "server/rpc/services.h"
+#include "storage/fork.h"
 #include "transport/listener.h"
 
 namespace nudge {
@@ -49,12 +50,12 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
       .give_up = [&stopping = parts->stopping] { return stopping.load(); },
       .notify = [](const std::string& line) { spdlog::warn("{}", line); },
       .credentials = entrance.gate ? entrance.gate->folder().own_credentials() : ""};
-  NUDGE_ASSIGN_OR_RETURN(parts->catalog,
-                         Catalog::Load(options.policies, options.learner.device, workers));
+  NUDGE_ASSIGN_OR_RETURN(parts->catalog, Catalog::Load(options.policies, options.device, workers));
   NUDGE_ASSIGN_OR_RETURN(parts->database, storage::Database::Open(options.data));
   MakeDatabasePrivate(options.data);
   NUDGE_RETURN_IF_ERROR(entrance.address.CheckFree());
   storage::Database& database = *parts->database;
+  database.Write(storage::AbandonForks).IgnoreError();  // on a full disk a start must go on
   TaskRegistry& registry = parts->registry.emplace(database, parts->catalog);
   NUDGE_RETURN_IF_ERROR(registry.Load());
   Pipeline& pipeline = parts->pipeline.emplace(database, registry, options.learner);

@@ -21,6 +21,7 @@ struct ServerOptions {
   std::vector<std::filesystem::path> policies;
   std::vector<std::string> workers;  // their addresses; each serves one of the policies
   std::string listen = "127.0.0.1:7470";
+  std::string device = "cpu";  // for aoti policies, as LibTorch names it
   LearnerOptions learner;
   std::filesystem::path access;  // the folder of certificates and tokens; if empty, loopback only
 };

@@ -5,6 +5,7 @@
 
 #include "client/chunk_executor.h"
 #include "sim/hesitant_operator.h"
+#include "sim/view.h"
 
 namespace nudge::sim {
 namespace {
@@ -35,7 +36,8 @@ EpisodeResult Play(Scene& scene, const Policy& policy, const NoiseSource& noise,
     }
     const std::vector<float> sent = scene.Step(correction ? *correction : *executor.NextAction());
     if (robot)
-      robot->Step(observation, sent, control, {.capture_ns = result.ticks * kTick.count()});
+      robot->Step(observation, sent, control,
+                  {.capture_ns = result.ticks * kTick.count(), .views = Cameras(scene)});
     grip = sent.back();
     ++result.ticks;
     result.human_ticks += control == Control::kHuman;

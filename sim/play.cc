@@ -80,7 +80,7 @@ class Game {
   void Run(std::span<const float> action, Control control) {
     const Observation seen = {.state = scene_.State()};
     const Action sent = scene_.Step(action);
-    robot_.Step(seen, sent, control, {.capture_ns = ticks_++ * kTickNs});
+    robot_.Step(seen, sent, control, {.capture_ns = ticks_++ * kTickNs, .views = Cameras(scene_)});
     grip_ = sent.back();
   }
 

@@ -34,7 +34,7 @@ struct Value {
   template <typename T>
     requires std::is_integral_v<T> || std::is_enum_v<T>
   Value(T number) : held(static_cast<std::int64_t>(number)) {}
-  Value(float number) : held(double{number}) {}
+  Value(double number) : held(number) {}
   Value(const std::string& text) : held(&text) {}
   Value(Blob blob) : held(blob) {}
   Value(const std::vector<float>& floats)

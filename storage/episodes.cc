@@ -85,12 +85,6 @@ absl::StatusOr<std::vector<Tick>> ReadTicks(Connection& sql, EpisodeId episode, 
   return ticks;
 }
 
-absl::StatusOr<std::vector<Image>> ReadImages(Connection& sql, EpisodeId episode,
-                                              std::int64_t tick) {
-  return sql.List("SELECT camera, jpeg FROM images WHERE episode = ? AND tick = ?", {episode, tick},
-                  [](Row& row) { return Image{row.Bytes(), row.Bytes()}; });
-}
-
 absl::StatusOr<EpisodeEnd> ReadEnd(Connection& sql, EpisodeId episode) {
   NUDGE_ASSIGN_OR_RETURN(const Inspector inspector, Inspector::Of(sql, episode));
   return sql.One(
@@ -111,31 +105,6 @@ absl::StatusOr<EpisodeEnd> ReadEnd(Connection& sql, EpisodeId episode) {
       });
 }
 
-absl::StatusOr<std::vector<Record>> ReadPage(Connection& sql, TaskId task, const std::string& uid,
-                                             std::int64_t first, bool images, std::size_t bytes) {
-  constexpr std::int64_t kPageTicks = 1024;
-  NUDGE_ASSIGN_OR_RETURN(const EpisodeId episode,
-                         sql.One(
-                             "SELECT id FROM episodes WHERE uid = ? AND task = ?", {uid, task},
-                             [](Row& row) { return row.Integer(); },
-                             absl::NotFoundError("the task has no episode " + uid)));
-  NUDGE_ASSIGN_OR_RETURN(auto ticks, ReadTicks(sql, episode, first, kPageTicks));
-  std::vector<Record> page;
-  std::size_t filled = 0;
-  for (Tick& tick : ticks) {
-    if (filled >= bytes) return page;
-    tick.episode = uid;
-    if (images) {
-      NUDGE_ASSIGN_OR_RETURN(tick.observation.images, ReadImages(sql, episode, tick.index));
-    }
-    filled += SizeOf(page.emplace_back(std::move(tick)));
-  }
-  if (std::ssize(ticks) < kPageTicks) {
-    NUDGE_ASSIGN_OR_RETURN(page.emplace_back(), ReadEnd(sql, episode));
-  }
-  return page;
-}
-
 absl::StatusOr<std::vector<EpisodeSummary>> ListEpisodes(Connection& sql, TaskId task,
                                                          const std::string& prefix) {
   if (prefix.empty()) return ListEpisodesByNumber(sql, task, 1, INT64_MAX);
@@ -153,8 +122,11 @@ absl::StatusOr<std::vector<EpisodeSummary>> ListEpisodesByNumber(Connection& sql
                   {task, first, last}, ReadSummary);
 }
 
-absl::StatusOr<std::int64_t> NumberOf(Connection& sql, EpisodeId episode) {
-  return sql.Integer("SELECT number FROM episodes WHERE id = ?", {episode});
+absl::StatusOr<EpisodeId> FindEpisodeId(Connection& sql, TaskId task, const std::string& uid) {
+  return sql.One(
+      "SELECT id FROM episodes WHERE uid = ? AND task = ?", {uid, task},
+      [](Row& row) { return row.Integer(); },
+      absl::NotFoundError("the task has no episode " + uid));
 }
 
 absl::Status AddLabel(Connection& sql, TaskId task, const std::string& uid, const Label& label) {
@@ -201,12 +173,14 @@ absl::Status Abandon(Connection& sql, const RunningEpisode& episode) {
 
 absl::Status CountEpisodes(Connection& sql, TaskId task, SessionStatus& status) {
   return sql.ForEach(
-      "SELECT episodes, ticks, human_ticks, length - ticks, targets, unreachable, recovered"
-      " FROM totals WHERE task = ?",
+      "SELECT episodes, ticks, human_ticks, length - ticks, targets, unreachable, recovered,"
+      " bytes + ticks * (4 * (shapes_state + shapes_action) + 32)"
+      "  + (targets + recovered) * 4 * (shapes_features + shapes_noise)"
+      " FROM tasks LEFT JOIN totals ON task = id WHERE id = ?",
       {task}, [&](Row& row) {
         for (std::int64_t* count :
              {&status.episodes, &status.ticks, &status.human_ticks, &status.missing_ticks,
-              &status.targets, &status.unreachable, &status.recovered}) {
+              &status.targets, &status.unreachable, &status.recovered, &status.disk_bytes}) {
           *count = row.Integer();
         }
       });

@@ -17,21 +17,16 @@ using EpisodeId = std::int64_t;
 // leaves a gap.
 absl::StatusOr<std::vector<Tick>> ReadTicks(Connection& sql, EpisodeId episode, std::int64_t first,
                                             std::int64_t count);
-absl::StatusOr<std::vector<Image>> ReadImages(Connection& sql, EpisodeId episode,
-                                              std::int64_t tick);
 
 // As relabelled. A relabelled episode gets the default reward of its new outcome.
 absl::StatusOr<EpisodeEnd> ReadEnd(Connection& sql, EpisodeId episode);
-
-// The episode's ticks from index `first`, until they fill `bytes`, and after the last its end.
-absl::StatusOr<std::vector<Record>> ReadPage(Connection& sql, TaskId task, const std::string& uid,
-                                             std::int64_t first, bool images, std::size_t bytes);
 
 // Those whose id starts with `prefix`, oldest first.
 absl::StatusOr<std::vector<EpisodeSummary>> ListEpisodes(Connection& sql, TaskId task,
                                                          const std::string& prefix = {});
 
-absl::StatusOr<std::int64_t> NumberOf(Connection& sql, EpisodeId episode);
+// Gives kNotFound if the task has no episode with this whole id.
+absl::StatusOr<EpisodeId> FindEpisodeId(Connection& sql, TaskId task, const std::string& uid);
 
 // Those numbered from `first` to `last`, in order.
 absl::StatusOr<std::vector<EpisodeSummary>> ListEpisodesByNumber(Connection& sql, TaskId task,
@@ -75,7 +70,7 @@ absl::StatusOr<RobotActivity> ReadActivity(Connection& sql, EpisodeId episode);
 // evidence, and its next tick undoes this. Does nothing if it has grown since it was listed.
 absl::Status Abandon(Connection& sql, const RunningEpisode& episode);
 
-// Fills in the counts of episodes, ticks and targets.
+// Fills in the counts of episodes, ticks and targets, and the bytes on disk.
 absl::Status CountEpisodes(Connection& sql, TaskId task, SessionStatus& status);
 
 }  // namespace nudge::storage

@@ -61,13 +61,13 @@ class EpisodeWriter {
       late_human_ticks_ += ended_;
       last_human_ = std::max(last_human_, tick.index);
     }
-    for (const Image& image : tick.observation.images) {
-      NUDGE_RETURN_IF_ERROR(sql_.Run("INSERT INTO images VALUES (?, ?, ?, ?)",
-                                     {id_, tick.index, image.camera, Blob{image.jpeg}}));
-    }
+    NUDGE_RETURN_IF_ERROR(AddImages(tick.index, tick.observation.images, false));
+    NUDGE_RETURN_IF_ERROR(AddImages(tick.index, tick.previews, true));
     if (!tick.replan) return absl::OkStatus();
     const Replan& replan = *tick.replan;
     if (!version_) version_ = replan.version;
+    bytes_ += sizeof(float) * (replan.features.size() + replan.draw.size() +
+                               (replan.noise == replan.draw ? 0 : replan.noise.size()));
     return sql_.Run("INSERT INTO replans VALUES (?, ?, ?, ?, ?, ?, ?)",
                     {id_, tick.index, replan.observation_tick, replan.version, replan.features,
                      replan.draw, replan.noise == replan.draw ? Value(Blob{}) : replan.noise});
@@ -97,6 +97,10 @@ class EpisodeWriter {
   absl::Status Finish() {
     result_.new_ticks += ticks_;
     result_.eventful |= cut_to_ <= last_human_;
+    if (bytes_ > 0) {
+      NUDGE_RETURN_IF_ERROR(
+          sql_.Run("UPDATE tasks SET bytes = bytes + ? WHERE id = ?", {bytes_, task_}));
+    }
     if (abandoned_ && ticks_ > 0) {
       // Its robot is back. A large policy's finer passes must wait for the real end.
       result_.eventful = true;
@@ -118,10 +122,20 @@ class EpisodeWriter {
   }
 
  private:
+  absl::Status AddImages(std::int64_t tick, const std::vector<Image>& images, bool preview) {
+    for (const auto& [camera, jpeg] : images) {
+      NUDGE_RETURN_IF_ERROR(sql_.Run("INSERT INTO images VALUES (?, ?, ?, ?, ?)",
+                                     {id_, tick, camera, Blob{jpeg}, preview}));
+      bytes_ += jpeg.size();
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status Relabel(Outcome outcome) {
-    NUDGE_ASSIGN_OR_RETURN(const auto stored,
-                           sql_.Integer("SELECT outcome FROM episodes WHERE id = ?", {id_}));
-    if (static_cast<Outcome>(stored) == outcome) return absl::OkStatus();
+    NUDGE_ASSIGN_OR_RETURN(
+        const bool known,
+        sql_.Integer("SELECT ? IN (outcome, verdict) FROM episodes WHERE id = ?", {outcome, id_}));
+    if (known) return absl::OkStatus();
     ++result_.relabelled;
     result_.eventful = true;
     NUDGE_RETURN_IF_ERROR(AddLabel(sql_, task_, result_.last_episode, {.outcome = outcome}));
@@ -145,6 +159,7 @@ class EpisodeWriter {
   std::int64_t ticks_ = 0;
   std::int64_t human_ticks_ = 0;
   std::int64_t late_human_ticks_ = 0;  // after the end, which may have counted them as lost
+  std::size_t bytes_ = 0;              // of images and replans
   bool filled_a_gap_ = false;
   std::optional<std::string> version_;
 };

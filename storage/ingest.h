@@ -20,7 +20,7 @@ struct Ingested {
 
 // Stores records that have passed domain/validation.h. A tick or an end that is already stored is
 // ignored, so sending again is always safe. With `relabel`, though, an end with another outcome
-// than the stored end's replaces that outcome and any later label.
+// than the stored end's and its label's replaces that outcome and any later label.
 absl::StatusOr<Ingested> Ingest(Connection& sql, TaskId task, const std::string& robot,
                                 std::span<const Record> records, bool relabel = false);
 

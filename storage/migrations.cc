@@ -353,6 +353,71 @@ CREATE TRIGGER update_evidence AFTER UPDATE ON episodes WHEN old.judged OR new.j
   ON CONFLICT DO UPDATE SET episodes = episodes + 1, successes = successes + excluded.successes,
     autonomy = autonomy + excluded.autonomy, near_autonomy = near_autonomy + excluded.near_autonomy;
 END;
+)sql",
+                                    R"sql(
+-- As JSON: the names of its policy's joints and cameras, and its rate. Empty until it is served.
+ALTER TABLE tasks ADD description TEXT NOT NULL DEFAULT '';
+
+-- Every round starts anew, so a learner is only a note of what its last version covers.
+ALTER TABLE learners DROP state;
+ALTER TABLE learners DROP checksum;
+ALTER TABLE learners ADD imitated INTEGER NOT NULL DEFAULT 0;    -- a target's id
+ALTER TABLE learners ADD reinforced INTEGER NOT NULL DEFAULT 0;  -- a count of transitions
+UPDATE learners SET imitated = seen_target, reinforced = EXISTS (
+  SELECT 1 FROM versions WHERE task = learners.task AND origin = 'q-learning');
+
+-- How well each learned version fits the data. domain/reports.h explains the columns.
+CREATE TABLE fits (
+  task INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+  version INTEGER NOT NULL,
+  held_out INTEGER NOT NULL,
+  error REAL NOT NULL,
+  frozen_error REAL NOT NULL,
+  unreachable REAL NOT NULL,
+  critic_loss REAL,
+  contradicted REAL NOT NULL,
+  one_episode INTEGER,
+  other_episode INTEGER,
+  PRIMARY KEY (task, version)
+) STRICT, WITHOUT ROWID;
+
+-- A preview is only for people to watch. No policy is given one.
+ALTER TABLE images ADD preview INTEGER NOT NULL DEFAULT 0;
+
+-- A forked episode has no images of its own, and reads those of this one.
+ALTER TABLE episodes ADD images_of INTEGER REFERENCES episodes;
+CREATE INDEX forked_episodes ON episodes (images_of) WHERE images_of IS NOT NULL;
+
+-- The id that an import would give each part of an episode between its gaps, so that importing an
+-- export adds nothing. An import brings this up to date first.
+CREATE TABLE content_ids (
+  content TEXT NOT NULL,
+  episode INTEGER NOT NULL REFERENCES episodes ON DELETE CASCADE,
+  whole INTEGER NOT NULL,                        -- the part is all of an episode that has ended
+  PRIMARY KEY (content, episode)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX content_ids_by_episode ON content_ids (episode);
+ALTER TABLE episodes ADD identified INTEGER NOT NULL DEFAULT 0;  -- ticks, plus 1 if ended, then
+CREATE INDEX unidentified_episodes ON episodes (task) WHERE identified != ticks + (outcome != 0);
+
+-- The size of the task's images, replans and versions. Ingest adds the first two.
+ALTER TABLE tasks ADD bytes INTEGER NOT NULL DEFAULT 0;
+UPDATE tasks SET bytes =
+  (SELECT coalesce(sum(length(file)), 0) FROM versions WHERE task = tasks.id) +
+  (SELECT coalesce(sum(length(jpeg)), 0) FROM episodes CROSS JOIN images ON episode = id
+   WHERE task = tasks.id) +
+  (SELECT coalesce(sum(length(features) + length(draw) + length(noise)), 0)
+   FROM episodes CROSS JOIN replans ON episode = id WHERE task = tasks.id);
+CREATE TRIGGER add_version AFTER INSERT ON versions BEGIN
+  UPDATE tasks SET bytes = bytes + length(new.file) WHERE id = new.task;
+END;
+CREATE TRIGGER prune_version AFTER UPDATE OF file ON versions BEGIN
+  UPDATE tasks SET bytes = bytes + length(new.file) - length(old.file) WHERE id = new.task;
+END;
+CREATE TRIGGER prune_image AFTER DELETE ON images BEGIN
+  UPDATE tasks SET bytes = bytes - length(old.jpeg)
+  WHERE id = (SELECT task FROM episodes WHERE id = old.episode);
+END;
 )sql"};
 
 }  // namespace

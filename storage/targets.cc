@@ -9,6 +9,8 @@ namespace nudge::storage {
 namespace {
 
 #define NUDGE_TARGET_COLUMNS "tick, control, rows, features, noise, error, calls"
+#define NUDGE_TARGETS \
+  NUDGE_TARGET_COLUMNS ", t.id, number FROM targets AS t JOIN episodes AS e ON e.id = episode"
 
 NoiseTarget ReadTarget(Row& row) {
   return {row.Integer(),
@@ -17,7 +19,9 @@ NoiseTarget ReadTarget(Row& row) {
           row.Floats(),
           row.Floats(),
           row.Real(),
-          static_cast<int>(row.Integer())};
+          static_cast<int>(row.Integer()),
+          row.Integer(),
+          row.Integer()};
 }
 
 bool IsSound(Connection& sql, TaskId task, const NoiseTarget& target, const Shapes& shapes) {
@@ -35,10 +39,9 @@ absl::StatusOr<Episode> ReadEpisode(Connection& sql, TaskId task, EpisodeId id,
   NUDGE_ASSIGN_OR_RETURN(episode.end, ReadEnd(sql, id));
   const std::int64_t first = std::max<std::int64_t>(0, episode.end.length - kMaxEpisodeTicksRead);
   NUDGE_ASSIGN_OR_RETURN(episode.ticks, ReadTicks(sql, id, first, kMaxEpisodeTicksRead));
-  NUDGE_ASSIGN_OR_RETURN(episode.targets,
-                         sql.List("SELECT " NUDGE_TARGET_COLUMNS
-                                  " FROM targets WHERE episode = ? AND tick >= ? ORDER BY tick",
-                                  {id, first}, ReadTarget));
+  NUDGE_ASSIGN_OR_RETURN(episode.targets, sql.List("SELECT " NUDGE_TARGETS
+                                                   " WHERE episode = ? AND tick >= ? ORDER BY tick",
+                                                   {id, first}, ReadTarget));
   std::erase_if(episode.targets,
                 [&](const auto& target) { return !IsSound(sql, task, target, shapes); });
   NUDGE_ASSIGN_OR_RETURN(
@@ -52,19 +55,19 @@ absl::StatusOr<Episode> ReadEpisode(Connection& sql, TaskId task, EpisodeId id,
 // Their ids, newest first. Some may be recovered noise and not corrections. From the very start it
 // goes by the task's episodes, since other tasks may have most of the targets.
 absl::StatusOr<std::vector<std::int64_t>> NewTargets(Connection& sql, TaskId task,
-                                                     std::int64_t after) {
+                                                     std::int64_t after, std::int64_t most) {
   const auto id = [](Row& row) { return row.Integer(); };
   if (after == 0) {
     return sql.List(
         "SELECT t.id FROM (SELECT id, sum(targets) OVER (ORDER BY id DESC) - targets AS newer"
         "  FROM episodes WHERE task = ? AND targets > 0 AND NOT discarded) AS e"
         " CROSS JOIN targets AS t ON t.episode = e.id WHERE newer < ? ORDER BY t.id DESC",
-        {task, kMaxCorrectionsRead}, id);
+        {task, most}, id);
   }
   return sql.List(
       "SELECT t.id FROM targets AS t CROSS JOIN episodes AS e ON e.id = t.episode"
       " WHERE t.id > ? AND control = ? AND task = ? AND NOT discarded ORDER BY t.id DESC LIMIT ?",
-      {after, Control::kHuman, task, kMaxCorrectionsRead}, id);
+      {after, Control::kHuman, task, most}, id);
 }
 
 }  // namespace
@@ -161,7 +164,8 @@ absl::StatusOr<std::vector<std::pair<EpisodeId, NoiseTarget>>> NewestHeldOut(Con
   NUDGE_ASSIGN_OR_RETURN(
       auto newest,
       sql.List(
-          "SELECT episode, " NUDGE_TARGET_COLUMNS " FROM episodes AS e CROSS JOIN targets"
+          "SELECT episode, " NUDGE_TARGET_COLUMNS
+          ", t.id, number FROM episodes AS e CROSS JOIN targets AS t"
           " ON episode = e.id WHERE +task = ? AND NOT discarded AND e.targets > 0 AND tick % ? = ?"
           " AND control = ? AND rows > 1 ORDER BY e.id DESC LIMIT ?",
           {task, kHeldOutEvery, kHeldOutPhase, Control::kHuman, count},
@@ -171,13 +175,14 @@ absl::StatusOr<std::vector<std::pair<EpisodeId, NoiseTarget>>> NewestHeldOut(Con
 }
 
 absl::StatusOr<DataCursor> ReadNewData(Connection& sql, TaskId task, DataCursor cursor,
+                                       std::int64_t most_corrections,
                                        const std::function<void(const NoiseTarget&)>& correction,
                                        const std::function<void(const Episode&)>& episode) {
   NUDGE_ASSIGN_OR_RETURN(const Shapes shapes, ReadShapes(sql, task));
-  NUDGE_ASSIGN_OR_RETURN(const auto targets, NewTargets(sql, task, cursor.target));
+  NUDGE_ASSIGN_OR_RETURN(const auto targets,
+                         NewTargets(sql, task, cursor.target, most_corrections));
   for (const std::int64_t id : std::views::reverse(targets)) {
-    NUDGE_RETURN_IF_ERROR(sql.ForEach("SELECT " NUDGE_TARGET_COLUMNS
-                                      " FROM targets WHERE id = ? AND control = ?",
+    NUDGE_RETURN_IF_ERROR(sql.ForEach("SELECT " NUDGE_TARGETS " WHERE t.id = ? AND control = ?",
                                       {id, Control::kHuman}, [&](Row& row) {
                                         const NoiseTarget target = ReadTarget(row);
                                         if (IsSound(sql, task, target, shapes)) correction(target);

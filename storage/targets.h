@@ -66,14 +66,15 @@ struct DataCursor {
   std::int64_t label = 0;
 };
 
-// The most that one call of ReadNewData visits, so that a start costs the same however much is
-// stored. It leaves out the oldest.
-inline constexpr std::int64_t kMaxCorrectionsRead = 500'000;
+// The most ticks that one call of ReadNewData visits, so that a start costs the same however much
+// is stored. It leaves out the oldest.
 inline constexpr std::int64_t kMaxEpisodeTicksRead = 200'000;
 
 // Visits the corrections and the settled episodes after `cursor`, oldest first, but no discarded or
-// damaged ones, and returns the new cursor.
+// damaged ones, and returns the new cursor. Of the corrections it visits about the newest
+// `most_corrections`.
 absl::StatusOr<DataCursor> ReadNewData(Connection& sql, TaskId task, DataCursor cursor,
+                                       std::int64_t most_corrections,
                                        const std::function<void(const NoiseTarget&)>& correction,
                                        const std::function<void(const Episode&)>& episode);
 

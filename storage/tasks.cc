@@ -63,6 +63,16 @@ absl::Status SetShapes(Connection& sql, TaskId task, const Shapes& shapes) {
       {shapes.state, shapes.action, shapes.features, shapes.noise, shapes.horizon, task});
 }
 
+absl::StatusOr<std::string> ReadDescription(Connection& sql, TaskId task) {
+  return sql.One(
+      "SELECT description FROM tasks WHERE id = ?", {task}, [](Row& row) { return row.Bytes(); },
+      Deleted());
+}
+
+absl::Status SetDescription(Connection& sql, TaskId task, const std::string& description) {
+  return sql.Run("UPDATE tasks SET description = ? WHERE id = ?", {description, task});
+}
+
 absl::StatusOr<Schedule> LastSchedule(Connection& sql, TaskId task) {
   return sql.One("SELECT schedule FROM sessions WHERE task = ? ORDER BY id DESC LIMIT 1", {task},
                  [](Row& row) { return static_cast<Schedule>(row.Integer()); });

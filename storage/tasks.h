@@ -49,6 +49,11 @@ absl::Status CheckExists(Connection& sql, TaskId task);
 absl::StatusOr<Shapes> ReadShapes(Connection& sql, TaskId task);
 absl::Status SetShapes(Connection& sql, TaskId task, const Shapes& shapes);
 
+// What an export or a fork needs to know of the task's policy when its bundle is gone: the names of
+// the joints and cameras, and the rate. It is empty until it is set.
+absl::StatusOr<std::string> ReadDescription(Connection& sql, TaskId task);
+absl::Status SetDescription(Connection& sql, TaskId task, const std::string& description);
+
 // Of the newest session, running or not.
 absl::StatusOr<Schedule> LastSchedule(Connection& sql, TaskId task);
 

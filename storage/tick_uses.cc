@@ -31,6 +31,16 @@ absl::Status CountUnreadTicks(Connection& sql, EpisodeId episode, std::int64_t l
       {TickUse::kUnusable, episode, length, Control::kHuman});
 }
 
+absl::StatusOr<std::map<std::int64_t, TickUse>> ReadUses(Connection& sql, EpisodeId episode) {
+  std::map<std::int64_t, TickUse> uses;
+  NUDGE_RETURN_IF_ERROR(
+      sql.ForEach("SELECT tick, use FROM tick_uses WHERE episode = ?", {episode}, [&](Row& row) {
+        const std::int64_t tick = row.Integer();
+        uses[tick] = static_cast<TickUse>(row.Integer());
+      }));
+  return uses;
+}
+
 absl::StatusOr<PedalCounts> CountUses(Connection& sql, TaskId task, std::int64_t human_ticks) {
   std::map<std::int64_t, std::int64_t> totals;
   std::int64_t waiting = human_ticks;

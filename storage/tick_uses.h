@@ -19,6 +19,8 @@ absl::Status SaveUses(Connection& sql, EpisodeId episode, const TickUses& uses);
 // Once all of an episode's first `length` ticks are cut, a human tick with no use is a damaged one.
 absl::Status CountUnreadTicks(Connection& sql, EpisodeId episode, std::int64_t length);
 
+absl::StatusOr<std::map<std::int64_t, TickUse>> ReadUses(Connection& sql, EpisodeId episode);
+
 absl::StatusOr<PedalCounts> CountUses(Connection& sql, TaskId task, std::int64_t human_ticks);
 
 // Ticks of one episode that were resampled, or not taught because something was wrong.

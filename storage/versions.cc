@@ -1,7 +1,6 @@
 #include "storage/versions.h"
 
-#include "domain/checksum.h"
-#include "storage/removal.h"
+#include <algorithm>
 
 namespace nudge::storage {
 
@@ -29,6 +28,37 @@ absl::StatusOr<std::vector<VersionSummary>> ListVersions(Connection& sql, TaskId
       });
 }
 
+absl::Status AddFit(Connection& sql, TaskId task, const Fit& fit) {
+  const auto episode = [&](std::size_t i) {
+    const auto& episodes = fit.contradicting_episodes;
+    return i < episodes.size() ? std::optional(episodes[i]) : std::nullopt;
+  };
+  return sql.Run("INSERT OR REPLACE INTO fits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 {task, fit.version, fit.held_out, fit.error, fit.frozen_error, fit.unreachable,
+                  fit.critic_loss, fit.contradicted, episode(0), episode(1)});
+}
+
+absl::StatusOr<std::vector<Fit>> ListFits(Connection& sql, TaskId task, std::int64_t most) {
+  const auto read = [](Row& row) {
+    Fit fit = {row.Integer(), row.Integer(), row.Real(), row.Real(), row.Real()};
+    if (const float loss = row.Real(); loss >= 0) fit.critic_loss = loss;
+    fit.contradicted = row.Real();
+    for (const auto episode : {row.MaybeInteger(), row.MaybeInteger()}) {
+      if (episode) fit.contradicting_episodes.push_back(*episode);
+    }
+    return fit;
+  };
+  NUDGE_ASSIGN_OR_RETURN(
+      auto fits,
+      sql.List(
+          "SELECT version, held_out, error, frozen_error, unreachable, coalesce(critic_loss, -1),"
+          " contradicted, one_episode, other_episode FROM fits WHERE task = ?"
+          " ORDER BY version DESC LIMIT ?",
+          {task, most}, read));
+  std::ranges::reverse(fits);
+  return fits;
+}
+
 absl::StatusOr<VersionSummary> LatestLearned(Connection& sql, TaskId task) {
   return sql.One(
       "SELECT number, origin FROM versions WHERE task = ? AND origin NOT IN (?, ?)"
@@ -52,6 +82,12 @@ absl::StatusOr<std::vector<RecentEpisode>> RecentEpisodes(Connection& sql, TaskI
       {task, most}, [](Row& row) {
         return RecentEpisode{row.Integer() != 0, row.Integer() != 0, row.Integer() != 0};
       });
+}
+
+absl::StatusOr<std::optional<std::int64_t>> VersionWith(Connection& sql, TaskId task,
+                                                        const std::string& checksum) {
+  return sql.One("SELECT max(number) FROM versions WHERE task = ? AND checksum = ?",
+                 {task, checksum}, [](Row& row) { return row.MaybeInteger(); });
 }
 
 absl::StatusOr<std::int64_t> NextVersionNumber(Connection& sql, TaskId task) {
@@ -87,9 +123,10 @@ absl::StatusOr<std::string> ReadVersionFile(Connection& sql, const Task& task,
           absl::NotFoundError(absl::StrCat("task '", task.name, "' has no version ", number,
                                            "; `nudge actor list` shows those it has"))));
   if (!file.empty()) return file;
-  return absl::NotFoundError(absl::StrCat(
-      "version ", number, " of task '", task.name, "' was pruned: it was over ", kKeptDays,
-      " days old and had never been pulled; `nudge actor list` shows those that are kept"));
+  return absl::NotFoundError(
+      absl::StrCat("version ", number, " of task '", task.name,
+                   "' was pruned: it had never been pinned or pulled, and was not among the newest "
+                   "or the best; `nudge actor list` shows those that are kept"));
 }
 
 absl::Status MarkPulled(Connection& sql, TaskId task, std::int64_t number) {
@@ -97,38 +134,26 @@ absl::Status MarkPulled(Connection& sql, TaskId task, std::int64_t number) {
 }
 
 absl::Status SaveLearner(Connection& sql, TaskId task, const SavedLearner& learner) {
-  const DataCursor& cursor = learner.cursor;
+  const auto& [cursor, coverage] = learner;
   return sql.Run("INSERT OR REPLACE INTO learners VALUES (?, ?, ?, ?, ?, ?)",
-                 {task, cursor.target, cursor.revision, cursor.label, Blob{learner.state},
-                  Checksum().Add(learner.state).Finish()});
+                 {task, cursor.target, cursor.revision, cursor.label, coverage.correction,
+                  coverage.transitions});
 }
 
 absl::StatusOr<SavedLearner> ReadLearner(Connection& sql, TaskId task) {
   SavedLearner learner;
-  std::string checksum;  // schema 1 had none
   NUDGE_RETURN_IF_ERROR(sql.ForEach(
-      "SELECT seen_target, seen_revision, seen_label, state, checksum FROM learners WHERE task = ?",
+      "SELECT seen_target, seen_revision, seen_label, imitated, reinforced FROM learners"
+      " WHERE task = ?",
       {task}, [&](Row& row) {
-        learner = {{row.Integer(), row.Integer(), row.Integer()}, row.Bytes()};
-        checksum = row.Bytes();
+        learner = {{row.Integer(), row.Integer(), row.Integer()}, {row.Integer(), row.Integer()}};
       }));
-  if (!checksum.empty() && checksum != Checksum().Add(learner.state).Finish()) {
-    sql.health().NoteDamage(task, "the learner's state fails its checksum, so it learns anew");
-    learner.state.clear();
-  }
   return learner;
 }
 
-absl::Status ForgetLearnerState(Connection& sql, TaskId task) {
-  return sql.Run("UPDATE learners SET state = x'', checksum = NULL WHERE task = ?", {task});
-}
-
 absl::StatusOr<bool> LearnedFromRelabelled(Connection& sql, TaskId task) {
-  DataCursor cursor;
-  NUDGE_RETURN_IF_ERROR(sql.ForEach(
-      "SELECT seen_target, seen_revision, seen_label FROM learners WHERE task = ?", {task},
-      [&](Row& row) { cursor = {row.Integer(), row.Integer(), row.Integer()}; }));
-  return RelabelledSince(sql, task, cursor);
+  NUDGE_ASSIGN_OR_RETURN(const SavedLearner learner, ReadLearner(sql, task));
+  return RelabelledSince(sql, task, learner.cursor);
 }
 
 }  // namespace nudge::storage

@@ -1,4 +1,4 @@
-// Versions, the evidence about them, and the learner's state.
+// Versions, the evidence about them, and how far the learner has got.
 #pragma once
 
 #include <optional>
@@ -18,6 +18,11 @@ absl::Status AddVersion(Connection& sql, TaskId task, const VersionSummary& vers
 // with no takeover; an aborted or discarded one does not count.
 absl::StatusOr<std::vector<VersionSummary>> ListVersions(Connection& sql, TaskId task);
 
+absl::Status AddFit(Connection& sql, TaskId task, const Fit& fit);
+
+// The `most` newest, oldest first.
+absl::StatusOr<std::vector<Fit>> ListFits(Connection& sql, TaskId task, std::int64_t most);
+
 // The number and origin of the newest that the learner made, or of version 0.
 absl::StatusOr<VersionSummary> LatestLearned(Connection& sql, TaskId task);
 
@@ -33,12 +38,17 @@ struct RecentEpisode {
 // At most this many of those that are evidence or had a takeover, newest first.
 absl::StatusOr<std::vector<RecentEpisode>> RecentEpisodes(Connection& sql, TaskId task, int most);
 
+// Empty if the task has no version with this checksum.
+absl::StatusOr<std::optional<std::int64_t>> VersionWith(Connection& sql, TaskId task,
+                                                        const std::string& checksum);
+
 absl::StatusOr<std::int64_t> NextVersionNumber(Connection& sql, TaskId task);
 
 // Gives kNotFound if there is no such version or it was pruned. The bytes are not checked.
 absl::StatusOr<std::string> ReadVersionFile(Connection& sql, const Task& task, std::int64_t number);
 
-// A version that was pulled may be running anywhere, so it is never pruned.
+// A version that was pulled may be running anywhere, and one that was pinned may be wanted again.
+// So neither is ever pruned.
 absl::Status MarkPulled(Connection& sql, TaskId task, std::int64_t number);
 
 // A version under evaluation, which runs until it has this many episodes, or failures, in all.
@@ -56,16 +66,12 @@ absl::StatusOr<std::vector<Trial>> ListTrials(Connection& sql, TaskId task);
 
 struct SavedLearner {
   DataCursor cursor;
-  std::string state;  // empty if the task has never learned
+  Coverage coverage;
 };
 
 absl::Status SaveLearner(Connection& sql, TaskId task, const SavedLearner& learner);
 
-// A state that fails its checksum is given as empty, so the learner starts anew.
 absl::StatusOr<SavedLearner> ReadLearner(Connection& sql, TaskId task);
-
-// Makes the learner start anew from the stored data.
-absl::Status ForgetLearnerState(Connection& sql, TaskId task);
 
 // Whether the newest learned versions have seen an episode that was since discarded or relabelled.
 absl::StatusOr<bool> LearnedFromRelabelled(Connection& sql, TaskId task);

@@ -1,6 +1,5 @@
 #include "actor/learning/critics.h"
 
-#include <ATen/ops/arange.h>
 #include <ATen/ops/full.h>
 #include <ATen/ops/mm.h>
 #include <ATen/ops/randperm.h>
@@ -71,11 +70,13 @@ Critics::Critics(const Experience& experience, const Embedding& embedding,
   const at::Tensor sample = at::randperm(replay_.count, random).slice(0, 0, options.most_examples);
   for (int fold = 0; fold < 2; ++fold) {
     const at::Tensor rows = sample.masked_select(Column(fold_).index_select(0, sample).ne(fold));
-    values_[fold] =
-        KernelRegression::Fit(embedding.Of(replay_, rows), at::full({1}, kReturnVariance),
-                              RowsOf(return_, replay_.count, rows).sub_(floor_));
+    values_[fold] = KernelRegression::Fit(embedding.OfReplay(rows), at::full({1}, kReturnVariance),
+                                          RowsOf(return_, replay_.count, rows).sub_(floor_));
   }
-  usual_miss_ = std::sqrt(Advantages(sample).square_().mean().item<float>() + kTiny);
+  const auto squared_miss = Advantages(sample).square_().mean().item<float>();
+  usual_miss_ = std::sqrt(squared_miss + kTiny);
+  const at::Tensor returns = Column(return_).index_select(0, sample);
+  loss_ = squared_miss / (returns.sub(returns.mean()).square_().mean().item<float>() + kTiny);
 }
 
 bool Critics::Continues(std::int64_t row) const {
@@ -86,8 +87,8 @@ at::Tensor Critics::Values(const at::Tensor& rows) const {
   at::Tensor values = at::zeros(rows.sizes());
   for (int fold = 0; fold < 2; ++fold) {
     const at::Tensor judged = Column(fold_).index_select(0, rows).eq(fold);
-    values.masked_scatter_(
-        judged, values_[fold].Predict(embedding_.Of(replay_, rows.masked_select(judged))));
+    values.masked_scatter_(judged,
+                           values_[fold].Predict(embedding_.OfReplay(rows.masked_select(judged))));
   }
   return values.add_(floor_);
 }
@@ -113,20 +114,22 @@ at::Tensor Critics::TemporalDifferences(const std::vector<std::int64_t>& rows) c
 }
 
 std::optional<KernelRegression> Critics::FitBestShift(const KernelRegression& teacher) const {
+  const int actions = policy_.action_size();
   std::vector<std::int64_t> newest;
   for (auto row = replay_.count; row-- > 0 && std::ssize(newest) < options_.most_examples;) {
-    if (replay_.steps[row].explored) newest.push_back(row);
+    const auto offsets = std::span(replay_.exploration).subspan(row * actions, actions);
+    if (std::ranges::any_of(offsets, std::identity())) newest.push_back(row);
   }
   if (std::ssize(newest) < kLeastTransitions) return std::nullopt;
   std::ranges::reverse(newest);
 
   const at::Tensor rows = Indices(newest);
-  const at::Tensor states = embedding_.Of(replay_, rows);
+  const at::Tensor states = embedding_.OfReplay(rows);
   const float unit = ExplorationDeviation(policy_.horizon);
   const at::Tensor epsilon = RowsOf(replay_.exploration, replay_.count, rows).div_(unit);
   const at::Tensor mean = RowsOf(replay_.noise, replay_.count, rows)
                               .sub_(teacher.Predict(states))
-                              .view({-1, policy_.horizon, policy_.action_size()})
+                              .view({-1, policy_.horizon, actions})
                               .mean(1)
                               .div_(unit);
   const at::Tensor targets = TemporalDifferences(newest).mul_(kEta).add_(mean.mul(epsilon).sum(1));

@@ -29,6 +29,9 @@ class Critics {
   Critics(const Experience& experience, const Embedding& embedding, const LearnerOptions& options,
           at::Generator& random);
 
+  // Their mean squared error, as a share of the returns' variance.
+  float loss() const { return loss_; }
+
   // For these rows of the replay, how far the return was above V, in units of its usual miss.
   at::Tensor Advantages(const at::Tensor& rows) const;
 
@@ -55,6 +58,7 @@ class Critics {
   float floor_ = 0;          // V far from all that was seen
   std::array<KernelRegression, 2> values_;
   float usual_miss_ = 1;
+  float loss_ = 1;
 };
 
 }  // namespace nudge

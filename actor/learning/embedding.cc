@@ -1,75 +1,117 @@
 #include "actor/learning/embedding.h"
 
+#include <ATen/ops/_unique.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/empty.h>
 #include <ATen/ops/mm.h>
 #include <ATen/ops/ones.h>
-#include <ATen/ops/var_mean.h>
+#include <ATen/ops/randperm.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "actor/actor.h"
 #include "actor/learning/kernel.h"
+#include "actor/learning/principal_axes.h"
 
 namespace nudge {
 namespace {
 
-// Enough for a mean and a deviation, and for a linear fit.
-constexpr std::int64_t kScalingRows = 8192;
-constexpr std::int64_t kProjectionRows = 768;
+// Enough for a deviation and for the principal axes, and for a linear fit.
+constexpr std::int64_t kSampledRows = 1024;
+constexpr std::int64_t kNewestRows = 16;
+constexpr std::int64_t kFittedRows = 512;
+
+constexpr std::int64_t kAxes = 64;
 
 // Of the standardised actions. A projection that explains less is only rounding.
 constexpr float kLeastVariance = 1e-3f;
 
-InputScaling ScalingOf(const at::Tensor& rows) {
-  const auto [variance, mean] = at::var_mean(rows, at::IntArrayRef{0}, /*unbiased=*/false);
-  const at::Tensor deviation = variance.sqrt();
-  const at::Tensor constant = deviation.le(mean.abs().mul_(1e-5).add_(1e-8));
-  return {mean, deviation.reciprocal().masked_fill_(constant, 0), deviation};
-}
-
-}  // namespace
-
-InputScaling InputScaling::Fit(const Experience& experience) {
+// At random, and always with the newest rows, in which a feature may vary for the first time.
+at::Tensor SampleFeatures(const Experience& experience, at::Generator& random) {
   std::vector<at::Tensor> parts;
-  const std::int64_t stride =
-      1 + (experience.corrections().count + experience.replay().count) / kScalingRows;
+  const std::int64_t total = experience.corrections().count + experience.replay().count;
   const auto add = [&](const Experience::Examples& set) {
-    if (set.count > 0) parts.push_back(Borrow(set.features, set.count).slice(0, 0, {}, stride));
+    if (set.count == 0) return;
+    const std::int64_t older = std::max<std::int64_t>(0, set.count - kNewestRows);
+    const at::Tensor rows = at::randperm(older, random).slice(0, 0, kSampledRows * older / total);
+    parts.push_back(RowsOf(set.features, set.count, rows));
+    parts.push_back(Borrow(set.features, set.count).slice(0, older));
   };
   add(experience.corrections());
   add(experience.replay());
-  return ScalingOf(at::cat(parts));
+  return at::cat(parts);
 }
 
-at::Tensor InputScaling::Apply(const at::Tensor& features) const {
-  return features.sub(mean).mul_(gain).clamp_(-kFeatureBound, kFeatureBound);
+float VarianceAlong(const at::Tensor& x, const at::Tensor& columns) {
+  return at::mm(x, columns).square_().mean(0).sum().item<float>();
 }
 
-Embedding::Embedding(const Experience& experience, const LearnerOptions& options)
-    : scaling_(InputScaling::Fit(experience)),
-      unit_(1 / std::sqrt(std::max(scaling_.gain.gt(0).sum().item<float>(), 1.0f))) {
-  const Experience::Replay& replay = experience.replay();
-  if (!options.Has(LearnerPart::kActionMetric)) return;
+// P, scaled to a variance of 1. It is undefined if nothing about the actions can be predicted.
+at::Tensor FitActions(const Experience::Replay& replay, const InputScaling& scaling,
+                      at::Generator& random) {
   std::vector<std::int64_t> acted;
   for (std::int64_t row = 0; row < replay.count; ++row) {
     if (replay.steps[row].ticks > 0) acted.push_back(row);
   }
-  if (acted.empty()) return;
-  const at::Tensor rows = Indices(acted).slice(0, 0, {}, 1 + std::ssize(acted) / kProjectionRows);
-  const at::Tensor x = Of(replay, rows);
-  const at::Tensor actions = RowsOf(replay.action, replay.count, rows);
-  const at::Tensor projection =
-      at::mm(x.t(), SolveRidge(at::mm(x, x.t()), at::ones({1}), ScalingOf(actions).Apply(actions)));
-  const auto variance = at::mm(x, projection).square_().mean(0).sum().item<float>();
-  if (variance < kLeastVariance) return;
-  projection_ = projection.div(std::sqrt(variance));
-  unit_ /= std::sqrt(2.0f);
+  if (acted.empty()) return {};
+  const at::Tensor rows = Indices(acted).index_select(
+      0, at::randperm(std::ssize(acted), random).slice(0, 0, kFittedRows));
+  const at::Tensor x = scaling.Apply(RowsOf(replay.features, replay.count, rows));
+  const at::Tensor raw = RowsOf(replay.action, replay.count, rows);
+  const at::Tensor actions = InputScaling::Fit(raw).Apply(raw);
+  // The two forms of ridge regression are equal, and the smaller matrix is faster.
+  const at::Tensor ridge = scaling.gain.gt(0).sum().clamp_min_(1).to(at::kFloat);
+  const at::Tensor fit = x.size(0) < x.size(1)
+                             ? at::mm(x.t(), SolveRidge(at::mm(x, x.t()), ridge, actions))
+                             : SolveRidge(at::mm(x.t(), x), ridge, at::mm(x.t(), actions));
+  const float variance = VarianceAlong(x, fit);
+  return variance < kLeastVariance ? at::Tensor() : fit.div(std::sqrt(variance));
 }
 
-at::Tensor Embedding::Of(const at::Tensor& features) const {
-  const at::Tensor x = scaling_.Apply(features).mul_(unit_);
-  return projection_.defined() ? at::cat({x, at::mm(x, projection_)}, 1) : x;
+}  // namespace
+
+InputScaling InputScaling::Fit(const at::Tensor& rows) {
+  const at::Tensor mean = rows.mean(0);
+  const at::Tensor deviation = rows.sub(mean).square_().mean(0).sqrt_();
+  const at::Tensor constant = deviation.le(mean.abs().mul_(1e-5).add_(1e-8));
+  return {mean, deviation.reciprocal().masked_fill_(constant, 0)};
+}
+
+at::Tensor InputScaling::Apply(const at::Tensor& rows) const {
+  return rows.sub(mean).mul_(gain).clamp_(-kFeatureBound, kFeatureBound);
+}
+
+Embedding::Embedding(const Experience& experience, const LearnerOptions& options,
+                     at::Generator& random)
+    : corrections_{experience.corrections()}, replay_{experience.replay()} {
+  const at::Tensor sample = SampleFeatures(experience, random);
+  scaling_ = InputScaling::Fit(sample);
+  const at::Tensor x = scaling_.Apply(sample);
+  projection_ = PrincipalAxes(x, kAxes, random);
+  projection_.div_(std::sqrt(std::max(VarianceAlong(x, projection_), 1.0f)));
+  if (options.Has(LearnerPart::kActionMetric)) {
+    if (const at::Tensor fit = FitActions(experience.replay(), scaling_, random); fit.defined()) {
+      projection_ = at::cat({projection_, fit}, 1).div_(std::sqrt(2.0f));
+    }
+  }
+  for (Cache* cache : {&corrections_, &replay_}) {
+    cache->states = at::empty({cache->set.count, projection_.size(1)});
+    cache->missing = at::ones({cache->set.count}, at::kBool);
+  }
+}
+
+at::Tensor Embedding::Of(const Cache& cache, const at::Tensor& rows) const {
+  constexpr std::int64_t kRowsAtOnce = 64;  // so that wide features stay in the processor's cache
+  const at::Tensor missing =
+      std::get<0>(at::_unique(rows.masked_select(cache.missing.index_select(0, rows))));
+  for (std::int64_t first = 0; first < missing.size(0); first += kRowsAtOnce) {
+    const at::Tensor part = missing.slice(0, first, first + kRowsAtOnce);
+    const at::Tensor features = RowsOf(cache.set.features, cache.set.count, part);
+    cache.states.index_copy_(0, part, at::mm(scaling_.Apply(features), projection_));
+  }
+  cache.missing.index_fill_(0, missing, false);
+  return cache.states.index_select(0, rows);
 }
 
 }  // namespace nudge

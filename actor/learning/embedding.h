@@ -1,44 +1,58 @@
-// How far apart two states are, for the teacher and the critics.
+// The few numbers by which the teacher, the critics and the actor know a state.
 //
-// Most of a camera policy's features say nothing about the task. So half of the squared distance is
-// between the standardised features x, and half between the actions that a linear fit P predicts:
+// Most of a camera policy's features say nothing about the task. So half of the squared distance
+// between two states is along the principal axes B of the standardised features x, and half is
+// between the actions that a linear fit P predicts:
 //
-//   e(s) = [x / √(2 Var x),  x P / √(2 Var x P)]
+//   e(s) = [x B / √(2 Var x B),  x P / √(2 Var x P)]
 #pragma once
 
+#include <ATen/core/Generator.h>
+
 #include "actor/learning/experience.h"
-#include "actor/learning/network.h"
+#include "actor/learning/tensors.h"
 
 namespace nudge {
 
 // Standardises features as the actor file does.
 struct InputScaling {
-  // From all the features in `experience`. A feature that never varied gets a gain of zero.
-  static InputScaling Fit(const Experience& experience);
+  // A column that never varied gets a gain of zero.
+  static InputScaling Fit(const at::Tensor& rows);
 
-  // From features [rows, features] on the CPU.
-  at::Tensor Apply(const at::Tensor& features) const;
+  at::Tensor Apply(const at::Tensor& rows) const;
 
   at::Tensor mean;
   at::Tensor gain;
-  at::Tensor deviation;
 };
 
+// For one round, on one thread.
 class Embedding {
  public:
-  Embedding(const Experience& experience, const LearnerOptions& options);
+  // `experience` must not be empty, and must outlive the embedding unchanged.
+  Embedding(const Experience& experience, const LearnerOptions& options, at::Generator& random);
 
   const InputScaling& scaling() const { return scaling_; }
 
-  at::Tensor Of(const at::Tensor& features) const;
-  at::Tensor Of(const Experience::Examples& set, const at::Tensor& rows) const {
-    return Of(RowsOf(set.features, set.count, rows));
-  }
+  // From standardised features to states: [features, size].
+  const at::Tensor& projection() const { return projection_; }
+
+  // Each row is embedded the first time that it is asked for.
+  at::Tensor OfCorrections(const at::Tensor& rows) const { return Of(corrections_, rows); }
+  at::Tensor OfReplay(const at::Tensor& rows) const { return Of(replay_, rows); }
 
  private:
+  struct Cache {
+    const Experience::Examples& set;
+    at::Tensor states;
+    at::Tensor missing;
+  };
+
+  at::Tensor Of(const Cache& cache, const at::Tensor& rows) const;
+
   InputScaling scaling_;
-  float unit_;             // of the standardised features
-  at::Tensor projection_;  // undefined while nothing about the actions can be predicted
+  at::Tensor projection_;
+  Cache corrections_;
+  Cache replay_;
 };
 
 }  // namespace nudge

@@ -3,9 +3,6 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/rand.h>
 #include <ATen/ops/randint.h>
-#include <ATen/ops/randn.h>
-#include <ATen/ops/randperm.h>
-#include <ATen/ops/where.h>
 #include <ATen/ops/zeros.h>
 
 #include <algorithm>
@@ -19,14 +16,14 @@ constexpr std::int64_t kNewest = 256;
 // examples.h gives the formula.
 constexpr float kSharpness = 2;  // per unit of advantage
 constexpr float kLeastWeight = 0.05f;
+constexpr float kMostWeight = 3;
 constexpr float kOwnWeight = 2;
 
 // Noise of this RMS weighs half. Larger noise is mostly from recoveries far off the policy's path,
 // which would otherwise outweigh all that is near it.
 constexpr float kOutlierNoise = 2;
 
-constexpr std::int64_t kProbes = 2048;
-constexpr float kProbeJitter = 0.1f;  // of each feature's deviation
+constexpr std::int64_t kSampledStates = 768;  // of each kind
 
 // Up to `most` of the rows that have a weight: the last `newest`, and a sample by weight.
 at::Tensor Sample(const at::Tensor& weight, std::int64_t most, std::int64_t newest,
@@ -36,36 +33,33 @@ at::Tensor Sample(const at::Tensor& weight, std::int64_t most, std::int64_t newe
   return std::get<1>(rank.topk(std::min(most, rank.gt(0).sum().item<std::int64_t>())));
 }
 
-WeightedExamples Gather(const Experience::Examples& set, const at::Tensor& rows) {
-  return {RowsOf(set.features, set.count, rows), RowsOf(set.noise, set.count, rows),
-          Column(set.weight).index_select(0, rows)};
-}
-
 at::Tensor RootMeanSquare(const at::Tensor& noise) { return noise.square().mean(1).sqrt_(); }
 
 }  // namespace
 
-WeightedExamples ChooseExamples(const Experience& experience, std::int64_t imitated,
-                                const Critics* critics, const LearnerOptions& options,
-                                at::Generator& random) {
+WeightedExamples ChooseExamples(const Experience& experience, const Embedding& embedding,
+                                std::int64_t last, const Critics* critics,
+                                const LearnerOptions& options, at::Generator& random) {
   const Experience::Corrections& corrections = experience.corrections();
   const Experience::Replay& replay = experience.replay();
   const bool judged = critics != nullptr && options.Has(LearnerPart::kCritics);
   const bool with_own = critics != nullptr && options.Has(LearnerPart::kOwnChunks);
-  const std::int64_t count = std::min(corrections.count, imitated - corrections.dropped());
-  WeightedExamples examples = {at::zeros({0, experience.policy().feature_size}),
+  const std::int64_t count =
+      std::ranges::upper_bound(corrections.id, last) - corrections.id.begin();
+  WeightedExamples examples = {at::zeros({0, embedding.projection().size(1)}),
                                at::zeros({0, experience.policy().chunk_size()}), at::zeros({0})};
   float outlier_noise = kOutlierNoise;
   if (count > 0) {
     const std::int64_t most = options.most_examples * 2 / 3;
     const at::Tensor rows = Sample(Column(corrections.weight).slice(0, 0, count), most,
                                    std::min(kNewest, most / 2), random);
-    examples = Gather(corrections, rows);
+    examples = {embedding.OfCorrections(rows), RowsOf(corrections.noise, corrections.count, rows),
+                Column(corrections.weight).index_select(0, rows)};
     if (judged) {
       const at::Tensor chunks =
           Indices(corrections.transition).index_select(0, rows).sub_(replay.dropped());
       const at::Tensor trust = critics->Advantages(chunks.clamp_min(0)).mul_(kSharpness).exp_();
-      examples.weight.mul_(trust.clamp_(kLeastWeight, 1).masked_fill_(chunks.lt(0), 1));
+      examples.weight.mul_(trust.clamp_(kLeastWeight, kMostWeight).masked_fill_(chunks.lt(0), 1));
     }
     // A policy that hardly responds to noise needs much of it for any correction.
     outlier_noise =
@@ -77,8 +71,9 @@ WeightedExamples ChooseExamples(const Experience& experience, std::int64_t imita
     const at::Tensor trust = judged ? critics->Advantages(rows).mul_(kSharpness).clamp_(0, 1)
                                     : at::zeros(rows.sizes()).add_(0.5);
     const at::Tensor kept = Sample(trust, options.most_examples / 3, 0, random);
-    const WeightedExamples own = Gather(replay, rows.index_select(0, kept));
-    examples = {at::cat({examples.features, own.features}), at::cat({examples.noise, own.noise}),
+    const at::Tensor own = rows.index_select(0, kept);
+    examples = {at::cat({examples.states, embedding.OfReplay(own)}),
+                at::cat({examples.noise, RowsOf(replay.noise, replay.count, own)}),
                 at::cat({examples.weight, trust.index_select(0, kept).mul_(kOwnWeight)})};
   }
   if (options.Has(LearnerPart::kOutlierWeight)) {
@@ -87,29 +82,21 @@ WeightedExamples ChooseExamples(const Experience& experience, std::int64_t imita
   return examples;
 }
 
-at::Tensor DrawProbes(const Experience& experience, const InputScaling& scaling,
-                      at::Generator& random) {
+at::Tensor SampleStates(const Experience& experience, const Embedding& embedding,
+                        at::Generator& random) {
+  const auto rows = [&](std::int64_t count) {
+    const at::Tensor any = at::randint(count, {kSampledStates}, random, at::kLong);
+    const std::int64_t recent = std::max<std::int64_t>(0, count - kNewest);
+    return at::cat({any, at::randint(recent, count, {kSampledStates / 8}, random, at::kLong)});
+  };
   std::vector<at::Tensor> parts;
-  const auto draw = [&](const at::Tensor& rows, std::int64_t count) {
-    parts.push_back(rows.index_select(0, at::randint(rows.size(0), {count}, random, at::kLong)));
-  };
-  const auto add = [&](const Experience::Examples& set) {
-    if (set.count == 0) return;
-    const at::Tensor all = Borrow(set.features, set.count);
-    draw(all, kProbes);
-    draw(all.slice(0, -kNewest), kProbes / 8);
-  };
-  add(experience.corrections());
-  add(experience.replay());
-  const at::Tensor pool = at::cat(parts);
-  const at::Tensor seen =
-      pool.index_select(0, at::randperm(pool.size(0), random).slice(0, 0, kProbes));
-  // The rows are in random order, so the difference of two others varies as the data does.
-  return seen.roll(1, 0)
-      .sub_(seen.roll(2, 0))
-      .addcmul_(at::randn(seen.sizes(), random), scaling.deviation, kProbeJitter)
-      .mul_(at::rand({kProbes, 1}, random).square_())
-      .add_(seen);
+  if (const std::int64_t count = experience.corrections().count; count > 0) {
+    parts.push_back(embedding.OfCorrections(rows(count)));
+  }
+  if (const std::int64_t count = experience.replay().count; count > 0) {
+    parts.push_back(embedding.OfReplay(rows(count)));
+  }
+  return at::cat(parts);
 }
 
 }  // namespace nudge

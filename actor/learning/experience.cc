@@ -53,8 +53,11 @@ void Experience::AddCorrection(const NoiseTarget& target) {
   awaiting_outcome_.emplace(HashOf(target), corrections_.added);
   const float recorded = static_cast<float>(target.rows) / static_cast<float>(policy_.execute);
   Add(target.features, target.noise, std::min(1.0f, recorded), corrections_);
+  corrections_.id.push_back(target.id);
+  corrections_.episode.push_back(target.episode);
   corrections_.transition.push_back(-1);
-  DropOldest(corrections_, most_bytes_, corrections_.transition);
+  DropOldest(corrections_, most_bytes_, corrections_.id, corrections_.episode,
+             corrections_.transition);
 }
 
 void Experience::Add(std::span<const float> features, std::span<const float> noise, float weight,
@@ -89,8 +92,7 @@ void Experience::AddEpisode(const Episode& episode) {
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const Transition& step = steps[i];
     Add(step.features, step.noise, accepted[i] ? 1 : 0, replay_);
-    const bool explored = std::ranges::any_of(step.exploration, std::identity());
-    replay_.steps.push_back({episodes_, step.ticks, step.reward, step.interrupted, explored});
+    replay_.steps.push_back({episodes_, step.ticks, step.reward, step.interrupted});
     Append<float>(step.exploration, replay_.exploration);
     Append<float>(step.action, replay_.action);
   }

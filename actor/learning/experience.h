@@ -26,6 +26,9 @@ class Experience {
   };
 
   struct Corrections : Examples {
+    std::vector<std::int64_t> id;       // ascending
+    std::vector<std::int64_t> episode;  // its number
+
     // The transition in which it begins, among all that were ever added. It is -1 while the
     // episode's outcome is unknown.
     std::vector<std::int64_t> transition;
@@ -39,7 +42,6 @@ class Experience {
       std::int64_t ticks = 0;
       float reward = 0;
       bool interrupted = false;
-      bool explored = false;
     };
     std::vector<Step> steps;
     std::vector<float> exploration;
@@ -48,6 +50,12 @@ class Experience {
 
   Experience(PolicySpec policy, const LearnerOptions& options)
       : policy_(std::move(policy)), most_bytes_(options.most_bytes) {}
+
+  // About as many corrections as it can hold.
+  std::int64_t capacity() const {
+    return static_cast<std::int64_t>(most_bytes_ / sizeof(float)) /
+           (policy_.feature_size + policy_.chunk_size());
+  }
 
   // Corrections come as they are inverted, before their episode has ended.
   void AddCorrection(const NoiseTarget& target);

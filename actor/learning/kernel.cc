@@ -19,13 +19,15 @@ constexpr int kFactorTries = 6;
 
 }  // namespace
 
-at::Tensor Kernel(const at::Tensor& a, const at::Tensor& b) {
+at::Tensor Distances(const at::Tensor& a, const at::Tensor& b) {
   return at::addmm(b.square().sum(1), a, b.t(), 1, -2)
       .add_(a.square().sum(1, /*keepdim=*/true))
       .clamp_min_(0)
-      .sqrt_()
-      .div_(-kLength)
-      .exp_();
+      .sqrt_();
+}
+
+at::Tensor Kernel(const at::Tensor& a, const at::Tensor& b) {
+  return Distances(a, b).mul_(-1 / kLength).exp_();
 }
 
 // Rounding can leave the kernel of many near-equal rows indefinite. More variance mends that.

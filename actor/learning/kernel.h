@@ -3,14 +3,15 @@
 //   f(s) = k(s, S) (K + diag(variance))⁻¹ Y,   k(a, b) = exp(−‖a − b‖ / length)
 //
 // It is exact with few examples, has no rate to tune, and falls to zero far from its examples.
-// Every tensor is on the CPU, and states are rows of actor/learning/embedding.h.
+// States are rows of actor/learning/embedding.h.
 #pragma once
 
 #include <ATen/core/Tensor.h>
 
 namespace nudge {
 
-// [rows of a, rows of b]
+// Both give [rows of a, rows of b].
+at::Tensor Distances(const at::Tensor& a, const at::Tensor& b);
 at::Tensor Kernel(const at::Tensor& a, const at::Tensor& b);
 
 // (gram + diag(variance))⁻¹ targets. It overwrites `gram`.

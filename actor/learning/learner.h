@@ -1,11 +1,11 @@
 #pragma once
 
-#include <memory>
-#include <stop_token>
-#include <string>
+#include <optional>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "actor/learning/experience.h"
+#include "domain/reports.h"
 #include "domain/tensor_file.h"
 
 namespace nudge {
@@ -14,31 +14,28 @@ namespace nudge {
 // that robots' streams need. Call it on each thread that uses LibTorch.
 void UseOneTorchThread();
 
-// Trains one task's actor. For one thread at a time; LibTorch stays behind this header.
-class Learner {
- public:
-  // Carries on from `state`, which Save gave, or starts anew if that is empty.
-  static absl::StatusOr<std::unique_ptr<Learner>> Create(const PolicySpec& policy,
-                                                         const LearnerOptions& options,
-                                                         const std::string& state = {});
-  virtual ~Learner() = default;
+// What the round after the `last` one should learn from, or nothing if `schedule` allows nothing
+// new. SFT on the first corrections has a round of its own.
+std::optional<Coverage> NextRound(const Experience& experience, Coverage last, Schedule schedule);
 
-  // Each runs one round if `experience` has something new for it, and says whether it did. A round
-  // of Q-learning takes in new corrections too, unless it is to learn from reward alone and not
-  // `imitate`. After a failure, which includes divergence and a stop, the learner is of no further
-  // use: make another from the last saved state.
-  virtual absl::StatusOr<bool> Imitate(const Experience& experience,
-                                       const std::stop_token& stop = {}) = 0;
-  virtual absl::StatusOr<bool> Reinforce(const Experience& experience,
-                                         const std::stop_token& stop = {}, bool imitate = true) = 0;
-
-  // Whether Reinforce would run a round that leaves Imitate nothing to do.
-  virtual bool ReinforceWouldImitate(const Experience& experience) const = 0;
-
-  // The tensors of the actor file, after a round.
-  virtual TensorFile ActorTensors() const = 0;
-
-  virtual std::string Save() const = 0;
+struct Contradictions {
+  float share = 0;                     // of the newest corrections
+  std::vector<std::int64_t> episodes;  // the numbers of the two that differ most, if any do
 };
+
+struct LearnedActor {
+  TensorFile tensors;  // of the actor file
+
+  // The critics' mean squared error on episodes that they were not fitted to, as a share of the
+  // returns' variance. So 1 is no better than a constant. It is empty without Q-learning.
+  std::optional<float> critic_loss;
+
+  Contradictions contradictions;
+};
+
+// One round: fits the critics and the teacher, and distils the teacher into a new actor. The same
+// experience always gives the same actor. LibTorch stays behind this header.
+absl::StatusOr<LearnedActor> Learn(const Experience& experience, Coverage coverage,
+                                   const LearnerOptions& options);
 
 }  // namespace nudge

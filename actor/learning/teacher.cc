@@ -4,21 +4,18 @@ namespace nudge {
 namespace {
 
 // Of an example of weight 1, beside the kernel's 1. A person's hand is not steady.
-constexpr float kExampleVariance = 0.2f;
+constexpr float kExampleVariance = 0.1f;
 
 // The trust region: the critics move no noise further than this from what is imitated.
 constexpr float kMostShift = 1.5f;
 
 }  // namespace
 
-Teacher::Teacher(const WeightedExamples& examples, const Embedding& embedding)
-    : embedding_(embedding),
-      imitation_(KernelRegression::Fit(embedding.Of(examples.features),
-                                       examples.weight.reciprocal().mul_(kExampleVariance),
-                                       examples.noise)) {}
+Teacher::Teacher(const WeightedExamples& examples)
+    : imitation_(KernelRegression::Fit(
+          examples.states, examples.weight.reciprocal().mul_(kExampleVariance), examples.noise)) {}
 
-at::Tensor Teacher::Predict(const at::Tensor& features) const {
-  const at::Tensor states = embedding_.Of(features);
+at::Tensor Teacher::Predict(const at::Tensor& states) const {
   const at::Tensor noise = imitation_.Predict(states);
   if (shift_) {
     const at::Tensor shift = shift_->Predict(states).clamp_(-kMostShift, kMostShift);

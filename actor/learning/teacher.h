@@ -2,7 +2,7 @@
 //
 // A network fitted straight to a few takeovers does anything between them. Kernel regression does
 // not, and far from every example it gives zero noise. So it teaches the actor, at many more states
-// than were seen. It depends on the stored data alone, so its errors do not add up over rounds.
+// than were seen.
 #pragma once
 
 #include "actor/learning/examples.h"
@@ -11,16 +11,14 @@ namespace nudge {
 
 class Teacher {
  public:
-  // `embedding` must outlive the teacher.
-  Teacher(const WeightedExamples& examples, const Embedding& embedding);
+  explicit Teacher(const WeightedExamples& examples);
 
   // From now on, every row of its noise is shifted to where the critics' Q is largest.
   void Improve(const Critics& critics) { shift_ = critics.FitBestShift(imitation_); }
 
-  at::Tensor Predict(const at::Tensor& features) const;
+  at::Tensor Predict(const at::Tensor& states) const;
 
  private:
-  const Embedding& embedding_;
   KernelRegression imitation_;
   std::optional<KernelRegression> shift_;
 };

@@ -76,7 +76,7 @@ def _fit(states: Tensor, chunks: Tensor) -> dict[str, Tensor]:
         rows = torch.randint(len(states), (BATCH,))
         action, noise = chunks[rows].flatten(1), torch.randn(BATCH, size)
         t = torch.randint(10, (BATCH, 1)) / 10  # the sampler's own times
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
             velocity = network(
                 (torch.cat([noise.lerp(action, t), states[rows], t], 1) - mean) / scale
             )

@@ -1,54 +1,70 @@
-// The C++ side of `./run bench learner`: times the actor's updates on the data of a file.
+// The C++ side of `./run bench learner`: times one whole round on the episodes of a file, from
+// the corrections in memory to a sealed actor file.
 //
-//   bench-learner FILE WIDTH UPDATES OUTPUT
-#include <ATen/CPUGeneratorImpl.h>
-#include <c10/core/InferenceMode.h>
-
+//   bench-learner FILE OUTPUT
+//
+// FILE has `features` [episodes, rows, size] and `noise` [episodes, rows, horizon, actions]. Each
+// episode has `own` chunks of the robot's and then a correction for each other row.
 #include <ctime>
 #include <iostream>
 
+#include "actor/actor.h"
 #include "actor/learning/learner.h"
-#include "actor/learning/regression.h"
 #include "domain/file.h"
 
 namespace nudge {
 namespace {
 
-template <typename Work>
-double CpuSeconds(Work work) {
-  const std::clock_t start = std::clock();
-  work();
-  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+void AddEpisode(std::span<const float> features, std::span<const float> noise, std::int64_t own,
+                Experience& experience) {
+  const PolicySpec& policy = experience.policy();
+  Episode episode;
+  for (std::int64_t row = 0; row * policy.feature_size < std::ssize(features); ++row) {
+    const auto seen = features.subspan(row * policy.feature_size, policy.feature_size);
+    const auto wanted = noise.subspan(row * policy.noise_size(), policy.noise_size());
+    const NoiseTarget target = {.tick = std::ssize(episode.ticks),
+                                .rows = 1,
+                                .features = {seen.begin(), seen.end()},
+                                .noise = {wanted.begin(), wanted.end()},
+                                .id = experience.corrections().added + 1,
+                                .episode = experience.episodes() + 1};
+    Tick& tick = episode.ticks.emplace_back(Tick{
+        .index = target.tick, .action = {wanted.begin(), wanted.begin() + policy.noise_width}});
+    if (row < own) {
+      tick.replan = {tick.index, target.features, target.noise, target.noise};
+    } else {
+      tick.control = Control::kHuman;
+      experience.AddCorrection(episode.targets.emplace_back(target));
+    }
+  }
+  episode.end = {.length = std::ssize(episode.ticks), .outcome = Outcome::kSuccess};
+  experience.AddEpisode(episode);
 }
 
 void Run(const std::vector<std::string>& arguments) {
   UseOneTorchThread();
-  const c10::InferenceMode no_autograd;
   const TensorFile file = TensorFile::Read(arguments.at(1)).value();
-  const auto read = [&](const char* name) {
-    const auto array = file.Floats(name, {kAnySize, kAnySize}).value();
-    return Borrow(array.values, array.shape[0]).clone();
-  };
-  const at::Tensor inputs = read("features");
-  const at::Tensor noise = read("noise");
-  const LearnerOptions options;
-  const int width = std::stoi(arguments.at(2));
-  const int updates = std::stoi(arguments.at(3));
-  const auto features = static_cast<int>(inputs.size(1));
-  const auto outputs = static_cast<int>(noise.size(1));
-  const at::TensorOptions compute = ComputeOn(options.device, options.mixed_precision);
-  at::Generator random = at::detail::createCPUGenerator(options.seed);
-
-  Network warm_up(features, width, outputs, compute, random);
-  Regress(warm_up, inputs, noise, {0, 2, 2}, options.actor_rate, {});
-  Network actor(features, width, outputs, compute, random);
-  std::cout << CpuSeconds([&] {
-    Regress(actor, inputs, noise, {0, updates, updates}, options.actor_rate, {});
-  }) << '\n';
-
-  TensorFile output;
-  PutTensor("mean", actor.Forward(read("test_features")), output);
-  if (const absl::Status status = WriteFile(arguments.at(4), output.Serialize()); !status.ok()) {
+  const auto features = file.Floats("features", Shape(3, kAnySize)).value();
+  const auto noise = file.Floats("noise", Shape(4, kAnySize)).value();
+  const PolicySpec policy = {.action_names = std::vector<std::string>(noise.shape[3]),
+                             .control_hz = 10,
+                             .horizon = static_cast<int>(noise.shape[2]),
+                             .execute = 1,
+                             .noise_width = static_cast<int>(noise.shape[3]),
+                             .feature_size = static_cast<int>(features.shape[2])};
+  Experience experience(policy, {});
+  for (std::int64_t i = 0; i < features.shape[0]; ++i) {
+    AddEpisode(features.Row(i), noise.Row(i), std::stoll(file.metadata.at("own")), experience);
+  }
+  std::string actor;
+  std::clock_t start = 0;
+  for (int round = 0; round < 2; ++round) {  // the first loads LibTorch's kernels
+    start = std::clock();
+    const Coverage all = {experience.corrections().added, experience.replay().added};
+    actor = Actor::Seal(Learn(experience, all, {}).value().tensors, "timed", 1, policy);
+  }
+  std::cout << static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC << '\n';
+  if (const absl::Status status = WriteFile(arguments.at(2), actor); !status.ok()) {
     throw std::runtime_error(status.ToString());
   }
 }

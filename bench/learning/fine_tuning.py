@@ -18,6 +18,10 @@ class FineTuning(Recording):
     updates = 300
     rate = 1e-3
 
+    # The Franka policies take their state in metres and have weights ten times the usual size. A
+    # rate of 1e-4 already moves their actions by as much as the actions themselves vary.
+    franka_rate = 1e-5
+
     # Of each batch, beside a share of 1 for the corrections.
     own_share = 0.5  # the robot's own chunks in episodes that succeeded
     demonstration_share = 0.5
@@ -44,6 +48,5 @@ class FineTuning(Recording):
             mix.append((Windows.join(self.own), self.own_share))
         if self.demonstration_share and self.frozen.demonstrations is not None:
             mix.append((self.frozen.demonstrations, self.demonstration_share))
-        # With no demonstrations to hold it in place, the policy forgets its task more easily.
-        rate = self.rate if self.frozen.demonstrations is not None else self.rate / 10
+        rate = self.franka_rate if self.frozen.case.suite == "franka" else self.rate
         fit(self.policy, mix, self.updates, rate)

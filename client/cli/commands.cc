@@ -15,11 +15,6 @@ namespace {
 
 using absl::StrCat;
 
-Output Both(std::string text, const nlohmann::json& value) {
-  return {std::move(text),
-          value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n'};
-}
-
 std::string Also(std::int64_t count, const char* what) {
   return count == 0 ? "" : StrCat(", ", count, " ", what);
 }
@@ -59,6 +54,11 @@ std::string EpisodeTable(const std::vector<EpisodeSummary>& episodes) {
 
 }  // namespace
 
+Output Both(std::string text, const nlohmann::json& value) {
+  return {std::move(text),
+          value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n'};
+}
+
 Output Show(const SessionStatus& status) {
   Table rows = {
       {"task", status.task},
@@ -78,6 +78,9 @@ Output Show(const SessionStatus& status) {
                          ? ""
                          : StrCat("needs ", status.evaluation_episodes,
                                   " more episodes at most; `nudge actor list` shows the scores")},
+      {"disk", absl::StrFormat("%.1f MB", static_cast<double>(status.disk_bytes) / 1e6)},
+      {"diagnosis", status.diagnosis.finding},
+      {"next step", status.diagnosis.advice},
       {"problem", status.problem}};
   std::erase_if(rows, [](const auto& row) { return row[1].empty(); });
   return Both(Align(rows), status);
@@ -115,6 +118,20 @@ Output Show(const std::vector<EpisodeSummary>& episodes) {
   return Both(EpisodeTable(episodes), episodes);
 }
 
+Output Show(const std::vector<Fit>& history) {
+  Table rows = {{"VERSION", "HELD-OUT ERROR", "FROZEN POLICY'S", "UNREACHABLE", "CONTRADICTED",
+                 "CRITICS' LOSS"}};
+  for (const Fit& fit : history) {
+    rows.push_back({StrCat(fit.version),
+                    fit.held_out > 0 ? absl::StrFormat("%.3g", fit.error) : "-",
+                    fit.held_out > 0 ? absl::StrFormat("%.3g", fit.frozen_error) : "-",
+                    absl::StrFormat("%.0f%%", 100 * fit.unreachable),
+                    absl::StrFormat("%.0f%%", 100 * fit.contradicted),
+                    fit.critic_loss ? absl::StrFormat("%.2f", *fit.critic_loss) : "-"});
+  }
+  return Both(history.empty() ? "nothing has been learned yet\n" : Align(rows), history);
+}
+
 Output Show(const ImportReport& report) {
   return Both(StrCat("imported ", report.episodes, " episodes with ", report.ticks, " ticks",
                      Also(report.ticks - report.new_ticks, "of them already stored"),
@@ -143,9 +160,20 @@ Output ShowRestored(const std::filesystem::path& folder) {
               {{"data", folder.string()}});
 }
 
-void ShowProgress(std::int64_t done, std::int64_t total) {
-  if (isatty(STDERR_FILENO) == 0) return;
-  absl::FPrintF(stderr, "\x1b[K%s\r", done < total ? StrCat(done, " of ", total, " ticks") : "");
+ImportProgress ProgressBar() {
+  if (isatty(STDERR_FILENO) == 0) return {};
+  return [start = std::chrono::steady_clock::now()](std::int64_t done, std::int64_t total) {
+    constexpr int kWidth = 30;
+    std::string line;
+    if (done < total) {
+      const std::string filled(kWidth * done / total, '#');
+      line = absl::StrFormat("[%-*s] %d of %d ticks", kWidth, filled, done, total);
+      const double taken = Seconds(std::chrono::steady_clock::now() - start).count();
+      const auto left = static_cast<int>(taken * (total - done) / std::max<double>(done, 1)) + 1;
+      if (done > 0) absl::StrAppendFormat(&line, ", about %d:%02d left", left / 60, left % 60);
+    }
+    absl::FPrintF(stderr, "\x1b[K%s\r", line);
+  };
 }
 
 Output Show(const PulledActor& pulled, const std::filesystem::path& file) {

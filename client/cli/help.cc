@@ -11,29 +11,32 @@ namespace nudge::cli {
 namespace {
 
 // A command's help shows those that start with it.
-constexpr std::array<std::string_view, 22> kExamples = {
-    "nudge session start stack --policy pick-and-place",
-    "nudge session watch stack",
-    "nudge session status stack --json",
-    "nudge session list --server lab:7470",
-    "nudge session wait stack --timeout 60",
-    "nudge session evaluate stack 12 0 --episodes 20",
-    "nudge session search stack --tickets 10",
-    "nudge session stop stack",
-    "nudge import stack episodes.safetensors",
-    "nudge export stack episodes.safetensors",
-    "nudge episode list stack",
-    "nudge episode relabel stack 13 failure",
-    "nudge episode discard stack 13",
-    "nudge episode restore stack 13",
-    "nudge actor pull stack --output stack.safetensors",
-    "nudge actor list stack",
-    "nudge actor pin stack 12",
-    "nudge actor apply stack.safetensors --input states.safetensors --output noise.safetensors",
-    "nudge task delete stack",
-    "nudge backup monday.db",
-    "nudge restore monday.db --data restored",
-    "nudge pedal --list"};
+constexpr auto kExamples = std::to_array<std::string_view>(
+    {"nudge session start stack --policy pick-and-place",
+     "nudge session watch stack",
+     "nudge session status stack --json",
+     "nudge session history stack",
+     "nudge session list --server lab:7470",
+     "nudge session wait stack --timeout 60",
+     "nudge session evaluate stack 12 0 --episodes 20",
+     "nudge session search stack --tickets 10",
+     "nudge session stop stack",
+     "nudge import stack episodes.safetensors",
+     "nudge export stack episodes.safetensors",
+     "nudge episode list stack",
+     "nudge episode show stack 13",
+     "nudge episode relabel stack 13 failure",
+     "nudge episode discard stack 13",
+     "nudge episode restore stack 13",
+     "nudge actor pull stack --output stack.safetensors",
+     "nudge actor list stack",
+     "nudge actor pin stack 12",
+     "nudge actor apply stack.safetensors --input states.safetensors --output noise.safetensors",
+     "nudge task fork stack stack-2 --policy fine-tuned",
+     "nudge task delete stack",
+     "nudge backup monday.db",
+     "nudge restore monday.db --data restored",
+     "nudge pedal --list"});
 
 constexpr std::string_view kFirstSteps = R"(
   nudge session start stack --policy pick-and-place

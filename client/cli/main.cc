@@ -26,16 +26,16 @@ class Commands {
     app_.add_flag("--json", json_, "Print one line of JSON");
     AddSession(*Group("session", "Start, stop and inspect learning"));
     OnTask(app_, "import", "Store a file of recorded episodes",
-           [this] { return Show(Server().Import(task_, input_, ShowProgress)); })
+           [this] { return Show(Server().Import(task_, input_, ProgressBar())); })
         ->add_option("FILE", input_, "An episodes file")
         ->required();
     OnTask(app_, "export", "Write a task's episodes to a file",
            [this] { return Show(Server().Export(task_, output_), output_); })
         ->add_option("FILE", output_, "The episodes file to write")
         ->required();
-    AddEpisode(*Group("episode", "List, relabel and discard episodes"));
+    AddEpisode(*Group("episode", "List, show, relabel and discard episodes"));
     AddActor(*Group("actor", "List, pull, pin and apply versions"));
-    AddTask(*Group("task", "Delete a task"));
+    AddTask(*Group("task", "Fork or delete a task"));
     AddBackups();
     AddPedal();
     AddExamples(app_);
@@ -93,6 +93,8 @@ class Commands {
       WatchSession(Server(), task_, json_);
       return Output();
     });
+    OnTask(group, "history", "Show how well each learned version fits the corrections",
+           [this] { return Show(Server().History(task_)); });
     Command(group, "list", "Show all tasks", [this] { return Show(Server().ListSessions()); });
     OnTask(group, "wait", "Return when all stored data is inverted and learned from",
            [this] {
@@ -127,6 +129,9 @@ class Commands {
   void AddEpisode(CLI::App& group) {
     OnTask(group, "list", "Show a task's episodes",
            [this] { return Show(Server().ListEpisodes(task_)); });
+    OnEpisode(group, "show", "Show who had control, what was not taught, and whether it took",
+              [this] { return ShowEpisode(); })
+        ->add_option("--version", version_, "To compare with; by default the newest learned one");
     OnEpisode(group, "relabel", "Change how an episode ended",
               [this] { return Show(Server().Relabel(task_, episode_, *OutcomeNamed(outcome_))); })
         ->add_option("OUTCOME", outcome_)
@@ -136,6 +141,18 @@ class Commands {
               [this] { return Show(Server().Discard(task_, episode_)); });
     OnEpisode(group, "restore", "Take a discard back",
               [this] { return Show(Server().Discard(task_, episode_, false)); });
+  }
+
+  // The rest is worth showing even if the task's bundle or its worker is gone.
+  Output ShowEpisode() const {
+    const Operator server = Server();
+    const EpisodeDetail detail = server.ShowEpisode(task_, episode_);
+    try {
+      return Show(detail, server.Compare({task_, detail.episode.id, version_}), "");
+    } catch (const Error& error) {
+      if (version_) throw;
+      return Show(detail, std::nullopt, error.what());
+    }
   }
 
   void AddActor(CLI::App& group) {
@@ -162,6 +179,13 @@ class Commands {
   }
 
   void AddTask(CLI::App& group) {
+    CLI::App* fork =
+        OnTask(group, "fork", "Learn from a task's episodes under another policy", [this] {
+          return Show(Server().Fork({task_, new_task_, policy_, instruction_}, ProgressBar()));
+        });
+    fork->add_option("NEW", new_task_, "The new task's name")->required();
+    fork->add_option("--policy", policy_, "A served policy with the same joints")->required();
+    fork->add_option("--instruction", instruction_, "By default the task's own");
     OnTask(group, "delete", "Remove a task with all its episodes and versions", [this] {
       const Operator server = Server();
       if (!yes_) ConfirmDeletion(server.Status(task_));
@@ -203,6 +227,7 @@ class Commands {
   std::string address_ = kDefaultAddress;
   bool json_ = false;
   std::string task_;
+  std::string new_task_;
   std::string policy_;
   std::string instruction_;
   std::string learn_from_ = "both";

@@ -2,8 +2,11 @@
 
 #include <sched.h>
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "client/link/spool_file.h"
+#include "domain/validation.h"
 
 namespace nudge {
 namespace {
@@ -13,6 +16,17 @@ constexpr std::size_t kQueueBytes = std::size_t{512} << 20;
 constexpr std::size_t kRecordsPerWrite = 256;
 constexpr std::size_t kSpareTicks = 4;
 constexpr std::chrono::seconds kSyncInterval(1);
+
+// Nothing is learned from a preview, so one that cannot be made is only left out.
+void AddPreview(const View& view, Tick& tick) {
+  for (const auto* pictures : {&tick.observation.images, &tick.previews}) {
+    if (std::ranges::count(*pictures, view.camera, &Image::camera) > 0) return;
+  }
+  const auto decoded = view.jpeg.empty() ? Frame() : DecodeJpeg(view.jpeg);
+  if (!decoded.ok() || tick.previews.size() == kMaxPreviews) return;
+  auto jpeg = EncodePreview((view.jpeg.empty() ? view.frame : *decoded).view());
+  if (jpeg.ok()) tick.previews.push_back({view.camera, *std::move(jpeg)});
+}
 
 }  // namespace
 
@@ -32,9 +46,10 @@ Backlog::Backlog(const std::filesystem::path& root, SpoolLabel label, std::size_
   syncer_ = std::thread(&Backlog::SyncLoop, this);
 }
 
-bool Backlog::Add(Record record, std::vector<Frame> frames) {
+bool Backlog::Add(Record record, std::vector<Frame> frames, std::vector<View> views) {
   std::size_t bytes = SizeOf(record);
   for (const Frame& frame : frames) bytes += frame.rgb.size();
+  for (const View& view : views) bytes += view.frame.rgb.size() + view.jpeg.size();
   const Tick* tick = std::get_if<Tick>(&record);
   Lock lock(mutex_);
   if (tick != nullptr && !queue_.empty() && queue_bytes_ + bytes > LimitFor(*tick, kQueueBytes)) {
@@ -46,7 +61,7 @@ bool Backlog::Add(Record record, std::vector<Frame> frames) {
   }
   const bool first = queue_.empty();
   dropping_ &= !first;
-  queue_.push_back({std::move(record), std::move(frames), bytes});
+  queue_.push_back({std::move(record), std::move(frames), std::move(views), bytes});
   queue_bytes_ += bytes;
   ++added_;
   lock.unlock();
@@ -55,6 +70,7 @@ bool Backlog::Add(Record record, std::vector<Frame> frames) {
 }
 
 void Backlog::Compress(Pending& added) {
+  for (const View& view : added.views) AddPreview(view, std::get<Tick>(added.record));
   if (added.frames.empty()) return;
   auto image = std::get<Tick>(added.record).observation.images.end() - std::ssize(added.frames);
   for (const Frame& frame : added.frames) {
@@ -87,7 +103,8 @@ void Backlog::WriteLoop() {
         queue_bytes_ -= queue_.front().bytes;
         batch.push_back(std::move(queue_.front()));
         queue_.pop_front();
-      } while (!queue_.empty() && batch.back().frames.empty() && batch.size() < kRecordsPerWrite);
+      } while (!queue_.empty() && batch.back().frames.empty() && batch.back().views.empty() &&
+               batch.size() < kRecordsPerWrite);
     }
     Compress(batch.back());
     Update([&](Spool& spool) {

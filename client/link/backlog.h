@@ -14,6 +14,13 @@ namespace nudge {
 // in the middle of Step. A batch thread has the same share of the processor but waits its turn.
 void NeverPreemptOnWaking();
 
+// What a preview is made from: a frame, or else a JPEG.
+struct View {
+  std::string camera;
+  Frame frame;
+  std::string jpeg;
+};
+
 // Stands between the control thread and the spool. One thread compresses and writes each record as
 // soon as it is added. Another syncs what has waited a second, so that the first never has to.
 class Backlog {
@@ -24,8 +31,9 @@ class Backlog {
   ~Backlog() { Stop(); }
 
   // Never waits for the disk. False if the tick was dropped because the disk is too far behind.
-  // Each of `frames` is compressed into one of the tick's last images, in order.
-  bool Add(Record record, std::vector<Frame> frames);
+  // Each of `frames` is compressed into one of the tick's last images, in order, and each of
+  // `views` into a preview, unless the tick has a picture from its camera.
+  bool Add(Record record, std::vector<Frame> frames, std::vector<View> views);
 
   // Frames that have been compressed, to copy the next ones into; perhaps none. Fresh memory would
   // cost the control thread a page fault for every 4 KiB.
@@ -51,6 +59,7 @@ class Backlog {
   struct Pending {
     Record record;
     std::vector<Frame> frames;
+    std::vector<View> views;
     std::size_t bytes = 0;
   };
 

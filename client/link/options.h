@@ -37,6 +37,10 @@ struct RobotOptions {
   // Where those ticks wait, so that they outlive this process. Robots may share it. By default
   // $NUDGE_SPOOL, else nudge/spool under $XDG_STATE_HOME or ~/.local/state.
   std::filesystem::path spool;
+
+  // How many times a second, at most, each camera sends a preview for the console's viewer. One is
+  // at most 12 kB, so the default costs each camera at most 48 kB a second. Zero sends none.
+  double preview_hz = 4;
 };
 
 }  // namespace nudge

@@ -28,8 +28,8 @@ class Uplink {
 
   // As Backlog's SpareFrames and Add.
   std::vector<Frame> SpareFrames() { return backlog_.SpareFrames(); }
-  bool Send(Record record, std::vector<Frame> frames = {}) {
-    return backlog_.Add(std::move(record), std::move(frames));
+  bool Send(Record record, std::vector<Frame> frames = {}, std::vector<View> views = {}) {
+    return backlog_.Add(std::move(record), std::move(frames), std::move(views));
   }
 
   // The status reports on this episode from now on.

@@ -12,8 +12,12 @@ from nudge.operator import Operator
 from nudge.pedal import Pedal, PedalReading
 from nudge.policy import Continuation, Inversion, Locality, Policy
 from nudge.reports import (
+    Comparison,
+    Diagnosis,
+    EpisodeDetail,
     EpisodeSummary,
     ExportReport,
+    Fit,
     ImportReport,
     PedalCounts,
     PulledActor,
@@ -30,11 +34,15 @@ __all__ = [
     "Actor",
     "Bundle",
     "ChunkExecutor",
+    "Comparison",
     "Continuation",
+    "Diagnosis",
+    "EpisodeDetail",
     "EpisodeResult",
     "EpisodeSummary",
     "Error",
     "ExportReport",
+    "Fit",
     "ImportReport",
     "Inversion",
     "Locality",

@@ -33,7 +33,7 @@ ObservationLike: TypeAlias = Observation | Mapping[str, Any] | ArrayLike
 
 def encode_jpeg(pixels: ArrayLike, quality: int = _native.JPEG_QUALITY) -> bytes:
     """Compresses RGB pixels [height, width, 3] of uint8, as a robot does."""
-    return _native.encode_jpeg(_as_pixels("the image", pixels), quality)
+    return _native.encode_jpeg(as_pixels("the image", pixels), quality)
 
 
 def decode_jpeg(jpeg: bytes) -> Pixels:
@@ -69,10 +69,10 @@ def compressed(observation: ObservationLike, spec: _native.PolicySpec) -> _nativ
 
 def _as_image(what: str, image: ArrayLike | bytes) -> Pixels | bytes:
     is_jpeg = isinstance(image, bytes | bytearray)
-    return bytes(image) if is_jpeg else _as_pixels(what, image)  # type: ignore[arg-type]
+    return bytes(image) if is_jpeg else as_pixels(what, image)  # type: ignore[arg-type]
 
 
-def _as_pixels(what: str, image: ArrayLike) -> Pixels:
+def as_pixels(what: str, image: ArrayLike) -> Pixels:
     array = as_array(what, image)
     if array.dtype != np.uint8 or array.ndim != 3 or array.shape[2] != 3:
         raise Error(

@@ -1,12 +1,16 @@
 """Everything that the `nudge` command does."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from nudge import _native
 from nudge.arguments import Outcome, PathLike, as_outcome, as_seconds
 from nudge.reports import (
+    Comparison,
+    EpisodeDetail,
     EpisodeSummary,
     ExportReport,
+    Fit,
     ImportReport,
     PulledActor,
     SessionStatus,
@@ -57,11 +61,19 @@ class Operator:
         return parse(ImportReport, self._native.import_episodes(task, file))
 
     def export_episodes(self, task: str, file: PathLike) -> ExportReport:
-        """Writes the episodes that are not discarded as an episodes file."""
+        """Writes the episodes that are not discarded, with their images, as an episodes file."""
         return ExportReport(*_native.export_episodes(self._native, task, file))
 
     def list_episodes(self, task: str) -> list[EpisodeSummary]:
         return parse(list[EpisodeSummary], self._native.list_episodes(task))
+
+    def show_episode(self, task: str, episode: int | str) -> EpisodeDetail:
+        """Who had control, what was sent, and which ticks were not taught."""
+        return parse(EpisodeDetail, self._native.show_episode(task, str(episode)))
+
+    def compare(self, task: str, episode: int | str, version: int | None = None) -> Comparison:
+        """What the frozen policy and a version, by default the newest, would send in an episode."""
+        return parse(Comparison, self._native.compare(task, str(episode), version))
 
     def relabel(self, task: str, episode: int | str, outcome: Outcome) -> EpisodeSummary:
         """`episode` is its number, its id, or a start of its id that no other has."""
@@ -72,6 +84,10 @@ class Operator:
 
     def list_versions(self, task: str) -> list[VersionSummary]:
         return parse(list[VersionSummary], self._native.list_versions(task))
+
+    def history(self, task: str) -> list[Fit]:
+        """For each learned version, oldest first."""
+        return parse(list[Fit], self._native.history(task))
 
     def pull(
         self, task: str, version: int | None = None, output: PathLike = "", *, latest: bool = False
@@ -88,6 +104,20 @@ class Operator:
 
     def unpin(self, task: str) -> SessionStatus:
         return parse(SessionStatus, self._native.unpin(task))
+
+    def fork(
+        self,
+        task: str,
+        new_task: str,
+        policy: str,
+        *,
+        instruction: str = "",
+        progress: Callable[[int, int], object] = lambda done, total: None,
+    ) -> SessionStatus:
+        """Copies the episodes to a new task of another policy, and waits until it has learned."""
+        return parse(
+            SessionStatus, self._native.fork(task, new_task, policy, instruction, progress)
+        )
 
     def delete_task(self, task: str) -> SessionStatus:
         """Removes it for good, without asking, and gives its last status. Refused in a session."""

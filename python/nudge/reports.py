@@ -24,6 +24,14 @@ class PedalCounts:
 
 
 @dataclass(frozen=True)
+class Diagnosis:
+    kind: str
+    finding: str
+    advice: str
+    episodes: list[int]
+
+
+@dataclass(frozen=True)
 class SessionStatus:
     task: str
     policy: str
@@ -44,6 +52,8 @@ class SessionStatus:
     robots: list[str]
     problem: str
     pedal: PedalCounts
+    diagnosis: Diagnosis
+    disk_bytes: int
 
 
 @dataclass(frozen=True)
@@ -74,6 +84,60 @@ class EpisodeSummary:
     human_ticks: int
     discarded: bool
     number: int
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How well a learned version fits the task's data."""
+
+    version: int
+    held_out: int
+    error: float
+    frozen_error: float
+    unreachable: float
+    critic_loss: float | None
+    contradicted: float
+    contradicting_episodes: list[int]
+
+
+@dataclass(frozen=True)
+class TickRange:
+    first: int
+    ticks: int
+    what: str
+
+
+@dataclass(frozen=True)
+class ActionSeries:
+    name: str
+    values: list[float]
+
+
+@dataclass(frozen=True)
+class CameraTicks:
+    name: str
+    ticks: list[int]
+
+
+@dataclass(frozen=True)
+class EpisodeDetail:
+    episode: EpisodeSummary
+    ticks: list[int]
+    seconds: list[float]
+    actions: list[ActionSeries]
+    control: list[TickRange]
+    versions: list[TickRange]
+    untaught: list[TickRange]
+    replans: list[int]
+    cameras: list[CameraTicks]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    version: int
+    ticks: list[int]
+    frozen: list[ActionSeries]
+    adapted: list[ActionSeries]
 
 
 @dataclass(frozen=True)
@@ -116,7 +180,7 @@ def parse(kind: type[Report], text: str) -> Report:
 
 
 def _build(kind: Any, value: Any) -> Any:
-    if typing.get_origin(kind) is list:
+    if typing.get_origin(kind) is list and dataclasses.is_dataclass(typing.get_args(kind)[0]):
         return [_build(typing.get_args(kind)[0], item) for item in value]
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         return kind(**{f.name: _build(f.type, value[f.name]) for f in dataclasses.fields(kind)})

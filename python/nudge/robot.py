@@ -4,6 +4,7 @@ import contextlib
 import operator
 import os
 import weakref
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import SupportsFloat, SupportsIndex
@@ -23,7 +24,7 @@ from nudge.arguments import (
     shaped,
 )
 from nudge.error import Error
-from nudge.observation import Observation, ObservationLike, split
+from nudge.observation import Observation, ObservationLike, as_pixels, split
 from nudge.reports import RobotStatus
 
 
@@ -57,6 +58,7 @@ class Robot:
         close_timeout: float | None = None,
         backlog_bytes: int | None = None,
         spool: str | os.PathLike[str] | None = None,
+        preview_hz: float | None = None,
     ) -> None:
         if backlog_bytes is not None and backlog_bytes <= 0:
             raise Error(f"backlog_bytes must be above zero, not {backlog_bytes}")
@@ -70,6 +72,7 @@ class Robot:
             as_seconds("close_timeout", close_timeout),
             backlog_bytes,
             spool,
+            preview_hz,
         )
         self._close_at_exit = weakref.finalize(self, _close_forgotten, self._native)
         self.bundle = self._native.bundle()
@@ -113,13 +116,15 @@ class Robot:
         reward: SupportsFloat = 0.0,
         capture_ns: SupportsIndex | None = None,
         unusable: bool = False,
+        views: Mapping[str, ArrayLike] | None = None,
     ) -> None:
         """Reports one tick: what the robot saw, and the action that it then really sent.
 
         `human` is a shorthand for `control`, which is "policy" by default. A simulator must give
         its own time as `capture_ns`. A takeover's ticks, and a tick on which `noise` was called,
-        need an image from every camera; no other tick's images are sent. For a policy with a
-        `history`, every tick needs them.
+        need an image from every camera. For a policy with a `history`, every tick needs them. Other
+        ticks' images, and the RGB `views` of cameras that the policy does not have, are sent
+        `preview_hz` times a second as small previews for the console.
 
         `unusable` says that the observation or the action could not be had, as when a camera
         fails. Give the last good state then, and no images.
@@ -133,6 +138,7 @@ class Robot:
             float(reward),
             None if capture_ns is None else operator.index(capture_ns),
             bool(unusable),
+            {str(n): as_pixels(f"view {n!r}", v) for n, v in views.items()} if views else {},
         )
 
     def end_episode(

@@ -177,33 +177,78 @@ absl::StatusOr<Response> ListTasks(Operations& operations, const std::vector<std
   for (const SessionStatus& session : sessions) {
     tasks.push_back({{"task", session.task},
                      {"phase", session.phase},
+                     {"episodes", session.episodes},
                      {"robots", session.robots.size()},
                      {"problem", !session.problem.empty()}});
   }
   return Reply({{"tasks", std::move(tasks)}, {"policies", policies}});
 }
 
-absl::StatusOr<ViewRequest> ParseQuery(const Request& request) {
-  ViewRequest asked;
-  for (const auto& [key, value] : request.query) {
-    if (key == "task") {
-      asked.task = value;
-    } else if (key == "goal") {
-      if (!absl::SimpleAtod(value, &asked.goal) || !(asked.goal > 0 && asked.goal < 1)) {
-        return Invalid("'goal' must be a number between 0 and 1");
-      }
-    } else if (key == "episode" || key == "version") {
-      std::int64_t& number = (key == "episode" ? asked.episode : asked.version).emplace();
-      if (!absl::SimpleAtoi(value, &number)) return Invalid("'", key, "' must be a whole number");
-    } else {
-      return Invalid("the parameters are task, goal, episode and version");
-    }
+// A request's query. It remembers the first parameter that was amiss.
+class Query {
+ public:
+  explicit Query(const Request& request) : left_(request.query) {}
+
+  std::string Text(const char* key) {
+    auto found = left_.extract(key);
+    return found ? std::move(found.mapped()) : "";
   }
-  return asked;
+
+  std::optional<std::int64_t> Number(const char* key) {
+    std::int64_t number = 0;
+    if (!left_.contains(key)) return std::nullopt;
+    if (!absl::SimpleAtoi(Text(key), &number))
+      status_.Update(Invalid("'", key, "' must be a whole number"));
+    return number;
+  }
+
+  absl::Status Finish(const char* known) const {
+    return status_.ok() && !left_.empty() ? Invalid("the parameters are ", known) : status_;
+  }
+
+ private:
+  std::map<std::string, std::string> left_;
+  absl::Status status_;
+};
+
+absl::StatusOr<Response> ShowEpisode(Operations& operations, const Request& request) {
+  Query query(request);
+  const std::string task = query.Text("task"), episode = query.Text("episode");
+  NUDGE_RETURN_IF_ERROR(query.Finish("task and episode"));
+  return Reply(operations.GetEpisode(task, episode));
 }
 
-absl::StatusOr<Response> ShowTask(DashboardCache& dashboard, const Request& request) {
-  NUDGE_ASSIGN_OR_RETURN(const ViewRequest asked, ParseQuery(request));
+absl::StatusOr<Response> ShowPicture(Operations& operations, const Request& request) {
+  Query query(request);
+  const std::string task = query.Text("task"), episode = query.Text("episode"),
+                    camera = query.Text("camera");
+  const std::int64_t tick = query.Number("tick").value_or(0);
+  NUDGE_RETURN_IF_ERROR(query.Finish("task, episode, tick and camera"));
+  NUDGE_ASSIGN_OR_RETURN(std::string jpeg, operations.GetPicture(task, episode, tick, camera));
+  return Response{"image/jpeg", std::move(jpeg)};
+}
+
+absl::StatusOr<Response> Compare(Operations& operations, const Request& request) {
+  Query query(request);
+  const ComparisonRequest asked = {query.Text("task"), query.Text("episode"),
+                                   query.Number("version"), query.Number("first_tick").value_or(0)};
+  NUDGE_RETURN_IF_ERROR(query.Finish("task, episode, version and first_tick"));
+  return Reply(operations.Compare(asked));
+}
+
+absl::StatusOr<Response> ShowTask(Operations& operations, DashboardCache& dashboard,
+                                  const Request& request) {
+  constexpr std::int64_t kFitsShown = 200;
+  Query query(request);
+  ViewRequest asked = {.task = query.Text("task"),
+                       .episode = query.Number("episode"),
+                       .version = query.Number("version")};
+  if (request.query.contains("goal") &&
+      !(absl::SimpleAtod(query.Text("goal"), &asked.goal) && asked.goal > 0 && asked.goal < 1)) {
+    return Invalid("'goal' must be a number between 0 and 1");
+  }
+  NUDGE_RETURN_IF_ERROR(query.Finish("task, goal, episode and version"));
+  NUDGE_ASSIGN_OR_RETURN(const auto fits, operations.GetHistory(asked.task, kFitsShown));
   NUDGE_ASSIGN_OR_RETURN(const View view, dashboard.Look(asked));
   return Reply({{"status", view.status},
                 {"trend", view.trend},
@@ -211,6 +256,7 @@ absl::StatusOr<Response> ShowTask(DashboardCache& dashboard, const Request& requ
                 {"recent", view.digest->findings.recent},
                 {"untouched", view.digest->findings.untouched},
                 {"curve", view.digest->curve},
+                {"fits", fits},
                 {"robots", view.robots},
                 {"episodes", view.episodes},
                 {"versions", view.versions},
@@ -227,7 +273,11 @@ std::vector<Route> ApiRoutes(Operations& operations, DashboardCache& dashboard,
     return Route{Method::kPost, path, std::bind_front(Act, std::ref(operations), action)};
   };
   return {{Method::kGet, "/api/tasks", std::bind_front(ListTasks, std::ref(operations), policies)},
-          {Method::kGet, "/api/task", std::bind_front(ShowTask, std::ref(dashboard))},
+          {Method::kGet, "/api/task",
+           std::bind_front(ShowTask, std::ref(operations), std::ref(dashboard))},
+          {Method::kGet, "/api/episode", std::bind_front(ShowEpisode, std::ref(operations))},
+          {Method::kGet, "/api/picture", std::bind_front(ShowPicture, std::ref(operations))},
+          {Method::kGet, "/api/compare", std::bind_front(Compare, std::ref(operations))},
           post("/api/start", Start),
           post("/api/stop", Stop),
           post("/api/evaluate", Evaluate),

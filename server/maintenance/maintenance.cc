@@ -7,7 +7,7 @@
 
 #include "server/maintenance/background.h"
 #include "server/maintenance/pruning.h"
-#include "storage/removal.h"
+#include "storage/episodes.h"
 
 namespace nudge {
 namespace {
@@ -82,13 +82,13 @@ absl::Status Maintenance::Abandon(const Task* at_once) {
 }
 
 absl::Status Maintenance::Tidy(const std::stop_token& stop) {
-  NUDGE_ASSIGN_OR_RETURN(const auto deleted, database_.Read(storage::ListDeleted));
   const auto stopping = [&] { return stop.stop_requested(); };
-  absl::Status first_failure;
-  for (const storage::TaskId task : deleted) first_failure.Update(Purge(database_, task, stopping));
+  absl::Status first_failure = PurgeDeleted(database_, stopping);
   for (const Task* task : registry_.Tasks()) {
     if (stop.stop_requested()) break;
-    first_failure.Update(At("task '" + task->name + "'", Prune(database_, *task, stopping)));
+    for (const auto prune : {PruneVersions, PruneImages}) {
+      first_failure.Update(At("task '" + task->name + "'", prune(database_, *task, stopping)));
+    }
   }
   return first_failure;
 }

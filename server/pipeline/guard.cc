@@ -1,13 +1,12 @@
 #include "server/pipeline/guard.h"
 
-#include <cmath>
+#include <algorithm>
 #include <set>
 
 #include "absl/strings/str_join.h"
 #include "domain/padding_noise.h"
 #include "inversion/sampler.h"
 #include "server/pipeline/observations.h"
-#include "storage/targets.h"
 
 namespace nudge {
 namespace {
@@ -24,97 +23,19 @@ constexpr float kWildError = 4;
 constexpr float kWildRatio = 10;
 constexpr float kWildShare = 0.05f;
 
-struct HeldOut {
-  std::int64_t episode = 0;  // its number
-  Observation observation;
-  NoiseTarget target;
-};
+// Far above any wild error, and its sums are still finite.
+constexpr float kWorstError = 1e12f;
 
-using StoredTargets = std::span<const std::pair<storage::EpisodeId, NoiseTarget>>;
-
-absl::StatusOr<std::vector<HeldOut>> ReadHeldOut(storage::Connection& sql, StoredTargets targets,
-                                                 const PolicySpec& policy) {
-  std::vector<HeldOut> held;
-  for (const auto& [episode, target] : targets) {
-    NUDGE_ASSIGN_OR_RETURN(const auto ticks, storage::ReadTicks(sql, episode, target.tick, 1));
-    if (ticks.empty() || ticks[0].index != target.tick) continue;
-    NUDGE_ASSIGN_OR_RETURN(auto observation, ReadObservation(sql, episode, ticks[0], policy));
-    if (!observation) continue;
-    NUDGE_ASSIGN_OR_RETURN(const std::int64_t number, storage::NumberOf(sql, episode));
-    held.push_back({number, *std::move(observation), target});
-  }
-  return held;
+// Over the rows that were recorded.
+float ErrorOf(const Eigen::RowVectorXf& miss, const NoiseTarget& target, const PolicySpec& spec) {
+  const Eigen::Map<const Matrix> rows(miss.data(), target.rows, spec.noise_width);
+  const float error = rows.leftCols(spec.action_size()).cwiseAbs2().mean();
+  return error < kWorstError ? error : kWorstError;
 }
 
-// The episode of each window that is wild. A correction is taken as the decode of its target, in
-// which it is already resampled and has no joint that the policy cannot move.
-absl::StatusOr<std::vector<std::int64_t>> FindWild(const Task& task, const Policy& policy,
-                                                   const Actor& actor,
-                                                   std::span<const HeldOut> held) {
-  const PolicySpec& spec = policy.spec();
-  std::vector<Observation> observations;
-  std::vector<float> features, targets;
-  for (const auto& [episode, observation, target] : held) {
-    observations.push_back(observation);
-    features.insert(features.end(), target.features.begin(), target.features.end());
-    targets.insert(targets.end(), target.noise.begin(), target.noise.end());
-  }
-  NUDGE_ASSIGN_OR_RETURN(const auto field, policy.Field(observations, task.instruction));
-  const auto decode = [&](const std::vector<float>& noise) {
-    return Decode(policy.bundle().sampler, *field, AllRows(std::ssize(held)),
-                  Eigen::Map<const Matrix>(noise.data(), std::ssize(held), spec.noise_size()));
-  };
-  NUDGE_ASSIGN_OR_RETURN(const Matrix wanted, decode(targets));
-  const auto errors = [&](const std::vector<float>& noise) -> absl::StatusOr<std::vector<float>> {
-    NUDGE_ASSIGN_OR_RETURN(Matrix misses, decode(noise));
-    misses -= wanted;
-    std::vector<float> each;
-    for (Eigen::Index i = 0; i < misses.rows(); ++i) {
-      const Eigen::Map<const Matrix> rows(misses.row(i).data(), held[i].target.rows,
-                                          spec.noise_width);
-      const float error = rows.leftCols(spec.action_size()).cwiseAbs2().mean();
-      each.push_back(std::isnan(error) ? INFINITY : error);
-    }
-    return each;
-  };
-  NUDGE_ASSIGN_OR_RETURN(const auto mean, actor.Mean(features));
-  NUDGE_ASSIGN_OR_RETURN(const auto own, errors(mean));
-  std::vector<std::int64_t> wild;
-  if (std::ranges::max(own) <= kWildError) return wild;
-  NUDGE_ASSIGN_OR_RETURN(const auto zero, errors(ZeroNoise(spec, held.size())));
-  for (std::size_t i = 0; i < held.size(); ++i) {
-    if (own[i] > std::max(kWildError, kWildRatio * zero[i])) wild.push_back(held[i].episode);
-  }
-  return wild;
-}
-
-}  // namespace
-
-absl::StatusOr<std::string> ReasonToWithhold(storage::Database& database, const Task& task,
-                                             const Policy& policy, const Actor& actor) {
-  const bool images = !policy.spec().cameras.empty();
-  const std::size_t at_once = policy.bundle().runtime == "worker" ? kFewWindows : kWindows;
-  NUDGE_ASSIGN_OR_RETURN(const auto targets, database.Read([&](storage::Connection& sql) {
-    return storage::NewestHeldOut(sql, task.id, images ? kWindowsWithImages : kWindows);
-  }));
-  std::size_t checked = 0;
-  std::multiset<std::int64_t> wild;
-  for (StoredTargets left = targets; !left.empty() && !(images && checked > 0 && wild.empty());) {
-    const StoredTargets part = left.first(std::min(left.size(), at_once));
-    left = left.subspan(part.size());
-    NUDGE_ASSIGN_OR_RETURN(const auto held, database.Read([&](storage::Connection& sql) {
-      return ReadHeldOut(sql, part, policy.spec());
-    }));
-    if (held.empty()) continue;
-    const auto found = FindWild(task, policy, actor, held);
-    if (FailsOnThisInput(found.status())) continue;  // such as an image that was damaged since
-    NUDGE_RETURN_IF_ERROR(found.status());
-    checked += held.size();
-    wild.insert(found->begin(), found->end());
-  }
+std::string DescribeWild(const std::multiset<std::int64_t>& wild, std::int64_t checked) {
   const float allowed = std::max<float>(kWildShare * checked, checked >= kFewWindows ? 1 : 0);
   if (wild.size() <= allowed) return "";
-
   constexpr std::size_t kNamed = 3;
   std::set<std::int64_t> episodes(wild.begin(), wild.end());
   while (episodes.size() > kNamed) episodes.erase(episodes.begin());
@@ -122,6 +43,113 @@ absl::StatusOr<std::string> ReasonToWithhold(storage::Database& database, const 
                       checked, " held-out corrections, as in episode ",
                       absl::StrJoin(episodes, " and episode "),
                       "; discard an episode whose corrections were wrong, or give more");
+}
+
+}  // namespace
+
+absl::Status Guard::Prepare() {
+  const int most = policy_.spec().cameras.empty() ? kWindows : kWindowsWithImages;
+  NUDGE_ASSIGN_OR_RETURN(waiting_, database_.Read([&](storage::Connection& sql) {
+    return storage::NewestHeldOut(sql, task_.id, most);
+  }));
+  std::erase_if(references_, [this](const auto& known) {
+    return std::ranges::none_of(waiting_,
+                                [&](const auto& held) { return held.second.id == known.first; });
+  });
+  return NextBatch();
+}
+
+absl::Status Guard::NextBatch() {
+  const std::size_t at_once = policy_.bundle().runtime == "worker" ? kFewWindows : kWindows;
+  const auto part = std::span(waiting_).first(std::min(waiting_.size(), at_once));
+  auto batch = Encode(part);
+  waiting_.erase(waiting_.begin(), waiting_.begin() + std::ssize(part));
+  batch_ = batch.ok() ? *std::move(batch) : Batch();
+  // Such as on an image that was damaged since.
+  return FailsOnThisInput(batch.status()) ? absl::OkStatus() : batch.status();
+}
+
+absl::StatusOr<Guard::Batch> Guard::Encode(
+    std::span<const std::pair<storage::EpisodeId, NoiseTarget>> stored) {
+  const PolicySpec& spec = policy_.spec();
+  Batch batch;
+  std::vector<Observation> observations;
+  NUDGE_RETURN_IF_ERROR(database_.Read([&](storage::Connection& sql) -> absl::Status {
+    for (const auto& [episode, target] : stored) {
+      NUDGE_ASSIGN_OR_RETURN(const auto ticks, storage::ReadTicks(sql, episode, target.tick, 1));
+      if (ticks.empty() || ticks[0].index != target.tick) continue;
+      NUDGE_ASSIGN_OR_RETURN(auto observation, ReadObservation(sql, episode, ticks[0], spec));
+      if (!observation) continue;
+      observations.push_back(*std::move(observation));
+      batch.targets.push_back(target);
+    }
+    return absl::OkStatus();
+  }));
+  if (observations.empty()) return batch;
+  NUDGE_ASSIGN_OR_RETURN(batch.field, policy_.Field(observations, task_.instruction));
+
+  std::vector<int> contexts;  // twice each: for its target's noise, and for zero noise
+  std::vector<float> noise;
+  const std::vector<float> zero = ZeroNoise(spec);
+  for (int i = 0; i < std::ssize(batch.targets); ++i) {
+    const NoiseTarget& target = batch.targets[i];
+    if (references_.contains(target.id)) continue;
+    contexts.insert(contexts.end(), 2, i);
+    noise.insert(noise.end(), target.noise.begin(), target.noise.end());
+    noise.insert(noise.end(), zero.begin(), zero.end());
+  }
+  NUDGE_ASSIGN_OR_RETURN(
+      const Matrix chunks,
+      Decode(policy_.bundle().sampler, *batch.field, contexts,
+             Eigen::Map<const Matrix>(noise.data(), std::ssize(contexts), spec.noise_size())));
+  for (Eigen::Index row = 0; row < chunks.rows(); row += 2) {
+    const NoiseTarget& target = batch.targets[contexts[row]];
+    references_[target.id] = {{chunks.row(row).begin(), chunks.row(row).end()},
+                              ErrorOf(chunks.row(row + 1) - chunks.row(row), target, spec)};
+  }
+  return batch;
+}
+
+absl::StatusOr<std::vector<float>> Guard::Errors(const Actor& actor) const {
+  const PolicySpec& spec = policy_.spec();
+  const auto count = std::ssize(batch_.targets);
+  std::vector<float> features, errors;
+  if (count == 0) return errors;
+  for (const NoiseTarget& target : batch_.targets) {
+    features.insert(features.end(), target.features.begin(), target.features.end());
+  }
+  NUDGE_ASSIGN_OR_RETURN(const auto mean, actor.Mean(features));
+  const auto chunks = Decode(policy_.bundle().sampler, *batch_.field, AllRows(count),
+                             Eigen::Map<const Matrix>(mean.data(), count, spec.noise_size()));
+  if (FailsOnThisInput(chunks.status())) return errors;
+  NUDGE_RETURN_IF_ERROR(chunks.status());
+  for (const NoiseTarget& target : batch_.targets) {
+    const Eigen::Map<const Matrix> wanted(references_.at(target.id).chunk.data(), 1,
+                                          spec.noise_size());
+    errors.push_back(ErrorOf(chunks->row(std::ssize(errors)) - wanted, target, spec));
+  }
+  return errors;
+}
+
+absl::StatusOr<Guard::Finding> Guard::Check(const Actor& actor) {
+  Fit fit;
+  std::multiset<std::int64_t> wild;
+  while (true) {
+    NUDGE_ASSIGN_OR_RETURN(const std::vector<float> errors, Errors(actor));
+    for (std::size_t i = 0; i < errors.size(); ++i) {
+      const NoiseTarget& target = batch_.targets[i];
+      const float frozen = references_.at(target.id).frozen_error;
+      if (errors[i] > std::max(kWildError, kWildRatio * frozen)) wild.insert(target.episode);
+      ++fit.held_out;
+      fit.error += (errors[i] - fit.error) / static_cast<double>(fit.held_out);
+      fit.frozen_error += (frozen - fit.frozen_error) / static_cast<double>(fit.held_out);
+    }
+    const bool enough = !policy_.spec().cameras.empty() && fit.held_out > 0 && wild.empty();
+    if (waiting_.empty() || enough) break;
+    NUDGE_RETURN_IF_ERROR(NextBatch());
+  }
+  batch_ = {};
+  return Finding{fit, DescribeWild(wild, fit.held_out)};
 }
 
 }  // namespace nudge

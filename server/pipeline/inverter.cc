@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "domain/jpeg.h"
 #include "server/pipeline/cutting.h"
 
 namespace nudge {
@@ -68,12 +69,19 @@ absl::Status InvertEach(const Policy& policy, const Task& task,
   return InvertEach(policy, task, windows.subspan(windows.size() / 2), results);
 }
 
+// Decoding costs more than the rest of a window does, so this is asked only after a failure.
+bool HasDamagedImage(const Observation& observation) {
+  return std::ranges::any_of(observation.history, HasDamagedImage) ||
+         std::ranges::any_of(observation.images,
+                             [](const Image& image) { return !DecodeJpeg(image.jpeg).ok(); });
+}
+
 void AddResult(const Task& task, ReadyWindow& window, absl::StatusOr<Inverted>& result,
                storage::CutProgress& progress) {
   NoiseTarget& target = window.target;
   TickUse use = window.resampled ? TickUse::kResampled : TickUse::kTaught;
   if (!result.ok()) {
-    use = TickUse::kPolicyFailed;
+    use = HasDamagedImage(window.shown.observation) ? TickUse::kUnusable : TickUse::kPolicyFailed;
     spdlog::warn("task '{}': tick {} of episode {} is not taught: {}", task.name, target.tick,
                  progress.episode.number, result.status().message());
   } else if (result->error > kReachableError) {
@@ -110,9 +118,12 @@ absl::StatusOr<bool> InvertNextBatch(storage::Database& database, const Task& ta
   }
   std::vector<absl::StatusOr<Inverted>> results;
   NUDGE_RETURN_IF_ERROR(InvertEach(*policy, task, windows, results));
-  auto result = results.begin();
+  std::size_t next = 0;
   for (EpisodePiece& piece : batch) {
-    for (ReadyWindow& window : piece.windows) AddResult(task, window, *result++, piece.progress);
+    for (ReadyWindow& window : piece.windows) {
+      window.shown = std::move(windows[next]);
+      AddResult(task, window, results[next++], piece.progress);
+    }
   }
   NUDGE_RETURN_IF_ERROR(database.Write([&](storage::Connection& sql) {
     for (const EpisodePiece& piece : batch) {

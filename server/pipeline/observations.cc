@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "domain/jpeg.h"
 #include "domain/status_macros.h"
+#include "storage/images.h"
 
 namespace nudge {
 namespace {
@@ -15,11 +15,11 @@ absl::StatusOr<std::optional<Observation>> ReadWithImages(storage::Connection& s
   Observation observation = tick.observation;
   if (policy.cameras.empty()) return observation;
   NUDGE_ASSIGN_OR_RETURN(observation.images, storage::ReadImages(sql, episode, tick.index));
-  const auto decodes = [](const Image& image) { return DecodeJpeg(image.jpeg).ok(); };
-  if (observation.images.size() != policy.cameras.size() ||
-      !std::ranges::all_of(observation.images, decodes)) {
-    return std::nullopt;
-  }
+  // A fork's policy may have fewer cameras than the one that recorded the episode.
+  std::erase_if(observation.images, [&](const Image& image) {
+    return std::ranges::count(policy.cameras, image.camera) == 0;
+  });
+  if (observation.images.size() != policy.cameras.size()) return std::nullopt;
   return observation;
 }
 

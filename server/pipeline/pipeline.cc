@@ -90,24 +90,9 @@ absl::StatusOr<bool> Pipeline::Learn(const Task& task, const std::stop_token& st
   UseOneTorchThread();
   if (!trainer) trainer.emplace(database_, registry_, task, **task.served, options_);
   absl::Cleanup drop = [&] { trainer.reset(); };
-  const absl::Status status = trainer->Round(schedule, stop);
-  if (absl::IsInvalidArgument(status)) NUDGE_RETURN_IF_ERROR(ForgetUnusableState(task));
-  NUDGE_RETURN_IF_ERROR(status);
+  NUDGE_RETURN_IF_ERROR(trainer->Round(schedule, stop));
   std::move(drop).Cancel();
   return true;
-}
-
-absl::Status Pipeline::ForgetUnusableState(const Task& task) {
-  NUDGE_ASSIGN_OR_RETURN(const auto saved, database_.Read([&](storage::Connection& sql) {
-    return storage::ReadLearner(sql, task.id);
-  }));
-  const auto learner = Learner::Create((*task.served)->spec(), options_, saved.state);
-  if (!absl::IsInvalidArgument(learner.status())) return absl::OkStatus();
-  database_.health().NoteDamage(task.id,
-                                absl::StrCat(learner.status().message(), "; it learns anew"));
-  NUDGE_RETURN_IF_ERROR(database_.Write(
-      [&](storage::Connection& sql) { return storage::ForgetLearnerState(sql, task.id); }));
-  return absl::UnavailableError("the learner is starting anew");
 }
 
 absl::StatusOr<std::int64_t> Pipeline::Pending(storage::Connection& sql, const Task& task) {

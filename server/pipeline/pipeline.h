@@ -48,7 +48,6 @@ class Pipeline {
   absl::StatusOr<storage::TaskState> StateOf(const Task& task);
   absl::StatusOr<bool> Invert(const Task& task);
   absl::StatusOr<bool> Learn(const Task& task, const std::stop_token& stop);
-  absl::Status ForgetUnusableState(const Task& task);
   void NoteTurn();
 
   // Asks `done` after each turn of any task, until it says yes or fails.

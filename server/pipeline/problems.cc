@@ -1,11 +1,7 @@
 #include "server/pipeline/problems.h"
 
-#include <algorithm>
-#include <span>
-
 #include "server/versions/evaluation.h"
 #include "storage/targets.h"
-#include "storage/versions.h"
 
 namespace nudge {
 namespace {
@@ -37,25 +33,6 @@ std::string Describe(const storage::TroubledTicks& ticks) {
   }
 }
 
-// Steering gains most in its first episodes. If it has levelled off while most episodes still need
-// a person, the policy's features probably do not show what the corrections depend on.
-absl::StatusOr<std::string> DescribePlateau(storage::Connection& sql, storage::TaskId task) {
-  constexpr int kSpan = 15;
-  constexpr int kLeastFall = 3;
-  NUDGE_ASSIGN_OR_RETURN(const auto recent, storage::RecentEpisodes(sql, task, 2 * kSpan));
-  const auto evidence = std::ranges::count_if(recent, &storage::RecentEpisode::is_evidence);
-  if (evidence < 2 * std::ptrdiff_t{kSpan}) return "";
-  const auto corrected = [](std::span<const storage::RecentEpisode> episodes) {
-    return std::ranges::count_if(episodes, &storage::RecentEpisode::had_takeover);
-  };
-  const auto now = corrected(std::span(recent).first(kSpan));
-  const auto before = corrected(std::span(recent).last(kSpan));
-  if (2 * std::min(now, before) < kSpan || before - now >= kLeastFall) return "";
-  return absl::StrCat("steering has levelled off: ", now, " of the last ", kSpan,
-                      " episodes needed a takeover, and ", before, " of the ", kSpan,
-                      " before; if they were needed, export the corrections and fine-tune");
-}
-
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> ListLearningProblems(storage::Connection& sql,
@@ -77,8 +54,6 @@ absl::StatusOr<std::vector<std::string>> ListLearningProblems(storage::Connectio
   }
   NUDGE_ASSIGN_OR_RETURN(const storage::TaskState state, storage::ReadTaskState(sql, task));
   if (!state.withheld.empty()) problems.push_back(state.withheld);
-  NUDGE_ASSIGN_OR_RETURN(const std::string plateau, DescribePlateau(sql, task));
-  if (state.session && !plateau.empty()) problems.push_back(plateau);
 
   NUDGE_ASSIGN_OR_RETURN(const auto troubled,
                          storage::ListTroubledTicks(sql, task, kRecentEpisodes));

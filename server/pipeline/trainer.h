@@ -1,12 +1,10 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <stop_token>
 
 #include "actor/learning/learner.h"
-#include "server/registry/task_registry.h"
-#include "storage/targets.h"
+#include "server/pipeline/guard.h"
 
 namespace nudge {
 
@@ -24,7 +22,11 @@ class Trainer {
 
  private:
   absl::Status CatchUp(storage::Connection& sql);
-  absl::Status Publish(const std::string& origin, const TensorFile& tensors);
+  absl::Status LearnAndPublish(Coverage coverage);
+
+  // Only a learned version has a `fit`.
+  absl::Status Publish(const std::string& origin, const TensorFile& tensors,
+                       std::optional<Fit> fit);
 
   storage::Database& database_;
   TaskRegistry& registry_;
@@ -32,11 +34,12 @@ class Trainer {
   const Policy& policy_;
   const LearnerOptions options_;
 
-  std::unique_ptr<Learner> learner_;
+  Guard guard_{database_, task_, policy_};
   std::optional<Experience> experience_;
   storage::DataCursor cursor_;
+  Coverage coverage_;        // of the last round
   std::int64_t parent_ = 0;  // of the next version
-  bool restarted_ = false;   // the learner is new, and no version says so yet
+  bool restarted_ = false;   // the data was read anew, and no version says so yet
 };
 
 }  // namespace nudge

@@ -66,8 +66,7 @@ Command AddServeFlags(CLI::App& app) {
           ->default_str(console::kUsualAddress),
       app.add_option("--access", options.access,
                      "Require TLS and tokens, from this folder of `access init`"),
-      app.add_option("--device", options.learner.device,
-                     "For the learner and aoti policies: cpu, cuda or cuda:N")
+      app.add_option("--device", options.device, "For aoti policies: cpu, cuda or cuda:N")
           ->capture_default_str(),
       app.add_option("--learn-without", options.learner.without,
                      "For ablation studies: a part of the learner to leave out")

@@ -25,14 +25,10 @@ struct Key {
 
 std::vector<Key> KeysOf(Settings& settings) {
   ServerOptions& server = settings.server;
-  return {{"data", &server.data},
-          {"policies", &server.policies},
-          {"workers", &server.workers},
-          {"listen", &server.listen},
-          {"console", &settings.console},
-          {"access", &server.access},
-          {"device", &server.learner.device},
-          {"log_level", &settings.log_level}};
+  return {{"data", &server.data},         {"policies", &server.policies},
+          {"workers", &server.workers},   {"listen", &server.listen},
+          {"console", &settings.console}, {"access", &server.access},
+          {"device", &server.device},     {"log_level", &settings.log_level}};
 }
 
 absl::Status UnknownKey(const std::string& name, const std::vector<Key>& keys) {

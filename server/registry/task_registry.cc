@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "domain/suggestion.h"
 #include "domain/validation.h"
+#include "server/tasks/description.h"
 #include "server/tasks/task_name.h"
 #include "server/versions/choice.h"
 #include "server/versions/evaluation.h"
@@ -23,18 +24,22 @@ namespace {
 constexpr std::size_t kBurstBytes = 2 << 20;
 constexpr std::chrono::milliseconds kBetweenBursts(10);
 
-// Lets storage tell a damaged row from a sound one.
-absl::Status StoreShapes(storage::Database& database, const Task& task) {
+// The shapes let storage tell a damaged row from a sound one.
+absl::Status StorePolicy(storage::Database& database, const Task& task) {
   if (!task.served.ok()) return absl::OkStatus();
   const PolicySpec& spec = (*task.served)->spec();
   const storage::Shapes shapes = {spec.state_size(), spec.action_size(), spec.feature_size,
                                   spec.noise_size(), spec.horizon};
-  NUDGE_ASSIGN_OR_RETURN(const auto stored, database.Read([&](storage::Connection& sql) {
-    return storage::ReadShapes(sql, task.id);
-  }));
-  if (stored == shapes) return absl::OkStatus();
-  return database.Write(
-      [&](storage::Connection& sql) { return storage::SetShapes(sql, task.id, shapes); });
+  const std::string description = Describe(spec);
+  const auto stored = database.Read([&](storage::Connection& sql) -> absl::StatusOr<bool> {
+    NUDGE_ASSIGN_OR_RETURN(const auto known, storage::ReadShapes(sql, task.id));
+    return known == shapes && storage::ReadDescription(sql, task.id).value_or("") == description;
+  });
+  if (stored.value_or(true)) return stored.status();
+  return database.Write([&](storage::Connection& sql) {
+    NUDGE_RETURN_IF_ERROR(storage::SetShapes(sql, task.id, shapes));
+    return storage::SetDescription(sql, task.id, description);
+  });
 }
 
 absl::Status Ambiguous(const std::string& name, const std::vector<const Task*>& alike) {
@@ -57,9 +62,11 @@ absl::Status TaskRegistry::Load() {
     const Policy* policy = catalog_.WithFingerprint(row.fingerprint);
     Task task{row, policy};
     if (policy == nullptr) {
-      task.served = absl::FailedPreconditionError(absl::StrCat(
-          "task '", row.name, "' needs policy '", row.policy, "' with fingerprint ",
-          row.fingerprint.substr(0, 12), "; start the server with --policy and that bundle"));
+      task.served = absl::FailedPreconditionError(
+          absl::StrCat("task '", row.name, "' needs policy '", row.policy, "' with fingerprint ",
+                       row.fingerprint.substr(0, 12),
+                       "; start the server with --policy and that bundle, or `nudge task fork` it "
+                       "to a policy that the server has"));
       spdlog::warn("{}", task.served.status().message());
     }
     auto directive = Derive(task, nullptr);
@@ -94,7 +101,7 @@ bool TaskRegistry::IsRemoved(const Task& task) const {
 absl::StatusOr<std::shared_ptr<const Directive>> TaskRegistry::Derive(
     const Task& task, const std::shared_ptr<const Directive>& current) {
   // On a full disk a start must go on, and this is tried again before the task learns.
-  StoreShapes(database_, task).IgnoreError();
+  StorePolicy(database_, task).IgnoreError();
   const auto evaluation =
       database_.Read([&](storage::Connection& sql) { return ReadEvaluation(sql, task.id); });
   if (evaluation.ok() && evaluation->newly_beaten) {

@@ -1,3 +1,3 @@
 nudge_library(rpc
   PUBLIC nudge::versions nudge::pipeline
-  PRIVATE nudge::transport spdlog::spdlog)
+  PRIVATE nudge::review nudge::transport spdlog::spdlog)

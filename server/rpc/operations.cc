@@ -2,17 +2,21 @@
 
 #include <spdlog/spdlog.h>
 
-#include <future>
-
 #include "actor/actor.h"
 #include "domain/validation.h"
 #include "server/maintenance/background.h"
 #include "server/maintenance/pruning.h"
+#include "server/maintenance/short_commits.h"
+#include "server/review/diagnosis.h"
+#include "server/review/episode_review.h"
+#include "server/tasks/description.h"
 #include "server/tasks/task_name.h"
 #include "server/versions/evaluation.h"
 #include "server/versions/publishing.h"
 #include "server/versions/sequential.h"
 #include "storage/backup.h"
+#include "storage/fork.h"
+#include "storage/images.h"
 #include "storage/removal.h"
 #include "storage/versions.h"
 
@@ -38,23 +42,30 @@ absl::Status CheckUnchanged(const Task& task, const char* what, const std::strin
                                                     "'; start a task of another name for that"));
 }
 
-// Fewer decimal digits than this are an episode's number, and never the start of an id.
-constexpr std::size_t kShortestDecimalId = 8;
+// Into a new task that is not visible yet.
+absl::StatusOr<storage::TaskId> CopyEpisodes(storage::Database& database, storage::TaskId source,
+                                             const Task& task,
+                                             const std::function<bool()>& cancelled) {
+  storage::TaskId fork = 0;
+  std::int64_t copied = 0;
+  NUDGE_RETURN_IF_ERROR(
+      InShortCommits(database, cancelled, [&](Connection& sql) -> absl::StatusOr<bool> {
+        if (fork == 0) {
+          NUDGE_ASSIGN_OR_RETURN(fork, storage::BeginFork(sql, task));
+        }
+        NUDGE_ASSIGN_OR_RETURN(copied, storage::CopyNextEpisode(sql, source, fork, copied));
+        return copied > 0;
+      }));
+  if (cancelled()) return absl::CancelledError("the caller has gone");
+  return fork;
+}
 
-absl::StatusOr<EpisodeSummary> FindEpisode(Connection& sql, const Task& task,
-                                           const std::string& name) {
-  const bool is_number =
-      name.size() < kShortestDecimalId && name.find_first_not_of("0123456789") == std::string::npos;
-  const std::int64_t number = is_number ? std::stoll(name) : 0;
-  NUDGE_ASSIGN_OR_RETURN(const auto matches,
-                         is_number ? storage::ListEpisodesByNumber(sql, task.id, number, number)
-                                   : storage::ListEpisodes(sql, task.id, name));
-  if (matches.size() == 1) return matches.front();
-  return absl::NotFoundError(absl::StrCat(
-      "task '", task.name, "' has ",
-      is_number ? "no episode " + name
-                : absl::StrCat(matches.size(), " episodes whose id starts with '", name, "'"),
-      "; `nudge episode list` shows the numbers"));
+absl::Status BeginLearning(Connection& sql, const Task& task, Schedule schedule) {
+  const PolicySpec& spec = (*task.served)->spec();
+  NUDGE_RETURN_IF_ERROR(
+      AddNextVersion(sql, task, spec, Actor::PriorTensors(spec), {.origin = kPriorOrigin})
+          .status());
+  return storage::StartSession(sql, task, schedule);
 }
 
 }  // namespace
@@ -90,7 +101,7 @@ absl::StatusOr<SessionStatus> Operations::StartSession(const SessionRequest& req
   return status;
 }
 
-absl::StatusOr<SessionStatus> Operations::StartNewTask(const SessionRequest& request) {
+absl::StatusOr<Task> Operations::NewTask(const SessionRequest& request) {
   if (registry_.Tasks().size() >= kMaxTasks) {
     return absl::ResourceExhaustedError(absl::StrCat("the server has its limit of ", kMaxTasks,
                                                      " tasks; `nudge task delete` makes room"));
@@ -99,17 +110,53 @@ absl::StatusOr<SessionStatus> Operations::StartNewTask(const SessionRequest& req
   NUDGE_RETURN_IF_ERROR(policy->bundle().CheckInstruction(request.instruction));
   const PolicySpec& spec = policy->spec();
   NUDGE_ASSIGN_OR_RETURN(const std::string name, NormalTaskName(request.task));
+  return Task{{0, name, spec.name, spec.fingerprint, request.instruction}, policy};
+}
+
+absl::StatusOr<SessionStatus> Operations::StartNewTask(const SessionRequest& request) {
+  NUDGE_ASSIGN_OR_RETURN(Task task, NewTask(request));
   NUDGE_RETURN_IF_ERROR(database_.Write([&](Connection& sql) -> absl::Status {
-    storage::Task task = {0, name, spec.name, spec.fingerprint, request.instruction};
     NUDGE_ASSIGN_OR_RETURN(task.id, storage::AddTask(sql, task));
-    NUDGE_RETURN_IF_ERROR(
-        AddNextVersion(sql, task, spec, Actor::PriorTensors(spec), {.origin = kPriorOrigin})
-            .status());
-    return storage::StartSession(sql, task, request.schedule);
+    return BeginLearning(sql, task, request.schedule);
   }));
   NUDGE_RETURN_IF_ERROR(registry_.Load());
-  spdlog::info("task '{}': created with policy '{}', session started", name, spec.name);
-  return GetSession(name);
+  spdlog::info("task '{}': created with policy '{}', session started", task.name, task.policy);
+  return GetSession(task.name);
+}
+
+absl::StatusOr<SessionStatus> Operations::ForkTask(const ForkRequest& request,
+                                                   const std::function<bool()>& cancelled) {
+  NUDGE_RETURN_IF_ERROR(CheckName("the policy's name", request.policy));
+  NUDGE_RETURN_IF_ERROR(CheckInstruction(request.instruction));
+  const std::lock_guard lock(start_mutex_);
+  NUDGE_ASSIGN_OR_RETURN(const Task* source, registry_.Find(request.task));
+  if (const auto taken = registry_.Find(request.new_task); !absl::IsNotFound(taken.status())) {
+    NUDGE_RETURN_IF_ERROR(taken.status());
+    return absl::AlreadyExistsError(
+        absl::StrCat("there is already a task '", (*taken)->name, "'; give the fork another name"));
+  }
+  const std::string& instruction =
+      request.instruction.empty() ? source->instruction : request.instruction;
+  NUDGE_ASSIGN_OR_RETURN(Task task, NewTask({request.new_task, request.policy, instruction}));
+  NUDGE_RETURN_IF_ERROR(database_.Read([&](Connection& sql) {
+    return At(absl::StrCat("task '", source->name, "' does not fit policy '", task.policy, "'"),
+              CheckSameRobot(sql, *source, (*task.served)->spec()));
+  }));
+  const absl::Status copied = [&]() -> absl::Status {
+    NUDGE_ASSIGN_OR_RETURN(task.id, CopyEpisodes(database_, source->id, task, cancelled));
+    return database_.Write([&](Connection& sql) {
+      NUDGE_RETURN_IF_ERROR(storage::FinishFork(sql, task));
+      return BeginLearning(sql, task, Schedule::kBoth);
+    });
+  }();
+  if (!copied.ok()) database_.Write(storage::AbandonForks).IgnoreError();
+  NUDGE_RETURN_IF_ERROR(copied);
+  NUDGE_RETURN_IF_ERROR(registry_.Load());
+  NUDGE_ASSIGN_OR_RETURN(const Task* fork, registry_.Find(task.name));
+  pipeline_.Wake(*fork);
+  spdlog::info("task '{}': forked from '{}' with policy '{}'", task.name, source->name,
+               task.policy);
+  return GetSession(task.name);
 }
 
 absl::StatusOr<SessionStatus> Operations::StopSession(const std::string& name) {
@@ -142,6 +189,7 @@ absl::StatusOr<SessionStatus> Operations::GetSession(const std::string& name) {
                             .problem = pipeline_.DescribeProblems(sql, *task)};
     NUDGE_RETURN_IF_ERROR(storage::CountEpisodes(sql, task->id, status));
     NUDGE_ASSIGN_OR_RETURN(status.pedal, storage::CountUses(sql, task->id, status.human_ticks));
+    NUDGE_ASSIGN_OR_RETURN(status.diagnosis, Diagnose(sql, task->id));
     NUDGE_ASSIGN_OR_RETURN(status.pending, Pipeline::Pending(sql, *task));
     return status;
   });
@@ -179,19 +227,28 @@ absl::StatusOr<SessionStatus> Operations::Evaluate(const EvaluationRequest& requ
 }
 
 absl::StatusOr<PolicySpec> Operations::GetPolicy(const std::string& name) {
-  NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
-  NUDGE_ASSIGN_OR_RETURN(const Policy* policy, task->served);
-  return policy->spec();
+  return ReadTask(name, KnownPolicy);
 }
 
 absl::StatusOr<storage::Ingested> Operations::Import(const std::string& name,
-                                                     std::span<const Record> records,
-                                                     bool relabel) {
+                                                     std::vector<Record> records, bool relabel) {
   NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
   NUDGE_RETURN_IF_ERROR(task->served.status());
   for (const Record& record : records) {
     NUDGE_RETURN_IF_ERROR(CheckRecord(record, (*task->served)->spec()));
   }
+  for (bool more = true; more;) {
+    NUDGE_ASSIGN_OR_RETURN(const auto ids, database_.Read([&](Connection& sql) {
+      return storage::ComputeContentIds(sql, *task);
+    }));
+    more = ids.size() == storage::kEpisodesIdentifiedAtOnce;
+    if (ids.empty()) break;
+    NUDGE_RETURN_IF_ERROR(
+        database_.Write([&](Connection& sql) { return storage::SaveContentIds(sql, ids); }));
+  }
+  NUDGE_ASSIGN_OR_RETURN(records, database_.Read([&](Connection& sql) {
+    return storage::WithoutOwnEpisodes(sql, task->id, std::move(records));
+  }));
   absl::StatusOr<storage::Ingested> stored;
   NUDGE_RETURN_IF_ERROR(database_.Write([&](Connection& sql) {
     stored = storage::Ingest(sql, task->id, "import", records, relabel);
@@ -201,26 +258,53 @@ absl::StatusOr<storage::Ingested> Operations::Import(const std::string& name,
   return stored;
 }
 
-absl::StatusOr<std::vector<Record>> Operations::Export(const std::string& name,
-                                                       const std::string& episode,
-                                                       std::int64_t first_tick, bool images) {
-  NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
-  NUDGE_RETURN_IF_ERROR(CheckName("the episode's id", episode));
-  return database_.Read([&](Connection& sql) {
-    return storage::ReadPage(sql, task->id, episode, first_tick, images, kExportBytes);
+absl::StatusOr<storage::Page> Operations::Export(const std::string& name,
+                                                 const storage::PageRequest& request) {
+  if (!request.whole_task || !request.episode.empty()) {
+    NUDGE_RETURN_IF_ERROR(CheckName("the episode's id", request.episode));
+  }
+  return ReadTask(name, [&](Connection& sql, const Task& task) {
+    return storage::ReadPage(sql, task.id, request, kExportBytes);
   });
 }
 
 absl::StatusOr<std::vector<EpisodeSummary>> Operations::ListEpisodes(const std::string& name) {
-  NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
-  return database_.Read([&](Connection& sql) { return storage::ListEpisodes(sql, task->id); });
+  return ReadTask(
+      name, [](Connection& sql, const Task& task) { return storage::ListEpisodes(sql, task.id); });
+}
+
+absl::StatusOr<EpisodeDetail> Operations::GetEpisode(const std::string& name,
+                                                     const std::string& episode) {
+  return ReadTask(
+      name, [&](Connection& sql, const Task& task) { return DetailEpisode(sql, task, episode); });
+}
+
+absl::StatusOr<std::string> Operations::GetPicture(const std::string& name,
+                                                   const std::string& episode, std::int64_t tick,
+                                                   const std::string& camera) {
+  return ReadTask(name, [&](Connection& sql, const Task& task) -> absl::StatusOr<std::string> {
+    NUDGE_ASSIGN_OR_RETURN(const EpisodeSummary summary, FindEpisode(sql, task, episode));
+    NUDGE_ASSIGN_OR_RETURN(const auto id, storage::FindEpisodeId(sql, task.id, summary.id));
+    return storage::ReadPicture(sql, id, tick, camera);
+  });
+}
+
+absl::StatusOr<Comparison> Operations::Compare(const ComparisonRequest& request) {
+  NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(request.task));
+  return InBackground([&] { return CompareActions(database_, *task, request); });
+}
+
+absl::StatusOr<std::vector<Fit>> Operations::GetHistory(const std::string& name,
+                                                        std::int64_t most) {
+  return ReadTask(name, [&](Connection& sql, const Task& task) {
+    return storage::ListFits(sql, task.id, most);
+  });
 }
 
 absl::StatusOr<EpisodeSummary> Operations::LabelEpisode(const std::string& name,
                                                         const std::string& episode,
                                                         const storage::Label& label) {
   NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
-  NUDGE_RETURN_IF_ERROR(CheckName("the episode's id", episode));
   if (!label.discarded &&
       !(label.outcome >= Outcome::kSuccess && label.outcome <= Outcome::kAborted)) {
     return Invalid("an episode can be labelled success, failure, timeout or aborted");
@@ -269,7 +353,10 @@ absl::StatusOr<SessionStatus> Operations::PinVersion(const std::string& name,
                                                      std::optional<std::int64_t> version) {
   NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
   return Change(*task, [&](Connection& sql) {
-    if (version) NUDGE_RETURN_IF_ERROR(ReadVersion(sql, *task, *version).status());
+    if (version) {
+      NUDGE_RETURN_IF_ERROR(ReadVersion(sql, *task, *version).status());
+      NUDGE_RETURN_IF_ERROR(storage::MarkPulled(sql, task->id, *version));
+    }
     return storage::Pin(sql, task->id, version);
   });
 }
@@ -287,19 +374,13 @@ absl::StatusOr<SessionStatus> Operations::DeleteTask(const std::string& name,
   pipeline_.Wake(*task);
   spdlog::info("task '{}': deleted, with {} episodes", name, last.episodes);
   NUDGE_RETURN_IF_ERROR(At("the task is deleted, but its space will be freed only later",
-                           Purge(database_, task->id, cancelled)));
+                           PurgeDeleted(database_, cancelled)));
   return last;
 }
 
 absl::StatusOr<std::ifstream> Operations::Backup(const std::function<bool()>& cancelled) {
   const std::lock_guard lock(backup_mutex_);
-  // On a thread of its own, since a priority cannot be raised again.
-  return std::async(std::launch::async,
-                    [&] {
-                      YieldToIngest();
-                      return storage::CopyDatabase(database_, cancelled);
-                    })
-      .get();
+  return InBackground([&] { return storage::CopyDatabase(database_, cancelled); });
 }
 
 }  // namespace nudge

@@ -97,15 +97,30 @@ class OperatorService final : public v1::OperatorService::Service {
   }
 
   grpc::Status Export(Context*, const v1::ExportRequest* request, v1::ExportReply* reply) override {
-    const auto page = operations_.Export(request->task(), request->episode(), request->first_tick(),
-                                         request->images());
-    if (page.ok()) AppendProtos(*page, reply->mutable_records());
+    const auto page = operations_.Export(
+        request->task(),
+        {request->episode(), request->first_tick(), request->images(), request->whole_task()});
+    if (page.ok()) {
+      AppendProtos(page->records, reply->mutable_records());
+      reply->set_next_episode(page->next_episode);
+      reply->set_next_tick(page->next_tick);
+    }
     return ToGrpc(page.status());
   }
 
   grpc::Status ListEpisodes(Context*, const v1::TaskRequest* request,
                             v1::EpisodeList* reply) override {
     return Reply(operations_.ListEpisodes(request->task()), reply);
+  }
+
+  grpc::Status GetEpisode(Context*, const v1::EpisodeRequest* request,
+                          v1::EpisodeDetail* reply) override {
+    return Reply(operations_.GetEpisode(request->task(), request->episode()), reply);
+  }
+
+  grpc::Status CompareActions(Context*, const v1::ComparisonRequest* request,
+                              v1::Comparison* reply) override {
+    return Reply(operations_.Compare(FromProto(*request)), reply);
   }
 
   grpc::Status LabelEpisode(Context*, const v1::LabelEpisodeRequest* request,
@@ -121,6 +136,10 @@ class OperatorService final : public v1::OperatorService::Service {
     return Reply(operations_.ListVersions(request->task()), reply);
   }
 
+  grpc::Status GetHistory(Context*, const v1::TaskRequest* request, v1::FitList* reply) override {
+    return Reply(operations_.GetHistory(request->task()), reply);
+  }
+
   grpc::Status PullActor(Context*, const v1::VersionRequest* request,
                          v1::PulledActor* reply) override {
     return Reply(operations_.PullActor(request->task(), {VersionOf(*request), request->latest()}),
@@ -130,6 +149,12 @@ class OperatorService final : public v1::OperatorService::Service {
   grpc::Status PinVersion(Context*, const v1::VersionRequest* request,
                           v1::SessionStatus* reply) override {
     return Reply(operations_.PinVersion(request->task(), VersionOf(*request)), reply);
+  }
+
+  grpc::Status ForkTask(Context* context, const v1::ForkRequest* request,
+                        v1::SessionStatus* reply) override {
+    return Reply(operations_.ForkTask(FromProto(*request), [&] { return context->IsCancelled(); }),
+                 reply);
   }
 
   grpc::Status DeleteTask(Context* context, const v1::TaskRequest* request,
@@ -153,6 +178,8 @@ class OperatorService final : public v1::OperatorService::Service {
     if (method == "Import") return Answer(&OperatorService::Import, context, pieces);
     if (method == "Export") return Answer(&OperatorService::Export, context, pieces);
     if (method == "ListEpisodes") return Answer(&OperatorService::ListEpisodes, context, pieces);
+    if (method == "GetEpisode") return Answer(&OperatorService::GetEpisode, context, pieces);
+    if (method == "GetHistory") return Answer(&OperatorService::GetHistory, context, pieces);
     if (method == "ListVersions") return Answer(&OperatorService::ListVersions, context, pieces);
     if (method == "PullActor") return Answer(&OperatorService::PullActor, context, pieces);
     if (method != "Backup") return ToGrpc(absl::UnimplementedError("no such transfer"));

@@ -9,7 +9,7 @@ import subprocess
 from tests.support.polling import eventually
 
 PATIENCE = 60
-KEYS = {"Enter": 13, "Escape": 27, "Tab": 9}
+KEYS = {"Enter": 13, "Escape": 27, "Tab": 9, "ArrowRight": 39}
 
 
 class Browser:
@@ -128,8 +128,8 @@ class Tab:
         self.call("Input.insertText", text=text)
 
     def press(self, key):
-        event = {"key": key, "windowsVirtualKeyCode": KEYS[key]}
-        text = "\r" if key == "Enter" else ""
+        event = {"key": key, "windowsVirtualKeyCode": KEYS.get(key) or ord(key.upper())}
+        text = "\r" if key == "Enter" else key * (len(key) == 1)
         self.call("Input.dispatchKeyEvent", type="keyDown", text=text, **event)
         self.call("Input.dispatchKeyEvent", type="keyUp", **event)
 

@@ -2,10 +2,25 @@ import json
 
 import pytest
 
+from tests.console.browser import Browser, Tab
 from tests.support.commands import run
 from tests.support.console import start
 from tests.support.credentials import no_credentials  # noqa: F401
 from tests.support.paths import DEMO_POLICY
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    browser = Browser(tmp_path_factory.mktemp("profile"))
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def tab(browser):
+    tab = Tab(browser)
+    yield tab
+    tab.close()
 
 
 @pytest.fixture

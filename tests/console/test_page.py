@@ -9,26 +9,11 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.console.browser import Browser, Tab
 from tests.support.commands import run
 from tests.support.console import HOSTILE, connect, episode, look, step, write_history
 from tests.support.paths import DEMO_POLICY
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="run .ci/chromium first")
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    browser = Browser(tmp_path_factory.mktemp("profile"))
-    yield browser
-    browser.close()
-
-
-@pytest.fixture
-def tab(browser):
-    tab = Tab(browser)
-    yield tab
-    tab.close()
 
 
 def test_a_session_is_run_from_the_page_and_names_stay_text(serve, browser, tab, tmp_path):

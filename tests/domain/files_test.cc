@@ -3,6 +3,7 @@
 
 #include "domain/episodes_file.h"
 #include "domain/file.h"
+#include "domain/status_macros.h"
 #include "domain/tensor_file.h"
 #include "tests/support/fixtures.h"
 
@@ -23,7 +24,13 @@ TensorFile TwoEpisodes() {
 }
 
 absl::StatusOr<std::vector<Record>> Read(const TensorFile& file, const std::string& task = "a") {
-  return ReadEpisodes(file, task, LinearPolicy().spec());
+  NUDGE_ASSIGN_OR_RETURN(const auto episodes, ReadEpisodes(file, task, LinearPolicy().spec()));
+  std::vector<Record> records;
+  for (const ImportedEpisode& episode : episodes) {
+    records.insert(records.end(), episode.ticks.begin(), episode.ticks.end());
+    records.emplace_back(episode.end);
+  }
+  return records;
 }
 
 TEST(TensorFile, KeepsTensorsAndMetadata) {

@@ -1,4 +1,4 @@
-#include "domain/episodes_file.h"
+#include "domain/recording.h"
 #include "tests/support/fixtures.h"
 
 namespace nudge::test {
@@ -10,12 +10,12 @@ using testing::SizeIs;
 
 TEST(Recordings, AreSplitAtGapsAndOnlyTheLastPartHasTheOutcome) {
   EXPECT_THAT(SplitAtGaps(Ticks("_pp_hhh"), {.length = 7, .outcome = Outcome::kSuccess}),
-              ElementsAre(FieldsAre(SizeIs(2), Outcome::kAborted),
-                          FieldsAre(SizeIs(3), Outcome::kSuccess)));
+              ElementsAre(FieldsAre(SizeIs(2), Outcome::kAborted, std::nullopt),
+                          FieldsAre(SizeIs(3), Outcome::kSuccess, std::nullopt)));
   for (const EpisodeEnd& end : {EpisodeEnd{.length = 3, .outcome = Outcome::kSuccess},
                                 EpisodeEnd{.length = 2, .outcome = Outcome::kOpen}}) {
     EXPECT_THAT(SplitAtGaps(Ticks("pp"), end),
-                ElementsAre(FieldsAre(SizeIs(2), Outcome::kAborted)));
+                ElementsAre(FieldsAre(SizeIs(2), Outcome::kAborted, std::nullopt)));
   }
 }
 

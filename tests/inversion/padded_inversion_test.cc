@@ -34,7 +34,7 @@ TEST_P(PaddedInversionTest, NoiseWithAnActorsPaddingReproducesTheActions) {
   DriftingPadding field;
   const Matrix wanted = Matrix{{1.5f, -0.5f}, {0.5f, 2}};
   const Inversion found =
-      InvertPadded(GetParam(), field, {wanted, Matrix::Ones(2, 2)}, 1, 2, {}).value();
+      PaddedInverter(1, 2).Invert(GetParam(), field, {wanted, Matrix::Ones(2, 2)}, {}).value();
   EXPECT_EQ(found.calls[0] + GetParam().calls_per_decode(), field.calls);
 
   const Matrix decoded = Decode(GetParam(), field, AllRows(2), found.noise).value();
@@ -45,6 +45,19 @@ TEST_P(PaddedInversionTest, NoiseWithAnActorsPaddingReproducesTheActions) {
     EXPECT_NEAR((actions - wanted.row(row)).squaredNorm() / 2, found.error[row], 1e-7);
     EXPECT_LT(found.error[row], 2e-4);
   }
+}
+
+TEST_P(PaddedInversionTest, ALaterWindowStartsFromThePathOfAnEarlierOne) {
+  DriftingPadding field;
+  PaddedInverter inverter(1, 2);
+  const auto invert = [&](float action) {
+    return inverter.Invert(GetParam(), field, {Matrix{{action, -0.5f}}}, {}).value();
+  };
+  const Inversion first = invert(1.5f);
+  const Inversion later = invert(1.51f);
+  EXPECT_LT(later.error[0], 1e-4);
+  EXPECT_LE(later.calls[0], 2 * GetParam().calls_per_decode());
+  EXPECT_GT(first.calls[0], 2 * later.calls[0]);
 }
 
 TEST(Padding, AVersionWithNoSpreadThereEmitsWhatInversionAssumes) {

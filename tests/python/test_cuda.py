@@ -10,33 +10,9 @@ from client.examples.camera_policy import CameraPolicy
 from nudge.worker import WorkerPolicy, write_bundle
 from tests.support.commands import run
 from tests.support.export_guide import BEFORE
-from tests.support.paths import DEMO_POLICY
 from tests.support.threaded_worker import threaded_worker
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="torch finds no GPU")
-
-
-def test_the_learner_moves_between_devices_at_a_restart(serve, tmp_path):
-    bundle, episodes = DEMO_POLICY, tmp_path / "episodes"
-    run("nudge-sim", "record", "--episodes", 8, "--output", episodes)
-    states, means = load_file(episodes)["state"], {}
-    for device in ("cuda", "cpu"):
-        server = serve(bundle, "--device", device)
-        desk = nudge.Operator(server.address)
-        desk.start_session(device, "pick-and-place", schedule="corrections")
-        desk.import_episodes(device, episodes)
-        version = desk.wait(device).latest_version
-        means[device] = nudge.Actor.load(desk.pull(device, version).file).mean(states)
-        desk.stop_session(device)
-        server.close()
-    assert (means["cuda"] - means["cpu"]).std() < 0.5 * means["cpu"].std()
-
-    server = serve(bundle, "--device", "cuda")
-    desk = nudge.Operator(server.address)
-    desk.start_session("cpu")
-    run("nudge-sim", "robot", "--server", server.address, "--task", "cpu", "--fast", "--seed", 1)
-    assert desk.wait("cpu").problem == ""
-    assert desk.list_versions("cpu")[-1].origin == "q-learning"
 
 
 def test_the_server_inverts_a_network_exported_for_the_gpu(tmp_path, monkeypatch):

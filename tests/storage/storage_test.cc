@@ -2,6 +2,7 @@
 
 #include "domain/file.h"
 #include "storage/database.h"
+#include "storage/images.h"
 #include "storage/ingest.h"
 #include "storage/removal.h"
 #include "storage/versions.h"
@@ -186,7 +187,7 @@ TEST_F(StorageTest, AnAbandonedEpisodeIsCutToItsEndAndCanBeTakenUpAgain) {
   EXPECT_EQ(Counts().targets, 4);
   int episodes = 0;
   Ask(
-      storage::ReadNewData, 1, storage::DataCursor(), [](const NoiseTarget&) {},
+      storage::ReadNewData, 1, storage::DataCursor(), 100, [](const NoiseTarget&) {},
       [&](const Episode&) { ++episodes; });
   EXPECT_EQ(episodes, 1);
 }
@@ -201,7 +202,7 @@ TEST_F(StorageTest, AStartReadsEveryCorrectionButOnlyTheNewestEpisodes) {
   std::vector<std::int64_t> corrections;
   std::vector<std::int64_t> lengths;
   Ask(
-      storage::ReadNewData, 1, storage::DataCursor(),
+      storage::ReadNewData, 1, storage::DataCursor(), 100,
       [&](const NoiseTarget& target) { corrections.push_back(target.tick); },
       [&](const Episode& episode) { lengths.push_back(episode.end.length); });
   EXPECT_THAT(corrections, ElementsAre(0, 1, 2, 3, 4));
@@ -218,8 +219,8 @@ TEST_F(StorageTest, OnlyOldEpisodesWithNoTakeoverLoseTheirImages) {
   ASSERT_OK(Script("UPDATE episodes SET arrived = arrived - 31 * 86400 WHERE id != 4"));
   EXPECT_THAT(Ask(storage::ListOldUnaidedEpisodes, 1), ElementsAre(1));
   for (const int episode : {1, 2}) ASSERT_OK(Do(storage::PruneSomeImages, 1, episode));
-  EXPECT_EQ(Ask(storage::ReadImages, 1, 0).size(), 0);
-  EXPECT_EQ(Ask(storage::ReadImages, 2, 0).size(), 1);
+  EXPECT_EQ(Ask(storage::ReadImages, 1, 0, false).size(), 0);
+  EXPECT_EQ(Ask(storage::ReadImages, 2, 0, false).size(), 1);
   EXPECT_EQ(Ask(storage::ReadTicks, 1, 0, 9).size(), 2);
 }
 
@@ -232,7 +233,7 @@ TEST_F(StorageTest, DeletingOneTaskDoesNotHideTheLabelsOfAnother) {
   ASSERT_OK(Store(other, 2));
   ASSERT_OK(Do(storage::AddLabel, 2, EpisodeOf(other[0]), discard));
   const auto cursor = Ask(
-      storage::ReadNewData, 1, storage::DataCursor(), [](const NoiseTarget&) {},
+      storage::ReadNewData, 1, storage::DataCursor(), 100, [](const NoiseTarget&) {},
       [](const Episode&) {});
   ASSERT_OK(Script("DELETE FROM tasks WHERE id = 2"));
   ASSERT_OK(Do(storage::AddLabel, 1, EpisodeOf(kept[0]), discard));

@@ -57,8 +57,6 @@ DAMAGE = {
     "nan_target": f"targets SET features = x'{NAN.hex() * 9}' WHERE tick = 11",
     "last_features": "episodes SET last_features = x'00000000'",
     "version": "versions SET file = zeroblob(length(file))",
-    "learner": "learners SET state = zeroblob(length(state))",
-    "learner_of_schema_1": "learners SET state = x'00', checksum = NULL",
 }
 
 

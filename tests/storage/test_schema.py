@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 from tests.support.database import sql
 from tests.support.demo_robot import connect, play
@@ -36,7 +37,9 @@ def test_a_released_database_opens_whole(schema, tmp_path, serve):
             for old, new in pairs:
                 assert {key: new[key] for key in old} == pytest.approx(old)
     server.nudge("export", "reach", released / "again")
-    assert (released / "again").read_bytes() == (released / "reach.safetensors").read_bytes()
+    again = load_file(released / "again")
+    for name, tensor in load_file(released / "reach.safetensors").items():
+        np.testing.assert_array_equal(again[name], tensor, strict=True)
     assert {table: sql(database, f"SELECT * FROM {table}") for table in TABLES} == rows
     assert sql(database, "PRAGMA integrity_check") == [("ok",)]
 

@@ -174,11 +174,19 @@ def train(kind: str, folder: Path, updates: int, relative: bool = False) -> list
 
 
 def fit(
-    config: Any, processors: Any, batch: Callable[[], dict[str, Any]], folder: Path, updates: int
+    config: Any,
+    processors: Any,
+    batch: Callable[[], dict[str, Any]],
+    folder: Path,
+    updates: int,
+    prepare: Callable[[Any], object] = lambda policy: None,
+    features: dict[str, Any] = FEATURES,
+    rate: float = 3e-3,
 ) -> list[float]:
     policy = get_policy_class(config.type)(config).train()
+    prepare(policy)
     optimizer = torch.optim.AdamW(policy.parameters(), fused=True)
-    rate = torch.optim.lr_scheduler.OneCycleLR(optimizer, 3e-3, total_steps=updates)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, total_steps=updates)
     losses = []
     for _ in range(updates):
         rows = batch()
@@ -187,18 +195,18 @@ def fit(
         loss.backward()
         torch.nn.utils.clip_grad_norm_(policy.parameters(), 1.0)
         optimizer.step()
-        rate.step()
+        schedule.step()
         losses.append(loss.item())
-    save(policy, processors, folder)
+    save(policy, processors, folder, features)
     return losses
 
 
-def save(policy: Any, processors: Any, folder: Path) -> None:
+def save(policy: Any, processors: Any, folder: Path, features: dict[str, Any] = FEATURES) -> None:
     for part in (policy, *processors):
         part.save_pretrained(folder / "checkpoint")
 
     (folder / "dataset/meta").mkdir(parents=True, exist_ok=True)
-    (folder / "dataset/meta/info.json").write_text(json.dumps({"fps": 30, "features": FEATURES}))
+    (folder / "dataset/meta/info.json").write_text(json.dumps({"fps": 30, "features": features}))
     (folder / "checkpoint/train_config.json").write_text(
         json.dumps({"dataset": {"repo_id": "small/reach", "root": str(folder / "dataset")}})
     )

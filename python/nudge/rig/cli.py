@@ -80,6 +80,11 @@ def _parser() -> argparse.ArgumentParser:
         says = f"every frame is under {control} control; for a dataset with no intervention column"
         driver.add_argument(flag, dest="control", action="store_const", const=control, help=says)
     out_of.add_argument("--no-video", action="store_true", help="write images, with no more loss")
+    out_of.add_argument(
+        "--corrections",
+        action="store_true",
+        help="only the takeovers, each as an episode, to fine-tune on",
+    )
     return parser
 
 
@@ -134,7 +139,9 @@ def _move_dataset(flags: argparse.Namespace) -> None:
             if stored.relabelled:
                 line += f", {stored.relabelled} episodes relabelled"
         else:
-            written = export_dataset(*what, video=not flags.no_video, progress=progress)
+            written = export_dataset(
+                *what, video=not flags.no_video, corrections=flags.corrections, progress=progress
+            )
             line = (
                 f"wrote {written.episodes} episodes with {written.ticks} ticks to {flags.dataset}"
             )

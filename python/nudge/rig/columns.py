@@ -20,3 +20,4 @@ HAS_IMAGES = "nudge.fresh"
 
 HUMAN_CODE = 1
 SUCCESS_CODE = 1
+ABORTED_CODE = 4

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -33,26 +34,39 @@ def export_dataset(
     folder: PathLike,
     *,
     video: bool = True,
+    corrections: bool = False,
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> ExportReport:
-    """Writes the episodes that are not discarded. `folder` appears only once it is whole."""
+    """Writes the episodes that are not discarded. `folder` appears only once it is whole.
+
+    With `corrections`, each takeover is an episode of the dataset, and the rest is left out.
+    """
     target = Path(folder).resolve()
     if target.exists():
         raise Error(f"{folder} already exists; give a new folder")
     admin = _native.Operator(address)
     spec = _native.task_policy(admin, task)
+    if not spec.action_names:
+        raise Error(
+            f"task {task!r} was last served by nudge 0.1, which did not store its joints' names "
+            "and rate; start the server once with its bundle, or export a `nudge task fork` of it"
+        )
     if spec.control_hz != round(spec.control_hz):
         raise Error(f"a LeRobot dataset needs a whole frame rate, not {spec.control_hz:g} Hz")
     reports = Operator(address)
     total = sum(episode.ticks for episode in reports.list_episodes(task) if not episode.discarded)
+    done = 0
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".nudge-", dir=target.parent) as scratch:
         root = Path(scratch) / target.name
         writer = _Writer(root, spec, reports.status(task).instruction or task, video)
 
         def add(ticks: list[Any], outcome: int) -> None:
-            writer.add(ticks, outcome)
-            progress(writer.ticks, total)
+            nonlocal done
+            for part in _takeovers(ticks) if corrections else [ticks]:
+                writer.add(part, outcome if part[-1] is ticks[-1] else columns.ABORTED_CODE)
+            done += len(ticks)
+            progress(done, total)
 
         try:
             _native.visit_episodes(admin, task, add)
@@ -60,9 +74,16 @@ def export_dataset(
             if writer.dataset is not None:
                 writer.dataset.finalize()
         if writer.dataset is None:
-            raise Error(f"task {task!r} has no episode with images")
+            raise Error(
+                f"task {task!r} has no {'takeover' if corrections else 'episode with images'}"
+            )
         root.rename(target)
     return ExportReport(writer.episodes, writer.ticks)
+
+
+def _takeovers(ticks: list[Any]) -> list[list[Any]]:
+    runs = groupby(ticks, lambda tick: tick[2] == columns.HUMAN_CODE)
+    return [list(run) for human, run in runs if human]
 
 
 class _Writer:

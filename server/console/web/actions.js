@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { $, html, show } from "./dom.js";
-import { linkTo } from "./view.js";
+import { linkTo } from "./format.js";
 
 const NOTICE_MS = 8000;
 

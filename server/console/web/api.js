@@ -33,10 +33,19 @@ async function call(path, options, patience) {
   throw new Failure(response.status, (await body.text()).trim() || response.statusText);
 }
 
-export async function read(name, parameters = {}) {
+function get(name, parameters, patience) {
   const given = Object.entries(parameters).filter(([, value]) => value !== undefined);
-  const { body } = await call(`api/${name}?${new URLSearchParams(given)}`, {}, READ_PATIENCE_MS);
+  return call(`api/${name}?${new URLSearchParams(given)}`, {}, patience);
+}
+
+// What is `slow` waits for the policy, which gives way to robots.
+export async function read(name, parameters = {}, slow = false) {
+  const { body } = await get(name, parameters, slow ? ACT_PATIENCE_MS : READ_PATIENCE_MS);
   return JSON.parse(await body.text());
+}
+
+export async function readPicture(parameters) {
+  return createImageBitmap((await get("picture", parameters, READ_PATIENCE_MS)).body);
 }
 
 export function post(name, fields) {

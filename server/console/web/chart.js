@@ -4,14 +4,15 @@ import { show, svg } from "./dom.js";
 import { count, percent, plural, when } from "./format.js";
 
 // The smallest round number that is at least `least`.
-function roundUp(least) {
+export function roundUp(least) {
   const power = 10 ** Math.floor(Math.log10(least));
   return power * [1, 2, 5, 10].find((factor) => power * factor >= least);
 }
 
-const rule = (kind, x1, y1, x2, y2) => svg("line", { class: kind, x1, y1, x2, y2 });
+export const rule = (kind, x1, y1, x2, y2) =>
+  svg("line", { class: kind, x1, y1, x2, y2 });
 
-const label = (x, y, anchor, text) => svg("text", { x, y, "text-anchor": anchor }, text);
+export const label = (x, y, anchor, text) => svg("text", { x, y, "text-anchor": anchor }, text);
 
 function axes({ x, y, em, top, last, width }, stretches) {
   const step = roundUp(Math.max(1, (last * 6 * em) / width));

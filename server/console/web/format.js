@@ -1,7 +1,10 @@
-// Numbers, times and the server's messages as the page writes them.
+// Links, numbers, times and the server's messages as the page writes them.
 
 // A message may quote a name, whose direction marks would reverse the rest of the sentence.
 export const defused = (message) => message.replace(/\p{Bidi_Control}/gu, "\ufffd");
+
+export const linkTo = (task, episode) =>
+  `#${new URLSearchParams(episode ? { task, episode } : { task })}`;
 
 export const count = (number) => number.toLocaleString("en");
 

@@ -3,7 +3,9 @@
 import { ACTIONS, notify } from "./actions.js";
 import { Failure, read, token } from "./api.js";
 import { $, isInUse, show } from "./dom.js";
-import { linkTo, showBanner, showEmpty, showScreen, showTask, showTasks } from "./view.js";
+import { linkTo } from "./format.js";
+import { showBanner, showEmpty, showScreen, showTask, showTasks } from "./view.js";
+import { closeEpisode, forgetEpisode, showEpisode } from "./viewer.js";
 
 const REFRESH_MS = 1000;
 const REFRESHES_PER_LIST = 3; // the list of tasks costs more, and changes less
@@ -15,7 +17,8 @@ let heard; // when the server last answered
 let round = 0; // only the newest refresh may touch the page
 let timer;
 
-const wantedTask = () => new URLSearchParams(location.hash.slice(1)).get("task");
+const wanted = (key) => new URLSearchParams(location.hash.slice(1)).get(key);
+const wantedTask = () => wanted("task");
 const goal = () => Number($("#goal").value);
 
 // Rows hold still while they are in use, or a click could land on another episode's button.
@@ -45,6 +48,10 @@ async function load(isNewest, withList) {
   showTasks(list.tasks, task);
   $("#new-task").hidden = false;
   if (!task) return showEmpty("No tasks yet", "Start a session, then connect a robot to its task.");
+  if (wanted("episode")) {
+    const { episodes } = list.tasks.find((known) => known.task === task) ?? {};
+    return showEpisode(task, wanted("episode"), episodes, isNewest);
+  }
   const tops = { episode: topOf("episodes"), version: topOf("versions") };
   const fresh = await read("task", { task, goal: goal(), ...tops });
   if (!isNewest()) return;
@@ -58,6 +65,7 @@ function askForToken(reason) {
   show($("#sign-in .error"), token.get() && reason);
   token.forget();
   list = view = undefined;
+  closeEpisode();
   showTasks([]);
   $("#new-task").hidden = true;
   $("dialog[open]")?.close();
@@ -82,7 +90,7 @@ async function refresh(withList = true) {
   const age = heard ? ` What you see is from ${heard.toLocaleTimeString()}.` : "";
   showBanner($("#offline"), stale && `${cause}.${age} Trying again…`);
   if (stale) document.title = "Not live · nudge";
-  if (absent) showEmpty("No such task", message);
+  if (absent) showEmpty(wanted("episode") ? "No such episode" : "No such task", message);
   if (strange) askForToken(message);
   $("#sign-out").hidden = !token.get();
   if (!strange) timer = setTimeout(() => refresh(round % REFRESHES_PER_LIST === 0), REFRESH_MS);
@@ -114,17 +122,21 @@ const PAGE_ACTIONS = {
 
 document.addEventListener("click", async (event) => {
   const button = event.target.closest("[data-action]");
+  const row = !event.target.closest("a, button") && event.target.closest("[data-href]");
+  if (row && getSelection().isCollapsed) location.hash = row.dataset.href;
   if (!button || button.ariaDisabled) return;
   const data = { ...button.dataset };
   if (data.action in PAGE_ACTIONS) return PAGE_ACTIONS[data.action](data);
   if (event.detail > 1) return; // a double click would undo what its first half did
-  const shown = { task: view?.status.task, status: view?.status, policies: list.policies };
+  const task = $("#viewer").hidden ? view?.status.task : wantedTask();
+  const shown = { task, status: view?.status, policies: list.policies };
   try {
     const words = await ACTIONS[data.action](data, shown);
     if (words) notify(words);
   } catch (failure) {
     notify(failure.message, "bad");
   }
+  forgetEpisode();
   refresh();
 });
 
@@ -150,7 +162,8 @@ $("#goal").addEventListener("change", () => {
 });
 
 addEventListener("hashchange", () => {
-  pages = {};
+  closeEpisode();
+  if (wantedTask() !== view?.status.task) pages = {};
   refresh();
 });
 addEventListener("resize", () => $("#task").hidden || showTask(view, goal()));

@@ -1,10 +1,10 @@
 // The tables of robots, versions and episodes, and the small parts that they are made of.
 
 import { html, svg } from "./dom.js";
-import { count, percent, plural, range, when } from "./format.js";
+import { count, linkTo, percent, plural, range, when } from "./format.js";
 
 const ORIGINS = {
-  prior: "untouched",
+  prior: "frozen",
   sft: "SFT",
   "q-learning": "Q-learning",
   "zero-noise": "zero noise",
@@ -114,31 +114,38 @@ export const versionTable = (versions, view) =>
     "No version can be read.",
   );
 
-function outcomeTag({ outcome, human_ticks }) {
+export function outcomeTag({ outcome, human_ticks }) {
   if (outcome === "success") return human_ticks ? tag("wary", "helped") : tag("good", "success");
   return tag(outcome === "failure" || outcome === "timeout" ? "bad" : "plain", outcome);
 }
 
-function episodeRow(episode) {
-  const { id, number, outcome, discarded } = episode;
+export function labelButtons({ id, number, outcome, discarded }) {
   const subject = { about: `episode ${number}`, episode: id, number };
+  return [
+    button("Relabel", "relabel", { ...subject, outcome }),
+    discarded ? button("Restore", "restore", subject) : button("Discard", "discard", subject),
+  ];
+}
+
+export const episodeLink = (task, number, text = number) =>
+  html("a", { href: linkTo(task, number), "aria-label": `Watch episode ${number}` }, text);
+
+function episodeRow(task, episode) {
+  const { id, number, discarded } = episode;
   return row(
-    { "data-key": id, class: discarded && "discarded" },
-    [html("strong", { title: id }, `${number} `), faint(when(episode.arrived))],
+    { "data-key": id, "data-href": linkTo(task, number), class: discarded && "discarded" },
+    [html("strong", { title: id }, episodeLink(task, number)), " ", faint(when(episode.arrived))],
     name(episode.robot),
     episode.version < 0 ? "–" : `v${episode.version}`,
     outcomeTag(episode),
     `${count(episode.human_ticks)}/${count(episode.ticks)}`,
-    [
-      button("Relabel", "relabel", { ...subject, outcome }),
-      discarded ? button("Restore", "restore", subject) : button("Discard", "discard", subject),
-    ],
+    labelButtons(episode),
   );
 }
 
-export const episodeTable = (episodes) =>
+export const episodeTable = (task, episodes) =>
   table(
     ["Episode", "Robot", "Version", "Outcome", "Human ticks", ""],
-    episodes.map(episodeRow),
+    episodes.map((episode) => episodeRow(task, episode)),
     "No episode has arrived yet.",
   );

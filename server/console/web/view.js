@@ -2,8 +2,9 @@
 
 import { showChart } from "./chart.js";
 import { $, html, show } from "./dom.js";
-import { count, defused, helpOf, percent, plural, range, successOf } from "./format.js";
-import { button, episodeTable, name, robotTable, tag, versionTable } from "./tables.js";
+import { showFits } from "./fits.js";
+import { count, defused, helpOf, linkTo, percent, plural, range, successOf } from "./format.js";
+import { button, episodeLink, episodeTable, name, robotTable, tag, versionTable } from "./tables.js";
 
 const PAGE_ROWS = 10;
 const TONES = {
@@ -13,6 +14,12 @@ const TONES = {
   evaluate: "wary",
   worse: "bad",
   evaluating: "accent",
+  succeeding: "good",
+  improving: "accent",
+  "needs-unaided": "wary",
+  contradictory: "wary",
+  unreachable: "wary",
+  "levelled-off": "wary",
 };
 const UNTAUGHT = [
   ["idle", "Idle", false],
@@ -24,12 +31,10 @@ const UNTAUGHT = [
 ];
 const PHASES = { sft: "learning: SFT", "q-learning": "learning: Q-learning" };
 
-export const linkTo = (task) => `#${new URLSearchParams({ task })}`;
-
 // One of the elements of <main>.
 export function showScreen(id) {
   for (const screen of $("main").children) screen.hidden = screen.id !== id;
-  if (id !== "task") document.title = "nudge";
+  if (id !== "task" && id !== "viewer") document.title = "nudge";
 }
 
 export function showBanner(banner, text) {
@@ -84,8 +89,19 @@ function showAnswer(card, { state, headline, reason }) {
   show($(".reason", card), reason);
 }
 
+// The server's messages put commands between backticks.
+const withCommands = (text) =>
+  text.split("`").map((part, i) => (i % 2 === 1 ? html("code", {}, part) : part));
+
+function showDiagnosis({ task, diagnosis: { kind, finding, advice, episodes } }) {
+  $("#diagnosis").className = `card answer ${TONES[kind] ?? "plain"}`;
+  const links = episodes.map((number) => [" ", episodeLink(task, number, `Watch ${number}`)]);
+  show($("#diagnosis .advice"), withCommands(advice));
+  show($("#diagnosis .reason"), finding, links);
+}
+
 function showPlots({ curve, recent, untouched }, goal) {
-  const [rate, whose] = recent.episodes > 0 ? [recent, "last"] : [untouched, "untouched,"];
+  const [rate, whose] = recent.episodes > 0 ? [recent, "last"] : [untouched, "frozen policy,"];
   const figure = (card, valueOf, doubt) => {
     const caption = `${doubt}${whose} ${plural(rate.episodes, "episode")}`;
     const parts = rate.episodes > 0 && [html("strong", {}, percent(valueOf(rate))), caption];
@@ -146,7 +162,9 @@ export function showTask(view, goal) {
   showBanner($("#problem"), defused(status.problem));
   showAnswer($("#trend"), view.trend);
   showAnswer($("#stop"), view.stop);
+  showDiagnosis(status);
   showPlots(view, goal);
+  showFits(view.fits);
   showCounts(status);
   show($("#robots"), robotTable(view.robots));
   show($("#versions .key"), versionTable(view.key_versions, view));
@@ -154,6 +172,6 @@ export function showTask(view, goal) {
   show($("#versions .rows"), versionTable(view.versions, view));
   showPager("versions", view.versions, 0, view.version_count - 1);
   show($("#episodes h2"), `Episodes (${count(status.episodes)})`);
-  show($("#episodes .rows"), episodeTable(view.episodes));
+  show($("#episodes .rows"), episodeTable(status.task, view.episodes));
   showPager("episodes", view.episodes, 1, status.episodes);
 }

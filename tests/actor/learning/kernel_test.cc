@@ -1,5 +1,6 @@
 #include "actor/learning/kernel.h"
 
+#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/ops/full.h>
 #include <ATen/ops/ones.h>
 #include <ATen/ops/zeros.h>
@@ -57,7 +58,9 @@ TEST(Embedding, TheFeatureThatPredictsTheActionCountsForMoreThanTheOthers) {
   const auto stretch = [&](const LearnerOptions& options) {
     std::vector<float> points(3 * std::size_t{kFeatures});
     points[kFeatures] = points[2 * kFeatures + 1] = 1;
-    const at::Tensor e = Embedding(experience, options).Of(Borrow(points, 3));
+    at::Generator generator = at::detail::createCPUGenerator(1);
+    const Embedding embedding(experience, options, generator);
+    const at::Tensor e = embedding.scaling().Apply(Borrow(points, 3)).mm(embedding.projection());
     return e[1].sub(e[0]).norm().div(e[2].sub(e[0]).norm()).item<float>();
   };
   EXPECT_NEAR(stretch({}), std::sqrt(kFeatures + 1), 0.7);

@@ -15,7 +15,20 @@ class LearnerTest : public testing::Test {
   LearnerTest() { UseOneTorchThread(); }
 
   Actor Current() const {
-    return Actor::Parse(Actor::Seal(learner_->ActorTensors(), "reach", 1, policy_)).value();
+    return Actor::Parse(Actor::Seal(learned_.tensors, "reach", 1, policy_)).value();
+  }
+
+  // Says whether there was anything to learn.
+  bool Round(Schedule schedule) {
+    const Coverage before = coverage_;
+    while (const auto next = NextRound(experience_, coverage_, schedule)) coverage_ = *next;
+    if (coverage_ != before) learned_ = Learn(experience_, coverage_, options_).value();
+    return coverage_ != before;
+  }
+
+  void Add(NoiseTarget target) {
+    target.id = ++last_id_;
+    experience_.AddCorrection(target);
   }
 
   float Uniform() { return std::uniform_real_distribution<float>(-1, 1)(random_); }
@@ -23,7 +36,7 @@ class LearnerTest : public testing::Test {
   void AddCorrections(int count) {
     for (int i = 0; i < count; ++i) {
       const float s = Uniform();
-      experience_.AddCorrection({.rows = 1, .features = {s, 0}, .noise = {2 * s, -3}});
+      Add({.rows = 1, .features = {s, 0}, .noise = {2 * s, -3}});
     }
   }
 
@@ -51,7 +64,7 @@ class LearnerTest : public testing::Test {
     if (!actor) actor = Actor::Draft(Actor::PriorTensors(policy_), policy_).value();
     for (int round = 0; round < rounds; ++round) {
       for (int i = 0; i < 40; ++i) AddDelayedRewardEpisode(*actor);
-      EXPECT_TRUE(learner_->Reinforce(experience_).value());
+      EXPECT_TRUE(Round(Schedule::kBoth));
       actor = Current();
     }
     return *actor;
@@ -63,20 +76,22 @@ class LearnerTest : public testing::Test {
                               .execute = 1,
                               .noise_width = 2,
                               .feature_size = 2};
-  const LearnerOptions options_;
+  LearnerOptions options_;
   Experience experience_{policy_, options_};
-  std::unique_ptr<Learner> learner_ = Learner::Create(policy_, options_).value();
+  Coverage coverage_;
+  LearnedActor learned_;
+  std::int64_t last_id_ = 0;
   std::mt19937_64 random_{1};
   float reward_unit_ = 1;
 };
 
 TEST_F(LearnerTest, SftFitsTheCorrectionsOnce) {
-  EXPECT_FALSE(learner_->Imitate(experience_).value());
+  EXPECT_FALSE(Round(Schedule::kCorrections));
   AddCorrections(100);
-  EXPECT_TRUE(learner_->Imitate(experience_).value());
+  EXPECT_TRUE(Round(Schedule::kCorrections));
   EXPECT_THAT(Current().Mean(std::vector{0.5f, 0.f}).value(),
               testing::Pointwise(testing::FloatNear(0.15f), {1.f, -3.f}));
-  EXPECT_FALSE(learner_->Imitate(experience_).value());
+  EXPECT_FALSE(Round(Schedule::kCorrections));
 }
 
 TEST_F(LearnerTest, QLearningAloneFindsTheBestNoise) {
@@ -88,7 +103,7 @@ TEST_F(LearnerTest, QLearningAloneFindsTheBestNoise) {
 }
 
 TEST_F(LearnerTest, WithoutTheCriticsRewardTeachesNothing) {
-  learner_ = Learner::Create(policy_, {.without = {LearnerPart::kCritics}}).value();
+  options_.without = {LearnerPart::kCritics};
   EXPECT_THAT(LearnFromReward(3).Mean(std::vector{0.f, 0.f}).value(),
               testing::Each(testing::FloatNear(0, 0.01f)));
 }
@@ -96,10 +111,9 @@ TEST_F(LearnerTest, WithoutTheCriticsRewardTeachesNothing) {
 TEST_F(LearnerTest, QLearningStartsFromTheCorrectionsAndStaysInItsTrustRegion) {
   // The reward wants −1.5 on the second tick.
   for (int i = 0; i < 100; ++i) {
-    experience_.AddCorrection(
-        {.rows = 1, .features = {Uniform(), 1.f * (i % 2)}, .noise = {1, -6}});
+    Add({.rows = 1, .features = {Uniform(), 1.f * (i % 2)}, .noise = {1, -6}});
   }
-  ASSERT_TRUE(learner_->Imitate(experience_).value());
+  ASSERT_TRUE(Round(Schedule::kCorrections));
   const float moved = LearnFromReward(1, Current()).Mean(std::vector{1.f, 1.f})->at(1);
   EXPECT_GT(moved, -5.7);
   EXPECT_LT(moved, -4);
@@ -117,14 +131,14 @@ TEST_F(LearnerTest, ACorrectionLongBeforeTheRewardOrAfterMostOfItStillTeaches) {
       if (index < 30 || index >= 970) {
         tick.control = Control::kHuman;
         episode.targets.push_back({index, tick.control, 1, state, {2, 0}});
-        experience_.AddCorrection(episode.targets.back());
+        Add(episode.targets.back());
       } else if (index % 10 == 0) {
         tick.replan = {index, state, zero, zero};
       }
     }
     experience_.AddEpisode(episode);
   }
-  ASSERT_TRUE(learner_->Reinforce(experience_).value());
+  ASSERT_TRUE(Round(Schedule::kBoth));
   for (const float s : {0.01f, 0.99f}) EXPECT_GT(Current().Mean(std::vector{s, 0.f})->at(0), 1.4);
 }
 
@@ -139,7 +153,7 @@ TEST_F(LearnerTest, CorrectionsThatLedNowhereGiveWayToThoseThatWorked) {
                                  .rows = 1,
                                  .features = {0.01f * Uniform(), static_cast<float>(index)},
                                  .noise = {works ? 2.f : -2.f, 0}});
-      experience_.AddCorrection(episode.targets.back());
+      Add(episode.targets.back());
     }
     experience_.AddEpisode(episode);
   }
@@ -148,26 +162,27 @@ TEST_F(LearnerTest, CorrectionsThatLedNowhereGiveWayToThoseThatWorked) {
     for (int i = 0; i < 50; ++i) sum += Current().Mean(std::vector{0.01f * Uniform(), 1.f})->at(0);
     return sum / 50;
   };
-  ASSERT_TRUE(learner_->Imitate(experience_).value());
+  ASSERT_TRUE(Round(Schedule::kCorrections));
   EXPECT_NEAR(mean_over_states(), 0, 0.8);
-  ASSERT_TRUE(learner_->Reinforce(experience_).value());
+  ASSERT_TRUE(Round(Schedule::kBoth));
   EXPECT_GT(mean_over_states(), 1.5);
+  EXPECT_GT(learned_.critic_loss, 0.5);  // the state does not tell which kind it is
 }
 
 TEST_F(LearnerTest, AFewHugeTargetsDoNotOutweighTheOrdinaryOnesBesideThem) {
   for (int i = 0; i < 100; ++i) {
     const float z = i % 4 == 0 ? 8 : 1;
-    experience_.AddCorrection({.rows = 1, .features = {i % 8 < 4 ? 0.f : 1.f, 0}, .noise = {z, z}});
+    Add({.rows = 1, .features = {i % 8 < 4 ? 0.f : 1.f, 0}, .noise = {z, z}});
   }
-  ASSERT_TRUE(learner_->Imitate(experience_).value());
+  ASSERT_TRUE(Round(Schedule::kCorrections));
   EXPECT_NEAR(Current().Mean(std::vector{0.f, 0.f})->at(0), 1, 0.15);
 }
 
 TEST_F(LearnerTest, HugeTargetsTeachInFullWhenThereAreNoOthers) {
   for (int i = 0; i < 10; ++i) {
-    experience_.AddCorrection({.rows = 1, .features = {Uniform(), 0}, .noise = {7, -7}});
+    Add({.rows = 1, .features = {Uniform(), 0}, .noise = {7, -7}});
   }
-  ASSERT_TRUE(learner_->Imitate(experience_).value());
+  ASSERT_TRUE(Round(Schedule::kCorrections));
   EXPECT_NEAR(Current().Mean(std::vector{0.f, 0.f})->at(0), 7, 0.4);
 }
 
@@ -176,35 +191,57 @@ TEST_F(LearnerTest, ALongHistoryFitsInMemoryAndItsNewestCorrectionsStillTeach) {
   AddCorrections(20'000);
   EXPECT_EQ(experience_.corrections().added, 20'000);
   EXPECT_LE(experience_.corrections().features.size() * sizeof(float), 100'000 / 3);
-  learner_ = Learner::Create(policy_, {.most_examples = 300, .max_updates = 400}).value();
+  options_.most_examples = 300;
   for (int i = 0; i < 10; ++i) {
-    experience_.AddCorrection({.rows = 1, .features = {Uniform() / 100, 1}, .noise = {0, 4}});
+    Add({.rows = 1, .features = {Uniform() / 100, 1}, .noise = {0, 4}});
   }
-  ASSERT_TRUE(learner_->Imitate(experience_).value());
+  ASSERT_TRUE(Round(Schedule::kCorrections));
   EXPECT_GT(Current().Mean(std::vector{0.f, 1.f})->at(1), 2.5);
 
   // A restart reads less of it than the learner has seen.
   experience_ = Experience(policy_, options_);
   AddCorrections(10);
-  EXPECT_TRUE(learner_->Imitate(experience_).value());
+  EXPECT_TRUE(Round(Schedule::kCorrections));
 }
 
-TEST_F(LearnerTest, ARestoredLearnerCarriesOn) {
+TEST_F(LearnerTest, TheSameExperienceGivesTheSameActor) {
   AddCorrections(100);
-  ASSERT_TRUE(learner_->Imitate(experience_).value());
-  const std::string saved = learner_->Save();
-  learner_ = Learner::Create(policy_, options_, saved).value();
-  EXPECT_EQ(learner_->Save(), saved);
-  EXPECT_FALSE(learner_->Imitate(experience_).value());
-  PolicySpec wider = policy_;
-  wider.feature_size = 3;
-  EXPECT_THAT(Refusal(Learner::Create(wider, options_, saved)), testing::HasSubstr("shape"));
+  ASSERT_TRUE(Round(Schedule::kCorrections));
+  EXPECT_EQ(Learn(experience_, coverage_, options_)->tensors.ContentChecksum(),
+            learned_.tensors.ContentChecksum());
+}
+
+TEST_F(LearnerTest, AmongManyFeaturesTheFewThatMatterAreFound) {
+  PolicySpec wide = policy_;
+  wide.feature_size = 300;
+  const auto features = [&](float s) {
+    std::vector<float> values(300);
+    for (int i = 0; i < 300; ++i) values[i] = std::sin(s * std::cos(i) + i) + 0.05f * Uniform();
+    return values;
+  };
+  Experience experience(wide, options_);
+  for (int id = 1; id <= 200; ++id) {
+    const float s = Uniform();
+    experience.AddCorrection({.rows = 1, .features = features(s), .noise = {2 * s, -1}, .id = id});
+  }
+  const Actor actor = Actor::Draft(Learn(experience, {200}, options_)->tensors, wide).value();
+  EXPECT_THAT(actor.Mean(features(0.5f)).value(),
+              testing::Pointwise(testing::FloatNear(0.15f), {1.f, -1.f}));
+}
+
+TEST_F(LearnerTest, FarFromEveryCorrectionTheNoiseFades) {
+  for (int i = 0; i < 100; ++i) {
+    const float s = Uniform();
+    Add({.rows = 1, .features = {s, Uniform()}, .noise = {2 * s, 0}});
+  }
+  ASSERT_TRUE(Round(Schedule::kCorrections));
+  EXPECT_LT(std::abs(Current().Mean(std::vector{5.f, 0.f})->at(0)), 1);
 }
 
 TEST_F(LearnerTest, TheUnitOfTheRewardMakesNoDifference) {
   const auto learned = [&](float unit) {
     experience_ = Experience(policy_, options_);
-    learner_ = Learner::Create(policy_, options_).value();
+    coverage_ = {};
     random_.seed(1);
     reward_unit_ = unit;
     return LearnFromReward(1).Mean(std::vector{1.f, 1.f})->at(1);
@@ -214,10 +251,10 @@ TEST_F(LearnerTest, TheUnitOfTheRewardMakesNoDifference) {
   EXPECT_NEAR(learned(1e25f), usual, 0.05);
 }
 
-TEST_F(LearnerTest, ADivergedRoundFails) {
-  AddCorrections(10);
-  learner_ = Learner::Create(policy_, {.actor_rate = 1e30f}).value();
-  EXPECT_THAT(Refusal(learner_->Imitate(experience_)), testing::HasSubstr("diverged"));
+TEST_F(LearnerTest, OneCorrectionIsEnoughForARound) {
+  Add({.rows = 1, .features = {1, 2}, .noise = {1, -1}});
+  ASSERT_TRUE(Round(Schedule::kCorrections));
+  EXPECT_NEAR(Current().Mean(std::vector{1.f, 2.f})->at(0), 1, 0.15);
 }
 
 }  // namespace

@@ -1,0 +1,3 @@
+nudge_library(review OPTIMIZE 1
+  PUBLIC nudge::tasks
+  PRIVATE nudge::pipeline nudge::versions)
