@@ -240,7 +240,9 @@ absl::StatusOr<std::unique_ptr<VelocityField>> Policy::Field(
 
 absl::StatusOr<std::vector<float>> Policy::Continuation(const Observation& observation,
                                                         const std::string& instruction) const {
-  return Decode({&observation, 1}, ZeroNoise(spec()), instruction);
+  const auto zero = [this](std::span<const float>) { return ZeroNoise(spec()); };
+  NUDGE_ASSIGN_OR_RETURN(auto chunks, DecodeEach({&observation, 1}, instruction, {zero}));
+  return std::move(chunks[0]);
 }
 
 absl::StatusOr<std::vector<Inverted>> Policy::Invert(std::span<const Demonstrated> windows,

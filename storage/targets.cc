@@ -76,12 +76,14 @@ absl::StatusOr<std::vector<UncutEpisode>> ListUncut(Connection& sql, TaskId task
   // Episodes that are still running go first: someone is waiting at the pedal. Finer passes go
   // last.
   return sql.List(
-      "SELECT id, cut_to, length, closed, pass, human_ticks, closed AND outcome = 0, number"
+      "SELECT id, cut_to, length, closed, pass, human_ticks, closed AND outcome = 0, number, "
+      "examined"
       " FROM episodes INDEXED BY uncut_episodes WHERE task = ? AND waiting > 0 ORDER BY closed, "
       "pass, id LIMIT ?",
       {task, count}, [](Row& row) {
-        return UncutEpisode{row.Integer(), row.Integer(), row.Integer(),      row.Integer() != 0,
-                            row.Integer(), row.Integer(), row.Integer() != 0, row.Integer()};
+        return UncutEpisode{row.Integer(),      row.Integer(), row.Integer(),
+                            row.Integer() != 0, row.Integer(), row.Integer(),
+                            row.Integer() != 0, row.Integer(), row.Integer()};
       });
 }
 

@@ -20,6 +20,7 @@ struct UncutEpisode {
   std::int64_t human_ticks = 0;
   bool abandoned = false;
   std::int64_t number = 0;
+  std::int64_t examined = 0;  // its length when nothing more could be cut, or 0
 };
 
 // The first `count` in the order in which they should be cut.

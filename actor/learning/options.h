@@ -17,7 +17,7 @@ struct LearnerOptions {
   std::set<LearnerPart> without;
 
   // The corrections and the transitions in memory each stay below this, by losing their oldest.
-  std::size_t most_bytes = 96 << 20;
+  std::size_t most_bytes = 64 << 20;
 
   // A kernel regression's time grows with the cube of its examples, so it takes no more than this.
   int most_examples = 1536;

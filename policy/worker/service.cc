@@ -1,7 +1,6 @@
 #include "policy/worker/service.h"
 
 #include <algorithm>
-#include <map>
 #include <optional>
 
 #include "domain/status_macros.h"
@@ -10,6 +9,7 @@
 #include "nudge/v1/worker.grpc.pb.h"
 #include "policy/policy.h"
 #include "policy/runtime.h"
+#include "policy/worker/context_cache.h"
 #include "policy/worker/queue.h"
 #include "proto/convert.h"
 #include "transport/listener.h"
@@ -66,41 +66,6 @@ class HostedRuntime : public Runtime {
  private:
   HostedPolicy& policy_;
   PolicySpec spec_;
-};
-
-// Drops the least recently used context when it is full.
-class ContextCache {
- public:
-  explicit ContextCache(int size) : size_(size) {}
-
-  std::uint64_t Add(Context context) {
-    if (std::ssize(entries_) == size_) {
-      entries_.erase(
-          std::ranges::min_element(entries_, {}, [](const auto& e) { return e.second.used; }));
-    }
-    ++clock_;
-    entries_[clock_] = {std::move(context), clock_};
-    return clock_;
-  }
-
-  absl::StatusOr<Context> Find(std::uint64_t handle) {
-    const auto found = entries_.find(handle);
-    if (found == entries_.end()) {
-      return absl::NotFoundError("an observation has left its cache; raise its --cache-size");
-    }
-    found->second.used = ++clock_;
-    return found->second.context;
-  }
-
- private:
-  struct Entry {
-    Context context;
-    std::uint64_t used = 0;
-  };
-
-  int size_;
-  std::uint64_t clock_ = 0;
-  std::map<std::uint64_t, Entry> entries_;
 };
 
 class Handlers : public v1::WorkerService::CallbackService {
@@ -164,12 +129,19 @@ class Handlers : public v1::WorkerService::CallbackService {
   absl::StatusOr<bool> EncodeNext(const v1::EncodeRequest& request, v1::EncodeResponse& response) {
     if (response.handles_size() == request.observations_size()) return true;
     NUDGE_RETURN_IF_ERROR(bundle_.CheckInstruction(request.instruction()));
-    NUDGE_ASSIGN_OR_RETURN(
-        auto encoded,
-        EncodeOne(policy_, bundle_.spec, FromProto(request.observations(response.handles_size())),
-                  request.instruction()));
-    response.add_handles(cache_.Add(std::move(encoded.context)));
-    response.mutable_features()->Add(encoded.features.begin(), encoded.features.end());
+    const Observation observation = FromProto(request.observations(response.handles_size()));
+    // A robot's observation is always new, and a check must really run the policy.
+    const std::string key =
+        request.caller().urgent() ? "" : KeyOf(observation, request.instruction());
+    std::optional<std::uint64_t> handle = cache_.HandleOf(key);
+    if (!handle) {
+      NUDGE_ASSIGN_OR_RETURN(auto encoded,
+                             EncodeOne(policy_, bundle_.spec, observation, request.instruction()));
+      handle = cache_.Add(key, std::move(encoded));
+    }
+    NUDGE_ASSIGN_OR_RETURN(const HostedPolicy::Encoded* encoded, cache_.Find(*handle));
+    response.add_handles(*handle);
+    response.mutable_features()->Add(encoded->features.begin(), encoded->features.end());
     return response.handles_size() == request.observations_size();
   }
 
@@ -184,7 +156,8 @@ class Handlers : public v1::WorkerService::CallbackService {
     const int count = std::min(options_.batch, request.handles_size() - first);
     std::vector<Context> contexts(count);
     for (int i = 0; i < count; ++i) {
-      NUDGE_ASSIGN_OR_RETURN(contexts[i], cache_.Find(request.handles(first + i)));
+      NUDGE_ASSIGN_OR_RETURN(const auto* encoded, cache_.Find(request.handles(first + i)));
+      contexts[i] = encoded->context;
     }
     HostedField field(policy_, std::move(contexts));
     const Matrix x =

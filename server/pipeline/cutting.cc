@@ -62,6 +62,23 @@ std::vector<float> EarlierActions(std::span<const Tick> ticks, int at, int rows)
   return actions;
 }
 
+absl::StatusOr<std::vector<Observation>> ReadUpcoming(storage::Connection& sql,
+                                                      const storage::CutProgress& progress,
+                                                      const PolicySpec& policy) {
+  const storage::UncutEpisode& episode = progress.episode;
+  std::vector<Observation> upcoming;
+  NUDGE_ASSIGN_OR_RETURN(
+      const auto ticks,
+      storage::ReadTicks(sql, episode.id, std::max(episode.examined, progress.cut_to),
+                         policy.horizon));
+  for (const Tick& tick : ticks) {
+    if (tick.control != Control::kHuman || PassOf(tick.index, policy.chunk_rows()) != 0) continue;
+    NUDGE_ASSIGN_OR_RETURN(auto observation, ReadObservation(sql, episode.id, tick, policy));
+    if (observation) upcoming.push_back(*std::move(observation));
+  }
+  return upcoming;
+}
+
 }  // namespace
 
 absl::StatusOr<EpisodePiece> CutNextPiece(storage::Connection& sql,
@@ -118,6 +135,9 @@ absl::StatusOr<EpisodePiece> CutNextPiece(storage::Connection& sql,
     if (piece.last_observations.contains(last.index)) continue;
     NUDGE_ASSIGN_OR_RETURN(observation, ReadObservation(sql, episode.id, last, policy));
     if (observation) piece.last_observations[last.index] = *std::move(observation);
+  }
+  if (large_policy && !episode.ended && progress.exhausted) {
+    NUDGE_ASSIGN_OR_RETURN(piece.upcoming, ReadUpcoming(sql, progress, policy));
   }
   return piece;
 }

@@ -25,6 +25,10 @@ struct EpisodePiece {
   storage::CutProgress progress;
   std::vector<ReadyWindow> windows;
   std::map<std::int64_t, Observation> last_observations;  // by a window's last_tick
+
+  // For a large policy, those of a running takeover's windows that still wait for their last rows.
+  // Encoding them now leaves less to do when the pedal is released.
+  std::vector<Observation> upcoming;
 };
 
 // Reads up to `most` ticks from where the episode's last cut stopped, and decides for each human

@@ -3,7 +3,9 @@
 #include <spdlog/spdlog.h>
 
 #include "domain/jpeg.h"
+#include "inversion/velocity_field.h"
 #include "server/pipeline/cutting.h"
+#include "server/pipeline/passes.h"
 
 namespace nudge {
 namespace {
@@ -12,20 +14,23 @@ namespace {
 constexpr int kBatchTicks = 512;
 
 // A large policy is slow, and what is not yet committed is done again after a failure.
-constexpr int kWorkerBatchTicks = 32;
+constexpr int kWorkerBatchWindows = 32;
 
 // Inversion gives an error above this only if every decode overflowed or was not a number.
 constexpr float kNoFiniteDecode = 1e29f;
 
 absl::StatusOr<std::vector<EpisodePiece>> ReadBatch(storage::Connection& sql, const Task& task,
                                                     const Bundle& bundle, bool large_policy) {
-  const int limit = large_policy ? kWorkerBatchTicks : kBatchTicks;
+  const int limit = large_policy ? kWorkerBatchWindows : kBatchTicks;
   NUDGE_ASSIGN_OR_RETURN(const auto uncut, storage::ListUncut(sql, task.id, limit));
   std::vector<EpisodePiece> batch;
   std::ptrdiff_t filled = 0;
   for (auto episode = uncut.begin(); episode != uncut.end() && filled < limit; ++episode) {
+    // Someone at a pedal is waiting for the episodes that still run.
+    if (large_policy && episode->ended && !uncut.front().ended) break;
     NUDGE_ASSIGN_OR_RETURN(batch.emplace_back(),
-                           CutNextPiece(sql, *episode, bundle, large_policy, limit));
+                           CutNextPiece(sql, *episode, bundle, large_policy,
+                                        large_policy ? TicksAtOnce(episode->pass) : limit));
     filled += 1 + std::ssize(batch.back().windows);
   }
   return batch;
@@ -131,6 +136,10 @@ absl::StatusOr<bool> InvertNextBatch(storage::Database& database, const Task& ta
     }
     return absl::OkStatus();
   }));
+  // The worker remembers them. If this fails, their windows will say why.
+  for (const EpisodePiece& piece : batch) {
+    if (!piece.upcoming.empty()) policy->Field(piece.upcoming, task.instruction).IgnoreError();
+  }
   return true;
 }
 

@@ -24,6 +24,9 @@ inline int PassOf(std::int64_t tick, int horizon) {
   return tick % 2 == 0 ? 2 : 3;
 }
 
+// How many ticks hold about eight of a pass's windows, which a worker solves as one batch.
+inline int TicksAtOnce(std::int64_t pass) { return pass < 2 ? 64 : 128 >> pass; }
+
 // Whether an episode with this many human ticks gets a pass after `pass`.
 inline bool HasPassAfter(std::int64_t pass, std::int64_t human_ticks) {
   return pass < 3 && human_ticks > 0 && human_ticks / (4 >> pass) <= kWindowBudget;

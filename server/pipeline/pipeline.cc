@@ -1,5 +1,7 @@
 #include "server/pipeline/pipeline.h"
 
+#include <malloc.h>
+
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_join.h"
 #include "server/pipeline/inverter.h"
@@ -92,6 +94,8 @@ absl::StatusOr<bool> Pipeline::Learn(const Task& task, const std::stop_token& st
   absl::Cleanup drop = [&] { trainer.reset(); };
   NUDGE_RETURN_IF_ERROR(trainer->Round(schedule, stop));
   std::move(drop).Cancel();
+  // Each thread has a heap of its own, which would otherwise keep the tens of megabytes of a round.
+  malloc_trim(0);
   return true;
 }
 
