@@ -46,7 +46,7 @@ class Demo {
     progress_ << "A gripper must put a cube on a pad, but its camera was bumped after training.\n"
               << "Two robots work under a scripted operator; the server is at " << server_.address()
               << ".\nWatch in the console, at " << server_.console()
-              << "\n\nLearning from corrections (SFT)\n";
+              << "\nClick an episode there to replay it.\n\nLearning from corrections (SFT)\n";
     operator_.StartSession({kDemoTask, policy_.spec().name, {}, Schedule::kCorrections});
     for (int i = 0; i < kRobots; ++i) {
       robots_.emplace_back(server_.address(), RobotOptions{.task = kDemoTask,

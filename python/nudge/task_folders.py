@@ -13,6 +13,8 @@ from nudge.error import Error
 BUNDLE = "bundle"
 ACTOR = "actor.safetensors"
 _INSTRUCTION = "instruction.txt"
+_DATABASE = "nudge.db"
+_SHARED = "database"  # in a fork's folder, a link to the folder that has its database
 
 
 def root() -> Path:
@@ -26,6 +28,32 @@ def folder_of(task: str) -> Path:
     if not name:
         raise Error("the task's name is empty")
     return root() / ("%2E" + name[1:] if name.startswith(".") else name)
+
+
+def database_folder(folder: Path) -> Path:
+    """What a server needs as `--data` for the task in `folder`."""
+    link = folder / _SHARED
+    if link.is_symlink() and not has_database(link):
+        raise Error(
+            f"the task in {folder} is a fork, and its episodes are in the database of "
+            f"{link.readlink()}, which has been moved or deleted; point the link {link} at it"
+        )
+    return link.resolve() if link.is_symlink() else folder
+
+
+def has_database(folder: Path) -> bool:
+    return (folder / _DATABASE).is_file()
+
+
+def share_database(fork: Path, source: Path) -> None:
+    """A fork lives in its source's database, so that images are stored once."""
+    if has_database(database_folder(fork)):
+        return
+    shared = database_folder(source)
+    if not has_database(shared):
+        raise Error(f"there is no task to fork in {source}; give its folder as --data")
+    fork.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (fork / _SHARED).symlink_to(shared.resolve())
 
 
 def bundle_of(actor_file: PathLike, given: PathLike | None = None) -> _native.Bundle:

@@ -86,20 +86,21 @@ Answer IsItGettingBetter(const Findings& findings) {
                    recent.episodes, recent.episodes == 1 ? " episode" : " episodes");
   const std::string against =
       untouched.episodes == 0
-          ? lately + ". The untouched policy has not been tried."
-          : absl::StrCat(lately, ", and the untouched policy in ", Count(untouched), ".");
-  if (ShownHigher(untouched, recent, window)) return {"worse", "Worse than untouched", against};
+          ? lately + ". The frozen policy has not been tried."
+          : absl::StrCat(lately, ", and the frozen policy in ", Count(untouched), ".");
+  if (ShownHigher(untouched, recent, window))
+    return {"worse", "Worse than the frozen policy", against};
   if (ShownHigher(earlier, recent, window)) {
     return {"slipping", "Slipping", absl::StrCat(lately, ", down from ", Count(earlier), ".")};
   }
   const bool rising = ShownHigher(recent, earlier, window);
   if (ShownHigher(recent, untouched, window)) {
-    return {"better", rising ? "Better, and rising" : "Better than untouched", against};
+    return {"better", rising ? "Better, and rising" : "Better than the frozen policy", against};
   }
   if (rising) {
     return {"unclear", "Rising",
             absl::StrCat(lately, ", up from ", Count(earlier),
-                         ". They have not been shown to beat the untouched policy.")};
+                         ". They have not been shown to beat the frozen policy.")};
   }
   return {"unclear", "Cannot tell yet",
           against + " That shows no difference; an evaluation gives both more episodes."};

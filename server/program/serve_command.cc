@@ -13,7 +13,11 @@ namespace nudge {
 namespace {
 
 absl::Status Serve(const Settings& settings) {
-  if (settings.server.data.empty() || settings.server.policies.empty()) {
+  // A database's tasks can be read and exported with no policy.
+  std::error_code absent;
+  if (settings.server.data.empty() ||
+      (settings.server.policies.empty() &&
+       !std::filesystem::exists(settings.server.data / "nudge.db", absent))) {
     return Invalid("--data and --policy are required, or `data` and `policies` in the file of",
                    " --config; see --help");
   }

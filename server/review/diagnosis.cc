@@ -25,12 +25,9 @@ constexpr std::ptrdiff_t kLeastGain = 3;
 constexpr double kContradicted = 0.25;
 constexpr double kUnreachable = 0.5;
 
-// An actor follows the corrections if its error is under this share of the frozen policy's.
-constexpr double kFollows = 0.5;
-
 constexpr const char* kFineTune =
     "Fine-tune the policy on the corrections (`nudge-lerobot export --corrections`), and then "
-    "`nudge task fork` this task to the new checkpoint.";
+    "fork this task to the new checkpoint (`nudge task fork`, or `nudge-lerobot --fork`).";
 
 std::ptrdiff_t CountUnaided(Episodes episodes) {
   return std::ranges::count_if(episodes, [](const RecentEpisode& episode) {
@@ -80,11 +77,11 @@ Diagnosis Diagnose(const Fit& fit, Episodes recent) {
                         100 * fit.unreachable),
         kFineTune};
   }
-  if (fit.error <= kFollows * fit.frozen_error && NeverLeftAlone(last)) {
+  if (fit.error < fit.frozen_error && NeverLeftAlone(last)) {
     return {
         "needs-unaided",
-        "The actor has learned the corrections, but no recent episode ran without a takeover, so "
-        "nothing shows whether it can do the task.",
+        "The actor is closer to the corrections than the frozen policy is, but no recent episode "
+        "ran without a takeover, so nothing shows whether it can do the task.",
         "Let the robot run a few episodes to their end, even if it fails."};
   }
   if (std::string plateau = DescribePlateau(recent); !plateau.empty()) {

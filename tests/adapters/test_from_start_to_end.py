@@ -1,4 +1,4 @@
-"""The commands of docs/lerobot.md, from `lerobot-train` to `lerobot-eval` and `lerobot-rollout`.
+"""The commands of docs/lerobot.md, from `lerobot-train` to `lerobot-rollout`, and on to a fork.
 
 By default SmolVLA has a tiny random backbone. With NUDGE_FULL_TESTS=1 it also runs with the
 pretrained SmolVLM2, which is downloaded, and Diffusion Policy runs with its ResNet-18.
@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from nudge import Operator
 from nudge.rig.cli import main
 from tests.support.commands import run
 from tests.support.paths import ROOT
@@ -73,6 +74,21 @@ def train(form, folder):
         ),
     )
     return folder / "run"
+
+
+def fine_tune(checkpoint, folder):
+    """No server is running, so the export starts its own."""
+    flags = ["--corrections", "--after", str(folder / "dataset")]
+    assert main(["export", "pose", str(folder / "corrections"), *flags]) == 0
+    assert json.loads((folder / "corrections/meta/info.json").read_text())["total_episodes"] == 36
+    command(
+        "lerobot-train",
+        f"--policy.path={checkpoint / 'checkpoints/last/pretrained_model'}",
+        *("--trackio.enable=false", "--policy.push_to_hub=false"),
+        *("--dataset.repo_id=local/corrections", f"--dataset.root={folder / 'corrections'}"),
+        *(f"--output_dir={folder / 'tuned'}", "--steps=10", "--batch_size=16", "--num_workers=0"),
+    )
+    return folder / "tuned"
 
 
 def evaluate(policy, folder):
@@ -159,3 +175,20 @@ def test_a_trained_policy_is_corrected_packaged_and_evaluated(form, tmp_path, mo
     )
     assert (after < 0.8 * before).all()
     assert int(re.search(r"poses sent: (\d+)", rollout)[1]) > 1
+
+    tuned = fine_tune(checkpoint, tmp_path)
+
+    def newcomer():
+        server = re.search(r"server at (\S+),", capsys.readouterr().out)[1]
+        said.extend(Operator(server).status(task) for task in ("pose", "pose-2"))
+        foot.tap("quit")
+        yield 1
+
+    foot.script = newcomer()
+    assert main([f"--policy.path={tuned}", "--task=pose-2", "--fork=pose", *rig]) == 0
+    old, new = said[-2:]
+    assert (new.episodes, new.targets, new.pending) == (12, old.targets, 0)
+    assert (new.instruction, new.problem) == (old.instruction, "")
+    assert new.latest_version > 0
+    assert main(["export", "pose-2", str(tmp_path / "again"), "--no-video"]) == 0
+    assert "wrote 12 episodes" in capsys.readouterr().out

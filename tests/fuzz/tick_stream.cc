@@ -11,6 +11,7 @@
 #include "server/pipeline/windows.h"
 #include "storage/database.h"
 #include "storage/episodes.h"
+#include "storage/images.h"
 #include "storage/ingest.h"
 #include "tests/fuzz/message_mutator.h"
 #include "tests/fuzz/target.h"

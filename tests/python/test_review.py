@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import nudge
+from client.examples.camera_policy import CameraPolicy
 from tests.support.camera_lab import CORRECTION, WORDS, camera_lab, record
 from tests.support.commands import run
 from tests.support.database import sql
@@ -77,3 +78,21 @@ def test_without_the_bundle_an_episode_is_shown_but_not_compared(lab, serve):
     assert [action["name"] for action in shown["actions"]] == ["dx", "dy"]
     assert shown["comparison"] is None
     assert "needs policy 'slider'" in shown["problem"]
+
+
+def test_a_worker_encodes_each_stored_observation_once(serve, tmp_path):
+    encoded = []
+
+    class Counting(CameraPolicy):
+        def encode(self, seen):
+            if seen.instruction == "count":
+                encoded.append(float(seen.state[0]))
+            return super().encode(seen)
+
+    with camera_lab(serve, tmp_path, adapter=Counting) as lab:
+        lab.desk.start_session("slide", "slider", instruction="count")
+        record(lab, "slide", "Rppp" + "h" * 20)
+        status = lab.desk.wait("slide")
+    corrections = [state for state in encoded if state > 0]
+    assert len(corrections) == len(set(corrections)) == status.targets == 20
+    assert status.disk_bytes > 20 * 600  # the least that a JPEG takes

@@ -111,3 +111,31 @@ def test_old_versions_lose_their_weights_unless_they_may_be_wanted(server, serve
     for use in (desk.pull, desk.pin):
         with pytest.raises(nudge.Error, match="version 3 of task 'stack' was pruned"):
             use("stack", 3)
+
+
+def test_a_busy_days_versions_are_thinned_to_a_bounded_size(server, serve):
+    teach(server)
+    server.nudge("session", "stop", "stack")
+    server.close()
+    database = server.data / "nudge.db"
+    sql(database, "DELETE FROM versions WHERE number > 1")
+    sql(database, "DELETE FROM fits WHERE version > 1")
+    numbers = "WITH n(i) AS (SELECT 2 UNION SELECT i + 1 FROM n WHERE i < 9) "
+    sql(
+        database,
+        numbers + "INSERT INTO versions SELECT 1, i, i, origin, i - 1, 0, 0, made, file"
+        " FROM n, versions WHERE number = 1",
+    )
+    sql(database, numbers + "INSERT INTO fits SELECT 1, i, 0, 0, 0, 0, 0, 0, NULL, NULL FROM n")
+    server = serve()
+    desk = nudge.Operator(server.address)
+    desk.pull("stack", 2)
+    desk.pin("stack", 3)
+    desk.unpin("stack")
+    small = desk.status("stack").disk_bytes
+    server.close()
+
+    sql(database, "UPDATE versions SET file = zeroblob(50 << 20) WHERE number IN (6, 7, 8)")
+    desk = nudge.Operator(serve().address)
+    eventually(lambda: {v.number for v in desk.list_versions("stack") if v.pruned} == {1, 4, 5, 6})
+    assert desk.status("stack").disk_bytes == pytest.approx(100 << 20, abs=small)

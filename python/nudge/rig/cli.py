@@ -2,13 +2,15 @@
 `import` and `export` move datasets."""
 
 import argparse
+import contextlib
 import importlib.util
 import json
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
-from nudge import _native
+from nudge import _native, task_folders
 from nudge.error import Error
 
 
@@ -68,9 +70,8 @@ def _parser() -> argparse.ArgumentParser:
     for command in (into, out_of):
         command.add_argument("task")
         command.add_argument("dataset", help="its folder")
-        command.add_argument(
-            "--server", default=os.environ.get("NUDGE_SERVER") or _native.DEFAULT_ADDRESS
-        )
+        command.add_argument("--server", default=os.environ.get("NUDGE_SERVER"))
+    out_of.add_argument("--data", help="the task's folder, if its session was given one")
     into.add_argument(
         "--rename_map", type=json_object, help="JSON: from the dataset's names to the policy's"
     )
@@ -84,6 +85,11 @@ def _parser() -> argparse.ArgumentParser:
         "--corrections",
         action="store_true",
         help="only the takeovers, each as an episode, to fine-tune on",
+    )
+    out_of.add_argument(
+        "--after",
+        metavar="DATASET",
+        help="begin with a copy of a dataset, such as the training data",
     )
     return parser
 
@@ -113,18 +119,18 @@ def _move_dataset(flags: argparse.Namespace) -> None:
     os.environ.setdefault("HF_HUB_OFFLINE", "1")
     os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("SVT_LOG", "1")  # the video encoder's banner
-    from tqdm import tqdm
-
+    from nudge.rig import local
     from nudge.rig.dataset_export import export_dataset
     from nudge.rig.dataset_import import import_dataset
+    from nudge.rig.progress import progress_bar
 
-    with tqdm(unit=" ticks", delay=2, leave=False) as bar:
-
-        def progress(done: int, total: int) -> None:
-            bar.total = total
-            bar.update(done - bar.n)
-
-        what = (flags.server, flags.task, flags.dataset)
+    with contextlib.ExitStack() as stack:
+        server = flags.server
+        if flags.command == "export" and not server:
+            folder = Path(flags.data or task_folders.folder_of(flags.task)).expanduser()
+            server = stack.enter_context(local.server_to_read(folder))
+        progress = stack.enter_context(progress_bar())
+        what = (server or _native.DEFAULT_ADDRESS, flags.task, flags.dataset)
         if flags.command == "import":
             stored = import_dataset(
                 *what,
@@ -140,7 +146,11 @@ def _move_dataset(flags: argparse.Namespace) -> None:
                 line += f", {stored.relabelled} episodes relabelled"
         else:
             written = export_dataset(
-                *what, video=not flags.no_video, corrections=flags.corrections, progress=progress
+                *what,
+                video=not flags.no_video,
+                corrections=flags.corrections,
+                after=flags.after,
+                progress=progress,
             )
             line = (
                 f"wrote {written.episodes} episodes with {written.ticks} ticks to {flags.dataset}"

@@ -1,5 +1,6 @@
 """From a task into a LeRobotDataset, through LeRobot's own writer."""
 
+import shutil
 import tempfile
 from collections.abc import Callable
 from itertools import groupby
@@ -12,6 +13,8 @@ from lerobot.datasets.lerobot_dataset import LeRobotDataset
 from nudge import _native
 from nudge.arguments import PathLike
 from nudge.error import Error
+from nudge.lerobot.checkpoint import read_json
+from nudge.lerobot.datasets import INFO, find_dataset, joint_names
 from nudge.observation import Pixels, decode_jpeg
 from nudge.operator import Operator
 from nudge.reports import ExportReport
@@ -35,11 +38,13 @@ def export_dataset(
     *,
     video: bool = True,
     corrections: bool = False,
+    after: PathLike | None = None,
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> ExportReport:
     """Writes the episodes that are not discarded. `folder` appears only once it is whole.
 
     With `corrections`, each takeover is an episode of the dataset, and the rest is left out.
+    With `after`, the new dataset begins as a copy of that one, and has only its columns.
     """
     target = Path(folder).resolve()
     if target.exists():
@@ -60,6 +65,8 @@ def export_dataset(
     with tempfile.TemporaryDirectory(prefix=".nudge-", dir=target.parent) as scratch:
         root = Path(scratch) / target.name
         writer = _Writer(root, spec, reports.status(task).instruction or task, video)
+        if after is not None:
+            writer.continue_copy_of(after)
 
         def add(ticks: list[Any], outcome: int) -> None:
             nonlocal done
@@ -73,7 +80,7 @@ def export_dataset(
         finally:
             if writer.dataset is not None:
                 writer.dataset.finalize()
-        if writer.dataset is None:
+        if writer.episodes == 0:
             raise Error(
                 f"task {task!r} has no {'takeover' if corrections else 'episode with images'}"
             )
@@ -93,6 +100,19 @@ class _Writer:
         self._root, self._spec, self._instruction, self._video = root, spec, instruction, video
         self.dataset: Any = None
         self.episodes = self.ticks = 0
+
+    def continue_copy_of(self, name: PathLike) -> None:
+        if (source := find_dataset(name)) is None:
+            raise Error(f"{name} is not a LeRobot dataset's folder, or an id in LeRobot's cache")
+        info, spec = read_json(source / INFO), self._spec
+        if info["fps"] != spec.control_hz:
+            raise Error(f"{source} has {info['fps']} frames a second, not {spec.control_hz:g}")
+        for key, names in ((columns.STATE, spec.state_names), (columns.ACTION, spec.action_names)):
+            theirs = joint_names(info["features"].get(key, {}))
+            if len(theirs or ()) == len(names) and theirs != names:
+                raise Error(f"{source} has the joints {theirs} in {key}, and the task has {names}")
+        shutil.copytree(source, self._root, copy_function=shutil.copyfile)
+        self.dataset = LeRobotDataset.resume(f"local/{self._root.name}", self._root)
 
     def add(self, ticks: list[Any], outcome: int) -> None:
         images = _decoded(next((jpegs for *_, jpegs in ticks if jpegs), {}))
@@ -115,7 +135,11 @@ class _Writer:
             frame = {
                 columns.STATE: np.array(state, np.float32),
                 columns.ACTION: np.array(action, np.float32),
-                **{key: np.array([value], _SCALARS[key]) for key, value in scalars.items()},
+                **{
+                    key: np.array([value], _SCALARS[key])
+                    for key, value in scalars.items()
+                    if key in self.dataset.features
+                },
             }
             try:
                 self.dataset.add_frame({**frame, **images, "task": self._instruction})

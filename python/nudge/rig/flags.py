@@ -41,6 +41,8 @@ class Flags:
     teleop_processor: str = ""
     # The task to work on; a new one is made, and its session started
     task: str = ""
+    # An older task, whose corrections a new task takes over, such as after fine-tuning
+    fork: str = ""
     # What a language policy is told; by default the training data's instruction, if it has one
     instruction: str = ""
     # The address of a running server; by default NUDGE_SERVER

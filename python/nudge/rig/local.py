@@ -1,6 +1,7 @@
 """The worker and the server that `nudge-lerobot` runs for itself."""
 
 import contextlib
+import fcntl
 import os
 import shutil
 import socket
@@ -9,7 +10,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from nudge import _native
+from nudge import _native, task_folders
 from nudge.error import Error
 
 # Becomes the command that follows, which the kernel then stops if this process is killed.
@@ -47,15 +48,34 @@ def worker(checkpoint: Path, bundle: Path, flags: Sequence[str], log: Path) -> I
 
 
 @contextlib.contextmanager
-def server(
-    data: Path, bundle: _native.Bundle, worker: str, listen: str, console: str
-) -> Iterator[tuple[str, str]]:
+def server(task_folder: Path, flags: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Gives its address, and what it says of its console."""
-    flags = [f"--data={data}", f"--policy={bundle.folder}", f"--worker={worker}"]
-    flags += [f"--listen={listen}", *([f"--console={console}"] if console else [])]
-    log = data / "server.log"
-    with _running([_server_program(), *flags], log) as lines:
+    data = task_folders.database_folder(task_folder)
+    log = task_folder / "server.log"
+    with _running([_server_program(), f"--data={data}", *flags], log) as lines:
         yield _announced("listening on ", lines, log), _announced("console ", lines, log)
+
+
+@contextlib.contextmanager
+def server_to_read(task_folder: Path) -> Iterator[str]:
+    """Starts a server with no policy on the task's database, unless a session has that open."""
+    data = task_folders.database_folder(task_folder)
+    if not task_folders.has_database(data) or _is_locked(data):
+        yield _native.DEFAULT_ADDRESS
+        return
+    with server(task_folder, ["--listen=127.0.0.1:0", "--console=off"]) as (address, _):
+        yield address
+
+
+def _is_locked(folder: Path) -> bool:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(descriptor)
+    return False
 
 
 def _server_program() -> str:

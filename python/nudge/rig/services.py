@@ -49,9 +49,7 @@ def provided(flags: Flags, check_rig: Callable[[_native.Bundle], object]) -> Ite
             data = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             folder = task_folders.bundle_of(flags.actor, flags.policy).folder
         else:
-            data = (
-                Path(flags.data).expanduser() if flags.data else task_folders.folder_of(flags.task)
-            )
+            data = _task_folder(flags, own_server)
             folder = Path(flags.policy or data / task_folders.BUNDLE)
         bundle, instruction, worker_flags = _prepare(flags, checkpoint, folder)
         if checkpoint.family.reads_words and not instruction and (flags.actor or not server):
@@ -70,12 +68,23 @@ def provided(flags: Flags, check_rig: Callable[[_native.Bundle], object]) -> Ite
         if flags.task:
             print(f"the task's files are in {data}")
         if own_server:
-            server, console = stack.enter_context(
-                local.server(data, bundle, worker, flags.listen, flags.console)
-            )
+            served = [f"--policy={bundle.folder}", f"--worker={worker}", f"--listen={flags.listen}"]
+            served += [f"--console={flags.console}"] if flags.console else []
+            server, console = stack.enter_context(local.server(data, served))
             print(f"server at {server}, console {console}", flush=True)
             stack.enter_context(_saving_actor(Operator(server), flags, checkpoint, data))
         yield Services(bundle, worker, server, instruction, data)
+
+
+def _task_folder(flags: Flags, own_server: bool) -> Path:
+    """With --fork, --data is the older task's folder."""
+    given = Path(flags.data).expanduser() if flags.data else None
+    folder = task_folders.folder_of(flags.task)
+    if not (flags.fork and own_server):
+        return given or folder
+    task_folders.share_database(folder, given or task_folders.folder_of(flags.fork))
+    print(f"the task's episodes are in {task_folders.database_folder(folder)}; keep that folder")
+    return folder
 
 
 def _prepare(

@@ -18,6 +18,7 @@ from nudge.rig.faults import explain
 from nudge.rig.flags import Flags
 from nudge.rig.loop import Loop, Pace
 from nudge.rig.planner import Planner
+from nudge.rig.progress import progress_bar
 from nudge.rig.services import Services, provided
 from nudge.rig.status_line import StatusLine
 from nudge.rig.teleoperation import make_teleoperator, uses_keyboard
@@ -63,6 +64,8 @@ def run(flags: Flags) -> None:
     """All that can be checked is checked before a model is loaded or a motor connected."""
     if bool(flags.task) == bool(flags.actor):
         raise Error("give either --task to learn with a server, or --actor to run without one")
+    if flags.fork and flags.task in ("", flags.fork):
+        raise Error("--fork needs a new name as --task")
     if flags.task and flags.teleop is None:
         raise Error("corrections need a teleoperator; give --teleop.type")
     rig = Rig(flags)
@@ -158,8 +161,19 @@ def _join_task(flags: Flags, services: Services) -> Robot:
     except Error as error:
         if error.code != "NOT_FOUND":
             raise
-        instruction = flags.instruction or services.default_instruction
-        admin.start_session(flags.task, bundle.spec.name, instruction=instruction)
+        if flags.fork:
+            print(f"learning from the corrections of {flags.fork!r}", flush=True)
+            with progress_bar() as progress:
+                instruction = admin.fork(
+                    flags.fork,
+                    flags.task,
+                    bundle.spec.name,
+                    instruction=flags.instruction,
+                    progress=progress,
+                ).instruction
+        else:
+            instruction = flags.instruction or services.default_instruction
+            admin.start_session(flags.task, bundle.spec.name, instruction=instruction)
         told = f", with the instruction {instruction!r}" if instruction else ""
         print(f"made the task {flags.task!r} and started its session{told}")
     else:
