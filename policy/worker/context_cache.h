@@ -20,6 +20,9 @@ class ContextCache {
   std::uint64_t Add(std::string key, HostedPolicy::Encoded encoded);
   std::optional<std::uint64_t> HandleOf(const std::string& key) const;
 
+  // The policy failed on it, so a later request for its key will encode again.
+  void Distrust(std::uint64_t handle) { entries_.at(handle).key.clear(); }
+
   // The pointer lasts until the next Add.
   absl::StatusOr<const HostedPolicy::Encoded*> Find(std::uint64_t handle);
 

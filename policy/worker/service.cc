@@ -162,10 +162,14 @@ class Handlers : public v1::WorkerService::CallbackService {
     HostedField field(policy_, std::move(contexts));
     const Matrix x =
         Eigen::Map<const Matrix>(request.x().data() + response.chunks_size(), count, size);
-    NUDGE_ASSIGN_OR_RETURN(const Matrix chunks,
-                           t ? field.Velocity(AllRows(count), x, *t)
-                             : nudge::Decode(bundle_.sampler, field, AllRows(count), x));
-    response.mutable_chunks()->Add(chunks.data(), chunks.data() + chunks.size());
+    const absl::StatusOr<Matrix> chunks =
+        t ? field.Velocity(AllRows(count), x, *t)
+          : nudge::Decode(bundle_.sampler, field, AllRows(count), x);
+    for (int i = 0; i < count; ++i) {
+      if (!chunks.ok() || !chunks->row(i).allFinite()) cache_.Distrust(request.handles(first + i));
+    }
+    NUDGE_RETURN_IF_ERROR(chunks.status());
+    response.mutable_chunks()->Add(chunks->data(), chunks->data() + chunks->size());
     return first + count == request.handles_size();
   }
 

@@ -62,6 +62,26 @@ std::vector<float> EarlierActions(std::span<const Tick> ticks, int at, int rows)
   return actions;
 }
 
+// Whether a person drove the whole last chunk of a success. That is a demonstration of how the task
+// ends, and nothing suggests that the policy's own plan would have been right after it.
+absl::StatusOr<bool> EndsWithDemonstration(storage::Connection& sql,
+                                           const storage::UncutEpisode& episode, int rows) {
+  if (!episode.ended || episode.length < rows) return false;
+  NUDGE_ASSIGN_OR_RETURN(const EpisodeEnd end, storage::ReadEnd(sql, episode.id));
+  if (end.outcome != Outcome::kSuccess) return false;
+  NUDGE_ASSIGN_OR_RETURN(const auto last,
+                         storage::ReadTicks(sql, episode.id, episode.length - rows, rows));
+  return std::ranges::count(last, Control::kHuman, &Tick::control) == rows;
+}
+
+std::vector<float> RepeatLastRow(std::span<const float> actions, const PolicySpec& policy) {
+  const auto last = actions.last(policy.action_size());
+  std::vector<float> rows;
+  for (int row = 0; row < policy.chunk_rows(); ++row)
+    rows.insert(rows.end(), last.begin(), last.end());
+  return rows;
+}
+
 absl::StatusOr<std::vector<Observation>> ReadUpcoming(storage::Connection& sql,
                                                       const storage::CutProgress& progress,
                                                       const PolicySpec& policy) {
@@ -104,6 +124,8 @@ absl::StatusOr<EpisodePiece> CutNextPiece(storage::Connection& sql,
     if (at >= examined.first && at < end) progress.uses[ticks[at].index] = use;
   }
 
+  NUDGE_ASSIGN_OR_RETURN(const bool demonstrated_end,
+                         EndsWithDemonstration(sql, episode, policy.chunk_rows()));
   for (const Window& window : cut.windows) {
     const int at = examined.first + window.first;
     const Tick& tick = ticks[at];
@@ -131,6 +153,10 @@ absl::StatusOr<EpisodePiece> CutNextPiece(storage::Connection& sql,
         .earlier_actions = EarlierActions(ticks, at, policy.first_row)};
     if (!human || window.rows == policy.chunk_rows()) continue;
     const Tick& last = ticks[at + window.ticks - 1];
+    if (demonstrated_end && last.index + 1 == episode.length) {
+      ready.shown.continuation = RepeatLastRow(ready.shown.actions, policy);
+      continue;
+    }
     ready.last_tick = last.index;
     if (piece.last_observations.contains(last.index)) continue;
     NUDGE_ASSIGN_OR_RETURN(observation, ReadObservation(sql, episode.id, last, policy));

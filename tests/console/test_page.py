@@ -99,7 +99,7 @@ def test_updates_leave_alone_what_the_user_is_doing(server, tab):
     tab.type("10")
     tab.press("Enter")
     tab.until(lambda: tab.text("#episodes tbody strong").strip() == "10")
-    for _ in range(2):
+    for _ in ("its link", "Relabel", "Discard"):
         tab.press("Tab")
     tab.press("Enter")
     tab.shows("#notice", "Episode 10 is discarded")

@@ -78,6 +78,19 @@ def test_after_a_short_takeover_the_policy_carries_on_from_where_it_was_left(lab
     np.testing.assert_allclose(path[19] - path[5], [1.4, 0], atol=0.08)
 
 
+@pytest.mark.parametrize(
+    ("script", "outcome", "filler"),
+    [("hhhhhh", "success", 0.5), ("hhhhhh", "timeout", -0.5), ("hhhhhhp", "success", -0.5)],
+)
+def test_a_person_who_finishes_the_task_is_not_undone_by_the_policys_plan(
+    lab, script, outcome, filler
+):
+    lab = lab(mean=[-0.5, -0.5], **DELTAS)
+    play(lab.robot, script, [0.5, 0.5], outcome)
+    lab.desk.wait("reach")
+    np.testing.assert_allclose(taught_chunk(lab, 4)[:, 0], [0.5, 0.5, filler, filler], atol=0.01)
+
+
 @pytest.mark.parametrize("hz", [2, 6, 25])
 @pytest.mark.parametrize("kinds", [POSITIONS, DELTAS])
 def test_a_takeover_at_another_rate_is_taught_at_the_speed_that_the_person_had(lab, kinds, hz):
@@ -118,4 +131,4 @@ def test_a_session_on_reward_alone_does_not_imitate_new_corrections(lab):
     np.testing.assert_allclose(learned_chunk(lab), before, atol=0.3)
     lab.desk.stop_session("reach")
     lab.desk.start_session("reach", schedule="corrections")
-    assert learned_chunk(lab).max() < 0
+    assert (learned_chunk(lab) < before - 0.5).all()

@@ -23,7 +23,7 @@ def episodes_file(path, metadata=None, **changes):
     ("changes", "says"),
     [
         ({"success": None, "sucess": [1, 0]}, "\"sucess\" (did you mean 'success'?)"),
-        ({"reward": [0, 1, 0, 0]}, 'unknown tensor "reward"'),
+        ({"weight": [0, 1, 0, 0]}, 'unknown tensor "weight"'),
         ({"metadata": {"control_Hz": "30"}}, "(did you mean 'control_hz'?)"),
         ({"metadata": {"success": "[1, 1]"}}, "'success' must be a tensor"),
         ({"outcome": [1, 1]}, "'success' and 'outcome' disagree in row 1"),

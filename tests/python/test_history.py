@@ -109,7 +109,10 @@ def test_corrections_are_inverted_with_the_history_that_the_robot_saw(policy, la
     status = desk.wait("t")
     assert (status.ticks, status.targets, status.unreachable, status.problem) == (27, 9, 0, "")
 
-    with_images = [tick for (tick,) in stored(server, "SELECT tick FROM images ORDER BY tick")]
+    with_images = [
+        tick
+        for (tick,) in stored(server, "SELECT tick FROM images WHERE NOT preview ORDER BY tick")
+    ]
     assert with_images == [0, 2, 3, 4, 6, 7, 8, *range(10, 22), 23, 24, 25]
     for tick, rows, features, noise in stored(
         server, "SELECT tick, rows, features, noise FROM targets"

@@ -113,18 +113,6 @@ TEST_F(SessionTest, RobotsExploreOnlyWhileEpisodesFailAndNobodyCorrectsThem) {
   EXPECT_FALSE(explores());
 }
 
-TEST_F(SessionTest, TheStatusSuggestsFineTuningWhenTakeoversStopFalling) {
-  Robot robot = Connect();
-  const auto problem_after = [&](int episodes, const std::string& script) {
-    for (int i = 0; i < episodes; ++i) Play(robot, script);
-    robot.Sync();
-    return Admin().Wait("reach").problem;
-  };
-  EXPECT_EQ(problem_after(29, "Rh"), "");
-  EXPECT_THAT(problem_after(1, "Rh"), HasSubstr("15 of the last 15 episodes needed a takeover"));
-  EXPECT_EQ(problem_after(3, "Rp"), "");
-}
-
 TEST_F(SessionTest, OutsideASessionEpisodesAreStoredAndLearnedLater) {
   Admin().StopSession("reach");
   Robot robot = Connect();

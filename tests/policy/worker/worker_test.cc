@@ -242,12 +242,13 @@ TEST_F(WorkerTest, EveryAddressOfANameIsAWorkerAsTheyComeAndGo) {
   const auto dns = std::make_shared<Dns>();
   const Policy policy = Using({}, {.addresses = {absl::StrCat("workers.test:", port)},
                                    .resolve = [dns](const std::string&) { return dns->Get(); }});
-  // How many of six windows each worker encodes.
+  // How many of six windows each worker encodes. A new instruction keeps them out of its cache.
+  int round = 0;
   const auto shares = [&] {
     std::vector<int> counts(3);
     const auto count = [&](int i) { return workers[i] ? std::ssize(workers[i]->encoded()) : 0; };
     for (int i = 0; i < 3; ++i) counts[i] -= count(i);
-    OrThrow(policy.Invert(Windows(6), "go"));
+    OrThrow(policy.Invert(Windows(6), absl::StrCat("go ", ++round)));
     for (int i = 0; i < 3; ++i) counts[i] += count(i);
     return counts;
   };
