@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors.numpy import save_file
@@ -91,7 +92,11 @@ def time_cameras(folder: Path) -> Times:
     """Short imported episodes, and then a few of 30 s with three 480 by 640 cameras."""
     times, file, ticks = Times(), folder / "episodes", 10 * SHORT_EPISODES
     state = np.random.default_rng(0).normal(size=(ticks, large.JOINTS)).astype(np.float32)
-    short = {"state": state, "action": state.copy(), "episode": np.arange(ticks) // 10}
+    short: dict[str, Any] = {
+        "state": state,
+        "action": state.copy(),
+        "episode": np.arange(ticks) // 10,
+    }
     save_file(short | {"human": np.zeros(ticks, bool)}, file)
     with open_lab() as lab:
         desk, timed = lab.desk, partial(time_command, times, lab.server)

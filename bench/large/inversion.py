@@ -6,7 +6,6 @@ sees each camera at 64 by 64, and its action expert is trained here on a made-up
 
 import os
 import time
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -69,8 +68,13 @@ def train() -> None:
         """Every image is the same, and the vision encoder is frozen, so it is run only once."""
         backbone, first = policy.float().model.vlm_with_expert, list[Tensor]()
         embed = backbone.embed_image
-        once = cache(lambda: embed(first[0]).detach())
-        backbone.embed_image = lambda image: first.append(image) or once()
+
+        def embed_once(image: Tensor) -> Tensor:
+            if not first:
+                first.append(embed(image).detach())
+            return first[0]
+
+        backbone.embed_image = embed_once
 
     joints = {"dtype": "float32", "names": [f"joint_{i}" for i in range(JOINTS)]}
     features = {"observation.state": joints, "action": joints}

@@ -27,7 +27,7 @@ _MIXING = torch.randn(JOINTS, FEATURES, generator=torch.Generator().manual_seed(
 
 
 def features_of(state: Floats) -> Tensor:
-    return (torch.tensor(state) @ _MIXING + _MIXING[0]).sin()
+    return torch.sin(torch.tensor(state) @ _MIXING + _MIXING[0])
 
 
 class LargePolicy(Adapter):

@@ -62,7 +62,7 @@ def unisteer(size: Size, features: Tensor, noise: Tensor) -> float:
 
 def compare(size: Size) -> dict[str, float]:
     torch.set_num_threads(1)
-    (features, unseen), (noise, wanted) = (rows.split(EPISODES) for rows in examples(size))
+    (features, unseen), (noise, wanted) = (rows.chunk(2) for rows in examples(size))
     with tempfile.TemporaryDirectory() as folder:
         data, actor = Path(folder) / "data", Path(folder) / "actor"
         chunks = noise.unflatten(2, (size.horizon, size.actions))

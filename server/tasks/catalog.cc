@@ -47,7 +47,7 @@ absl::StatusOr<const Policy*> Catalog::Named(const std::string& name) const {
   return absl::NotFoundError(absl::StrCat(
       name.empty() ? "a new task needs --policy"
                    : absl::StrCat("unknown policy '", name, "'", Suggestion(name, names)),
-      "; this server has: ", absl::StrJoin(names, ", ")));
+      "; this server has: ", names.empty() ? "none" : absl::StrJoin(names, ", ")));
 }
 
 const Policy* Catalog::WithFingerprint(const std::string& fingerprint) const {

@@ -5,6 +5,9 @@ import json
 import os
 import select
 import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 from tests.support.polling import eventually
 
@@ -13,7 +16,7 @@ KEYS = {"Enter": 13, "Escape": 27, "Tab": 9, "ArrowRight": 39}
 
 
 class Browser:
-    def __init__(self, profile):
+    def __init__(self, profile: Path) -> None:
         flags = [
             "--headless",
             "--remote-debugging-pipe",
@@ -27,17 +30,17 @@ class Browser:
             "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
             *(["--no-sandbox"] if os.geteuid() == 0 else []),  # it does not start as root with one
         ]
-        self.process = subprocess.Popen(
+        self.process: Any = subprocess.Popen(
             ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", *flags],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,
         )
-        self.events = []
+        self.events: list[Any] = []
         self._unread = b""
         self._calls = 0
 
-    def call(self, method, session=None, **params):
+    def call(self, method: str, session: str = "", **params: Any) -> Any:
         self._calls += 1
         message = {"id": self._calls, "method": method, "params": params}
         if session:
@@ -49,7 +52,7 @@ class Browser:
             raise RuntimeError(f"{method}: {reply['error']}")
         return reply["result"]
 
-    def _receive(self):
+    def _receive(self) -> Any:
         while b"\0" not in self._unread:
             assert select.select([self.process.stdout], [], [], PATIENCE)[0], "Chromium is silent"
             more = self.process.stdout.read(1 << 20)
@@ -58,7 +61,7 @@ class Browser:
         message, self._unread = self._unread.split(b"\0", 1)
         return json.loads(message)
 
-    def close(self):
+    def close(self) -> None:
         self.process.terminate()
         self.process.communicate()
 
@@ -66,7 +69,7 @@ class Browser:
 class Tab:
     """Clicks and keys are real input events, so they reach only what a user could."""
 
-    def __init__(self, browser, width=1400, height=1500):
+    def __init__(self, browser: Browser, width: int = 1400, height: int = 1500) -> None:
         self.browser = browser
         self.target = browser.call("Target.createTarget", url="about:blank")["targetId"]
         attached = browser.call("Target.attachToTarget", targetId=self.target, flatten=True)
@@ -75,42 +78,42 @@ class Tab:
             self.call(f"{domain}.enable")
         self.resize(width, height)
 
-    def call(self, method, **params):
+    def call(self, method: str, **params: Any) -> Any:
         return self.browser.call(method, self.session, **params)
 
-    def resize(self, width, height):
+    def resize(self, width: int, height: int) -> None:
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
 
-    def open(self, url):
+    def open(self, url: str) -> None:
         self.call("Page.navigate", url=url)
 
-    def js(self, expression):
+    def js(self, expression: str) -> Any:
         result = self.call(
             "Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True
         )
         assert "exceptionDetails" not in result, result
         return result["result"].get("value")
 
-    def of(self, selector, member):
+    def of(self, selector: str, member: str) -> Any:
         return self.js(f"document.querySelector({json.dumps(selector)})?.{member}")
 
-    def text(self, selector):
+    def text(self, selector: str) -> Any:
         """Empty unless it is shown."""
         return self.of(selector, "innerText") if self.of(selector, "checkVisibility()") else ""
 
-    def until(self, condition):
+    def until(self, condition: Callable[[], object]) -> object:
         return eventually(
             condition, interval=0.05, explain=lambda: (self.text("body"), self.complaints())
         )
 
-    def shows(self, selector, text):
+    def shows(self, selector: str, text: str) -> None:
         self.until(lambda: text in self.text(selector))
 
-    def point(self, x, y):
+    def point(self, x: float, y: float) -> None:
         self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
 
-    def hover(self, selector):
+    def hover(self, selector: str) -> dict[str, float]:
         self.until(lambda: self.of(selector, "checkVisibility()"))
         self.of(selector, "scrollIntoView({block: 'nearest'})")
         box = self.of(selector, "getBoundingClientRect().toJSON()")
@@ -118,37 +121,37 @@ class Tab:
         self.point(**middle)
         return middle
 
-    def click(self, selector):
+    def click(self, selector: str) -> None:
         middle = self.hover(selector)
         for kind in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **middle)
         self.point(0, 0)
 
-    def type(self, text):
+    def type(self, text: str) -> None:
         self.call("Input.insertText", text=text)
 
-    def press(self, key):
+    def press(self, key: str) -> None:
         event = {"key": key, "windowsVirtualKeyCode": KEYS.get(key) or ord(key.upper())}
         text = "\r" if key == "Enter" else key * (len(key) == 1)
         self.call("Input.dispatchKeyEvent", type="keyDown", text=text, **event)
         self.call("Input.dispatchKeyEvent", type="keyUp", **event)
 
-    def screenshot(self):
+    def screenshot(self) -> bytes:
         return base64.b64decode(self.call("Page.captureScreenshot")["data"])
 
-    def events(self, method):
+    def events(self, method: str) -> list[Any]:
         self.js("0")
         mine = (event for event in self.browser.events if event.get("sessionId") == self.session)
         return [event["params"] for event in mine if event.get("method") == method]
 
-    def requests(self):
+    def requests(self) -> list[str]:
         return [event["request"]["url"] for event in self.events("Network.requestWillBeSent")]
 
-    def complaints(self):
+    def complaints(self) -> list[Any]:
         """Uncaught exceptions, and breaches of the content security policy."""
         logged = [event["entry"] for event in self.events("Log.entryAdded")]
         breaches = [entry for entry in logged if entry["source"] == "security"]
         return self.events("Runtime.exceptionThrown") + breaches
 
-    def close(self):
+    def close(self) -> None:
         self.browser.call("Target.closeTarget", targetId=self.target)
