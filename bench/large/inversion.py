@@ -18,7 +18,7 @@ from torch import Tensor
 import nudge
 from bench.large.policy import CAMERAS, HORIZON, JOINTS, NOISE_WIDTH, STEPS, images
 from nudge.lerobot.adapter import LeRobotAdapter
-from nudge.lerobot.checkpoint import Checkpoint
+from nudge.lerobot.checkpoint import Checkpoint, read_json
 from nudge.lerobot.description import describe, training_dataset
 from nudge.worker import Seen, WorkerPolicy, write_bundle
 from tests.support import small_vla
@@ -102,7 +102,8 @@ def measure(batches: int, scratch: Path) -> dict[str, float]:
     keys = describe(opened, training_dataset(opened), {})
     adapter = LeRobotAdapter(opened, dtype="float32", keys=keys)
     bundle = write_bundle(adapter, scratch / "bundle")
-    offset, scale = (torch.tensor(keys["scaling"][key]) for key in ("offset", "scale"))
+    scaling = read_json(bundle.folder / "policy.json")["scaling"]
+    offset, scale = (torch.tensor(scaling[key]) for key in ("offset", "scale"))
     pixels = {camera: nudge.decode_jpeg(jpeg) for camera, jpeg in images().items()}
 
     def decode(seen: list[Seen], noise: Tensor) -> Tensor:

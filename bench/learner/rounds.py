@@ -65,7 +65,7 @@ def compare(size: Size) -> dict[str, float]:
     (features, unseen), (noise, wanted) = (rows.chunk(2) for rows in examples(size))
     with tempfile.TemporaryDirectory() as folder:
         data, actor = Path(folder) / "data", Path(folder) / "actor"
-        chunks = noise.unflatten(2, (size.horizon, size.actions))
+        chunks = torch.unflatten(noise, 2, (size.horizon, size.actions))
         save_file({"features": features, "noise": chunks}, data, {"own": str(size.own)})
         ours = min(
             float(subprocess.check_output(["bench-learner", data, actor])) for _ in range(REPEATS)
