@@ -16,8 +16,8 @@ namespace {
 constexpr float kCompareWithZero = 3e-5f;
 
 // With an approximate field, a row is solved again while its error is above this and the last pass
-// at least halved it.
-constexpr float kSettledError = 1e-4f;
+// at least halved it. This is under 2% of an action's deviation, far less than an actor misses by.
+constexpr float kSettledError = 3e-4f;
 constexpr int kMostPasses = 4;
 
 // The first step of a descent, as an RMS of noise, and how it changes after a gain or a loss.
