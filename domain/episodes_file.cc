@@ -194,7 +194,7 @@ absl::StatusOr<std::vector<ImportedEpisode>> ReadEpisodes(const TensorFile& file
 
 absl::StatusOr<StoredPictures> StoredPictures::Open(const TensorFile& file,
                                                     std::filesystem::path path,
-                                                    TensorFile::Bulk jpegs) {
+                                                    const TensorFile::Bulk& jpegs) {
   StoredPictures stored;
   if (jpegs.size == 0 && !file.Has("pictures")) return stored;
   stored.path_ = std::move(path);

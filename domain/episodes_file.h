@@ -36,7 +36,7 @@ class StoredPictures {
  public:
   // `jpegs` is where TensorFile::ReadAround found kJpegTensor.
   static absl::StatusOr<StoredPictures> Open(const TensorFile& file, std::filesystem::path path,
-                                             TensorFile::Bulk jpegs);
+                                             const TensorFile::Bulk& jpegs);
 
   // Gives the tick those of its row. Cameras that `policy` lacks are left out of its observation.
   absl::Status AddTo(Tick& tick, std::int64_t row, const PolicySpec& policy) const;

@@ -103,7 +103,8 @@ Answer IsItGettingBetter(const Findings& findings) {
                          ". They have not been shown to beat the frozen policy.")};
   }
   return {"unclear", "Cannot tell yet",
-          against + " That shows no difference; an evaluation gives both more episodes."};
+          against +
+              " That is not enough to show a difference. An evaluation gives both more episodes."};
 }
 
 Answer MayIStop(const Findings& findings, double goal, std::int64_t chosen,

@@ -64,9 +64,10 @@ absl::Status Guard::NextBatch() {
   const auto part = std::span(waiting_).first(std::min(waiting_.size(), at_once));
   auto batch = Encode(part);
   waiting_.erase(waiting_.begin(), waiting_.begin() + std::ssize(part));
-  batch_ = batch.ok() ? *std::move(batch) : Batch();
-  // Such as on an image that was damaged since.
-  return FailsOnThisInput(batch.status()) ? absl::OkStatus() : batch.status();
+  batch_ = Batch();
+  if (FailsOnThisInput(batch.status())) return absl::OkStatus();  // such as a damaged image
+  NUDGE_ASSIGN_OR_RETURN(batch_, std::move(batch));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Guard::Batch> Guard::Encode(
