@@ -8,9 +8,9 @@ foreach(header IN ITEMS ${rig_headers}
     actor/actor.h client/chunk_executor.h client/error.h client/handoff.h client/link/options.h
     client/link/status.h client/operator.h client/robot.h client/runner.h client/worker_plan.h
     dense/activation.h dense/mlp.h domain/episodes_file.h domain/jpeg.h domain/policy_spec.h
-    domain/reports.h domain/tensor_file.h domain/tick.h domain/waiting.h inversion/options.h
-    inversion/prefix_options.h policy/action_coding.h policy/bundle.h policy/locality.h
-    policy/mlp_runtime.h policy/policy.h policy/worker_runtime.h)
+    domain/recording.h domain/reports.h domain/tensor_file.h domain/tick.h domain/waiting.h
+    inversion/options.h inversion/prefix_options.h policy/action_coding.h policy/bundle.h
+    policy/locality.h policy/mlp_runtime.h policy/policy.h policy/worker_runtime.h)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/nudge/${folder})
 endforeach()
