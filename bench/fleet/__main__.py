@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import re
 import subprocess
 import tempfile
 import time
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import nudge
 from bench.fleet.data import EPISODE_TICKS, HZ, write_policy, write_script
+from bench.processor import peak_megabytes
 from tests.support.paths import ROOT
 from tests.support.server import Server
 
@@ -62,10 +62,6 @@ class Session:
         figures = self.load(FLOODING_ROBOTS, episodes * EPISODE_TICKS, "--flood")
         return figures["ticks"] / figures["seconds"]
 
-    def peak_memory_mb(self) -> float:
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
-
 
 @contextmanager
 def in_session(data: Path, bundle: Path, script: Path) -> Iterator[Session]:
@@ -109,7 +105,7 @@ def history(folder: Path, script: Path, ticks: int) -> Figures:
     with in_session(data, bundle, script) as session:
         session.flood(ticks)
         session.desk.wait(TASK)
-        filling = session.peak_memory_mb()
+        filling = peak_megabytes(session.pid)
     with in_session(data, bundle, script) as session:
         desk = session.desk
         status = desk.status(TASK)
@@ -124,7 +120,7 @@ def history(folder: Path, script: Path, ticks: int) -> Figures:
         session.load(1, EPISODE_TICKS, "--flood")
         figures["first_round_seconds"] = seconds_of(lambda: desk.wait(TASK))
         figures["first_round_versions"] = desk.status(TASK).latest_version - status.latest_version
-        return figures | {"memory_mb": max(filling, session.peak_memory_mb())}
+        return figures | {"memory_mb": max(filling, peak_megabytes(session.pid))}
 
 
 def main() -> None:
