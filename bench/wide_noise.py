@@ -17,6 +17,7 @@ import torch
 from torch import Tensor
 
 import nudge
+from bench import paper_solver
 from nudge.lerobot.adapter import LeRobotAdapter
 from nudge.lerobot.checkpoint import Checkpoint
 from nudge.lerobot.description import describe, training_dataset
@@ -24,7 +25,7 @@ from nudge.worker import Seen, WorkerPolicy, write_bundle
 from tests.support import small_vla
 from tests.support.threaded_worker import threaded_worker
 
-REAL, STEPS, PLAIN_ITERATIONS = len(small_vla.JOINTS), 10, 16
+REAL, STEPS = len(small_vla.JOINTS), 10
 
 
 def measure(checkpoint: Path, windows: int, shift: float, folder: Path) -> dict[str, Any]:
@@ -51,12 +52,7 @@ def measure(checkpoint: Path, windows: int, shift: float, folder: Path) -> dict[
         return x
 
     def reverse(y: Tensor) -> Tensor:
-        for step in reversed(range(STEPS)):
-            x = y
-            for _ in range(PLAIN_ITERATIONS):
-                x = y + adapter.velocity(contexts, x, 1 - step / STEPS) / STEPS
-            y = x
-        return y
+        return paper_solver.reverse(adapter, contexts, y, STEPS)
 
     def padded(real: Tensor, padding: Tensor) -> Tensor:
         return torch.cat([real[..., :REAL], padding[..., REAL:]], -1)

@@ -16,6 +16,7 @@ from lerobot.policies.factory import make_policy_config, make_pre_post_processor
 from torch import Tensor
 
 import nudge
+from bench import paper_solver
 from bench.large.policy import CAMERAS, HORIZON, JOINTS, NOISE_WIDTH, STEPS, images
 from nudge.lerobot.adapter import LeRobotAdapter
 from nudge.lerobot.checkpoint import Checkpoint, read_json
@@ -28,7 +29,6 @@ BACKBONE = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 FOLDER = Path(os.environ.get("NUDGE_CACHE", "build")) / "bench/large-smolvla"
 UPDATES, BATCH = 300, 4
 AT_ONCE = 4  # windows, as in a server's batch during a takeover
-PAPER_ITERATIONS = 16
 SHIFT = 0.2  # of a correction from the policy's own chunk, in its scaled units
 KEYS = [f"observation.images.{camera}" for camera in CAMERAS]
 
@@ -85,13 +85,8 @@ def train() -> None:
 def paper(adapter: LeRobotAdapter, seen: list[Seen], chunks: Tensor) -> Tensor:
     """16 iterations for each step, with the padding aimed at zero."""
     contexts = [adapter.encode(one)[0] for one in seen]
-    y = torch.nn.functional.pad(chunks, (0, NOISE_WIDTH - JOINTS))
-    for step in reversed(range(STEPS)):
-        x = y
-        for _ in range(PAPER_ITERATIONS):
-            x = y + adapter.velocity(contexts, x, 1 - step / STEPS) / STEPS
-        y = x
-    return y
+    padded = torch.nn.functional.pad(chunks, (0, NOISE_WIDTH - JOINTS))
+    return paper_solver.reverse(adapter, contexts, padded, STEPS)
 
 
 def measure(batches: int, scratch: Path) -> dict[str, float]:

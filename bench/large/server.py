@@ -154,10 +154,10 @@ def loop(lab: Lab, takeovers: int) -> dict[str, float]:
     return {key: float(value) for key, value in result.items()}
 
 
-def measure(takeovers: int, histories: tuple[int, ...] = HISTORIES) -> dict[str, dict[str, float]]:
+def measure(takeovers: int) -> dict[str, dict[str, float]]:
     with open_lab() as lab:
-        results = {f"history_{histories[0]}": cost(lab, histories[0]), "loop": loop(lab, takeovers)}
-        results |= {f"history_{history}": cost(lab, history) for history in histories[1:]}
+        results = {f"history_{HISTORIES[0]}": cost(lab, HISTORIES[0]), "loop": loop(lab, takeovers)}
+        results |= {f"history_{history}": cost(lab, history) for history in HISTORIES[1:]}
         results["size"] = {
             "version_megabytes": len(lab.desk.pull(TASK, latest=True).file) / 1e6,
             "server_megabytes": peak_megabytes(lab.server.process.pid),

@@ -66,7 +66,7 @@ std::vector<float> EarlierActions(std::span<const Tick> ticks, int at, int rows)
 // ends, and nothing suggests that the policy's own plan would have been right after it.
 absl::StatusOr<bool> EndsWithDemonstration(storage::Connection& sql,
                                            const storage::UncutEpisode& episode, int rows) {
-  if (!episode.ended || episode.length < rows) return false;
+  if (!episode.ended || episode.human_ticks < rows) return false;
   NUDGE_ASSIGN_OR_RETURN(const EpisodeEnd end, storage::ReadEnd(sql, episode.id));
   if (end.outcome != Outcome::kSuccess) return false;
   NUDGE_ASSIGN_OR_RETURN(const auto last,

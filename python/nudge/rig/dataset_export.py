@@ -109,7 +109,7 @@ class _Writer:
             raise Error(f"{source} has {info['fps']} frames a second, not {spec.control_hz:g}")
         for key, names in ((columns.STATE, spec.state_names), (columns.ACTION, spec.action_names)):
             theirs = joint_names(info["features"].get(key, {}))
-            if len(theirs or ()) == len(names) and theirs != names:
+            if len(theirs) == len(names) and theirs != names:
                 raise Error(f"{source} has the joints {theirs} in {key}, and the task has {names}")
         shutil.copytree(source, self._root, copy_function=shutil.copyfile)
         self.dataset = LeRobotDataset.resume(f"local/{self._root.name}", self._root)
