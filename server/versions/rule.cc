@@ -11,8 +11,8 @@ namespace {
 
 // No version is deployed if it has more than this chance of being this much worse than the frozen
 // policy.
-constexpr double kMostRisk = 0.3;
-constexpr double kHarm = 0.1;
+constexpr double kMostRisk = 0.1;
+constexpr double kHarm = 0.2;
 
 // The upper confidence bound is this many posterior deviations above the mean, times the root of
 // the logarithm of the task's episodes. It grows, so a candidate with an unlucky start is tried
