@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sqlite3
 import unicodedata
 from pathlib import Path
 
@@ -14,7 +15,6 @@ BUNDLE = "bundle"
 ACTOR = "actor.safetensors"
 _INSTRUCTION = "instruction.txt"
 _DATABASE = "nudge.db"
-_SHARED = "database"  # in a fork's folder, a link to the folder that has its database
 
 
 def root() -> Path:
@@ -30,30 +30,28 @@ def folder_of(task: str) -> Path:
     return root() / ("%2E" + name[1:] if name.startswith(".") else name)
 
 
-def database_folder(folder: Path) -> Path:
-    """What a server needs as `--data` for the task in `folder`."""
-    link = folder / _SHARED
-    if link.is_symlink() and not has_database(link):
-        raise Error(
-            f"the task in {folder} is a fork, and its episodes are in the database of "
-            f"{link.readlink()}, which has been moved or deleted; point the link {link} at it"
-        )
-    return link.resolve() if link.is_symlink() else folder
-
-
 def has_database(folder: Path) -> bool:
     return (folder / _DATABASE).is_file()
 
 
-def share_database(fork: Path, source: Path) -> None:
-    """A fork lives in its source's database, so that images are stored once."""
-    if has_database(database_folder(fork)):
-        return
-    shared = database_folder(source)
-    if not has_database(shared):
+def copy_database(source: Path, fork: Path) -> None:
+    """Gives a new fork its own copy, so that deleting the source's folder costs it nothing."""
+    if not has_database(source):
         raise Error(f"there is no task to fork in {source}; give its folder as --data")
     fork.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (fork / _SHARED).symlink_to(shared.resolve())
+    draft = fork / f"{_DATABASE}.draft"
+    try:
+        with (
+            contextlib.closing(sqlite3.connect(source / _DATABASE)) as original,
+            contextlib.closing(sqlite3.connect(draft)) as copy,
+        ):
+            original.backup(copy)
+        (fork / f"{_DATABASE}-wal").unlink(missing_ok=True)
+        draft.rename(fork / _DATABASE)
+    except sqlite3.Error as error:
+        raise Error(f"cannot copy the database in {source} to {fork}: {error}") from None
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def bundle_of(actor_file: PathLike, given: PathLike | None = None) -> _native.Bundle:

@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import time
 import urllib.request
 from pathlib import Path
@@ -15,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nudge import Operator
+from nudge import Operator, task_folders
 from nudge.rig.cli import main
 from tests.support.commands import run
 from tests.support.paths import ROOT
@@ -190,5 +191,6 @@ def test_a_trained_policy_is_corrected_packaged_and_evaluated(form, tmp_path, mo
     assert (new.episodes, new.targets, new.pending) == (12, old.targets, 0)
     assert (new.instruction, new.problem) == (old.instruction, "")
     assert new.latest_version > 0
+    shutil.rmtree(task_folders.folder_of("pose"))  # a fork needs nothing of its source
     assert main(["export", "pose-2", str(tmp_path / "again"), "--no-video"]) == 0
     assert "wrote 12 episodes" in capsys.readouterr().out

@@ -1,10 +1,14 @@
 """Corrections outlive the policy that they were made for."""
 
+import shutil
+
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
 import nudge
+from nudge import task_folders
+from nudge.rig import local
 from tests.support.camera_lab import CORRECTION, WORDS, FineTuned, camera_lab, record
 from tests.support.commands import refusal
 from tests.support.database import sql
@@ -60,6 +64,19 @@ def test_a_fork_learns_from_every_correction_without_the_old_bundle(lab, serve, 
             new.desk.delete_task(task)
         for table in ("images", "episodes", "tasks"):
             assert sql(lab.database, f"SELECT count(*) FROM {table}") == [(0,)]
+
+
+def test_the_folder_of_a_fork_needs_nothing_from_its_source(lab, tmp_path):
+    fork = tmp_path / "fork"
+    task_folders.copy_database(lab.server.data, fork)  # while its server is running
+    before = labels(lab.desk, "slide")
+    lab.server.close()
+    shutil.rmtree(lab.server.data)
+    with local.server_to_read(fork) as address:
+        assert labels(nudge.Operator(address), "slide") == before
+        assert local.may_hold(fork, "next")  # it cannot be asked while it is open
+    assert local.may_hold(fork, "slide")
+    assert not local.may_hold(fork, "next")
 
 
 def test_a_fork_needs_the_same_joints_and_a_free_name(lab, serve):

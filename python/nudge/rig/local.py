@@ -12,6 +12,7 @@ from pathlib import Path
 
 from nudge import _native, task_folders
 from nudge.error import Error
+from nudge.operator import Operator
 
 # Becomes the command that follows, which the kernel then stops if this process is killed.
 _TETHER = """
@@ -50,21 +51,33 @@ def worker(checkpoint: Path, bundle: Path, flags: Sequence[str], log: Path) -> I
 @contextlib.contextmanager
 def server(task_folder: Path, flags: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Gives its address, and what it says of its console."""
-    data = task_folders.database_folder(task_folder)
     log = task_folder / "server.log"
-    with _running([_server_program(), f"--data={data}", *flags], log) as lines:
+    with _running([_server_program(), f"--data={task_folder}", *flags], log) as lines:
         yield _announced("listening on ", lines, log), _announced("console ", lines, log)
 
 
 @contextlib.contextmanager
 def server_to_read(task_folder: Path) -> Iterator[str]:
     """Starts a server with no policy on the task's database, unless a session has that open."""
-    data = task_folders.database_folder(task_folder)
-    if not task_folders.has_database(data) or _is_locked(data):
+    if not task_folders.has_database(task_folder) or _is_locked(task_folder):
         yield _native.DEFAULT_ADDRESS
         return
     with server(task_folder, ["--listen=127.0.0.1:0", "--console=off"]) as (address, _):
         yield address
+
+
+def may_hold(task_folder: Path, task: str) -> bool:
+    """False only if it is certain that the folder's database lacks the task."""
+    if not task_folders.has_database(task_folder):
+        return False
+    if _is_locked(task_folder):
+        return True
+    with server_to_read(task_folder) as address:
+        try:
+            Operator(address).status(task)
+        except Error as error:
+            return error.code != "NOT_FOUND"
+    return True
 
 
 def _is_locked(folder: Path) -> bool:

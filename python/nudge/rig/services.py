@@ -82,8 +82,9 @@ def _task_folder(flags: Flags, own_server: bool) -> Path:
     folder = task_folders.folder_of(flags.task)
     if not (flags.fork and own_server):
         return given or folder
-    task_folders.share_database(folder, given or task_folders.folder_of(flags.fork))
-    print(f"the task's episodes are in {task_folders.database_folder(folder)}; keep that folder")
+    # The copy that an interrupted fork left behind may lack the newest corrections.
+    if not local.may_hold(folder, flags.task):
+        task_folders.copy_database(given or task_folders.folder_of(flags.fork), folder)
     return folder
 
 
