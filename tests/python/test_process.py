@@ -73,3 +73,21 @@ robot.step([0] * 9, [0] * 4, human=True)
 """
     run(sys.executable, "-c", script)
     assert desk.status("stack").human_ticks == 1
+
+
+def test_a_forked_process_is_refused_and_costs_its_parent_nothing(server, desk, bundle):
+    script = f"""
+import os, sys, nudge
+robot = nudge.Robot({server.address!r}, task="stack", policy={str(bundle.folder)!r})
+robot.begin_episode()
+if os.fork() == 0:
+    try:
+        robot.step([0] * 9, [0] * 4, human=True)
+    except nudge.Error as error:
+        print(error, flush=True)
+    os._exit(0)  # as multiprocessing does
+os.wait()
+robot.step([0] * 9, [0] * 4, human=True)
+"""
+    assert "made before a fork" in run(sys.executable, "-c", script)
+    assert desk.status("stack").human_ticks == 1
