@@ -1,22 +1,34 @@
 #include "client/operator_link.h"
 
 #include <atomic>
+#include <thread>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "transport/channel.h"
+#include "transport/listen_address.h"
 #include "transport/pieces.h"
 #include "transport/settings.h"
 
 namespace nudge {
 
 OperatorLink::OperatorLink(std::string address, WaitHook hook)
-    : address_(std::move(address)), hook_(std::move(hook)) {
-  Channel();
+    : address_(std::move(address)), hook_(std::move(hook)) {}
+
+void OperatorLink::AwaitLocalServer() const {
+  constexpr Seconds kStarting(3);
+  const auto address = ListenAddress::Parse(address_);
+  if (!address.ok() || !address->IsLoopback()) return;
+  WaitInSlices(kStarting, hook_, [&](Seconds slice) {
+    if (!address->IsVacant()) return true;
+    std::this_thread::sleep_for(slice);
+    return false;
+  });
 }
 
 std::shared_ptr<grpc::Channel> OperatorLink::Channel() {
   if (const Lock lock(mutex_); channel_) return channel_;
+  AwaitLocalServer();
   auto opened = OpenChannelTo(Peer::kServer, address_, {}, [this] {
     if (hook_) hook_();
     return false;

@@ -67,6 +67,9 @@ class OperatorLink {
   // The last one is kept until it fails to connect. A new one looks the server's name up again.
   std::shared_ptr<grpc::Channel> Channel();
 
+  // Gives a server on this machine a moment to start, as after `nudge-server &` in a script.
+  void AwaitLocalServer() const;
+
   // Reads each reply into `reply` and calls `take`.
   void InPieces(const char* name, const google::protobuf::MessageLite& request,
                 google::protobuf::MessageLite& reply, const std::function<void()>& take,

@@ -45,6 +45,19 @@ std::string ClientHello() {
   return {bytes, static_cast<std::size_t>(size)};
 }
 
+// A socket on which each call blocks for a second at most, or -1 with `errno` set.
+int Connect(const ListenAddress& address) {
+  const absl::StatusOr<Found> found = LookUp(address, AI_NUMERICHOST);
+  const int probe = found.ok() ? socket((*found)->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
+  if (probe < 0) return -1;
+  const timeval patience = {.tv_sec = 1};
+  setsockopt(probe, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+  setsockopt(probe, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+  if (connect(probe, (*found)->ai_addr, (*found)->ai_addrlen) == 0) return probe;
+  close(probe);
+  return -1;
+}
+
 }  // namespace
 
 absl::StatusOr<ListenAddress> ListenAddress::Parse(const std::string& text, const char* purpose) {
@@ -117,24 +130,25 @@ absl::Status ListenAddress::CheckFree() const {
                                                     "; choose another port with --listen"));
 }
 
+bool ListenAddress::IsVacant() const {
+  const int probe = Connect(*this);
+  if (probe < 0) return errno == ECONNREFUSED;
+  close(probe);
+  return false;
+}
+
 ListenAddress::Speech ListenAddress::Probe() const {
   // Never destroyed, since a robot's thread may probe while the process exits.
   static const std::string& hello = *new std::string(ClientHello());
-  const absl::StatusOr<Found> found = LookUp(*this, AI_NUMERICHOST);
-  const int probe = found.ok() ? socket((*found)->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
+  const int probe = Connect(*this);
   if (probe < 0) return Speech::kSilent;
-  const timeval patience = {.tv_sec = 1};
-  setsockopt(probe, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
-  setsockopt(probe, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
   Speech speech = Speech::kSilent;
-  if (connect(probe, (*found)->ai_addr, (*found)->ai_addrlen) == 0) {
-    send(probe, hello.data(), hello.size(), MSG_NOSIGNAL);
-    char first = 0;
-    // Plain gRPC answers with its own greeting, or hangs up.
-    if (recv(probe, &first, 1, 0) >= 0 || errno == ECONNRESET) {
-      const bool tls = first == SSL3_RT_HANDSHAKE || first == SSL3_RT_ALERT;
-      speech = tls ? Speech::kTls : Speech::kPlain;
-    }
+  send(probe, hello.data(), hello.size(), MSG_NOSIGNAL);
+  char first = 0;
+  // Plain gRPC answers with its own greeting, or hangs up.
+  if (recv(probe, &first, 1, 0) >= 0 || errno == ECONNRESET) {
+    const bool tls = first == SSL3_RT_HANDSHAKE || first == SSL3_RT_ALERT;
+    speech = tls ? Speech::kTls : Speech::kPlain;
   }
   close(probe);
   return speech;

@@ -28,6 +28,9 @@ struct ListenAddress {
   // Says why the address cannot be bound, which gRPC does not.
   absl::Status CheckFree() const;
 
+  // Whether this numeric address refuses a connection, as it does when nothing listens there.
+  bool IsVacant() const;
+
   enum class Speech { kSilent, kPlain, kTls };
 
   // Whether what listens at this numeric address answers the start of a TLS handshake. It sends

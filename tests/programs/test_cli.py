@@ -1,5 +1,6 @@
 import json
 import shutil
+import socket
 import subprocess
 
 import grpc
@@ -141,3 +142,12 @@ def test_watch_prints_each_change_until_the_session_stops(server):
         server.nudge("session", "stop", "stack")
         assert [json.loads(line)["phase"] for line in watch.stdout] == ["stopped"]
     assert watch.returncode == 0
+
+
+def test_a_command_waits_for_a_server_that_is_starting(serve):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+    command = ["nudge", "--server", address, "session", "list"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as early:
+        serve(DEMO_POLICY, "--listen", address)
+        assert "no tasks yet" in early.communicate()[0]
