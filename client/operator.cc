@@ -80,7 +80,8 @@ EpisodeDetail Operator::ShowEpisode(const std::string& task, const std::string& 
 }
 
 Comparison Operator::Compare(ComparisonRequest request) const {
-  AboutEpisode(request.task, request.episode);
+  OrThrow(CheckName("the task's name", request.task));
+  OrThrow(CheckName("the episode", request.episode));
   const auto extend = [](std::vector<ActionSeries>& all, const std::vector<ActionSeries>& more) {
     for (std::size_t i = 0; i < more.size(); ++i) {
       if (i == all.size()) all.push_back({more[i].name});

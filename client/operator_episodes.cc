@@ -28,49 +28,46 @@ std::vector<bool> ImagesRead(const std::vector<Tick>& ticks, const PolicySpec& p
   return read;
 }
 
-// Sends records in requests of a bounded size.
-class Upload {
- public:
-  Upload(OperatorLink& link, const std::string& task, const TensorFile& file,
-         std::span<const ImportedEpisode> episodes, ImportProgress progress)
-      : link_(link), request_(About<v1::ImportRequest>(task)), progress_(std::move(progress)) {
-    request_.set_relabel(HasOutcomes(file));
-    for (const ImportedEpisode& episode : episodes) total_ += episode.end.length;
+// Gives a tick its images. `sent` counts the ticks before it.
+using AddImages = std::function<void(const ImportedEpisode&, Tick& tick, std::int64_t sent)>;
+
+// Sends the episodes in requests of a bounded size, so only one request's images are in memory.
+ImportReport Upload(OperatorLink& link, const std::string& task, const TensorFile& file,
+                    std::span<const ImportedEpisode> episodes, const AddImages& add_images,
+                    const ImportProgress& progress) {
+  auto request = About<v1::ImportRequest>(task);
+  request.set_relabel(HasOutcomes(file));
+  std::int64_t total = 0;
+  for (const ImportedEpisode& episode : episodes) total += episode.end.length;
+  ImportReport report;
+  std::size_t bytes = 0;
+  const auto send = [&] {
+    const auto reply = link.Transfer<v1::ImportReply>("Import", request);
+    report.new_ticks += reply.new_ticks();
+    report.relabelled += reply.relabelled();
+    request.clear_records();
+    bytes = 0;
+    if (progress) progress(report.ticks, total);
+  };
+  const auto add = [&](const Record& record) {
+    if (bytes >= kUploadBytes) send();
+    *request.add_records() = ToProto(record);
+    bytes += SizeOf(record);
+  };
+  for (const ImportedEpisode& episode : episodes) {
+    for (Tick tick : episode.ticks) {
+      add_images(episode, tick, report.ticks);
+      add(std::move(tick));
+      ++report.ticks;
+    }
+    add(episode.end);
+    ++report.episodes;
   }
+  send();
+  return report;
+}
 
-  std::int64_t ticks() const { return report_.ticks; }
-
-  void Add(const Record& record) {
-    if (bytes_ >= kUploadBytes) Send();
-    *request_.add_records() = ToProto(record);
-    bytes_ += SizeOf(record);
-    ++(std::holds_alternative<Tick>(record) ? report_.ticks : report_.episodes);
-  }
-
-  ImportReport Finish() {
-    Send();
-    return report_;
-  }
-
- private:
-  void Send() {
-    const auto reply = link_.Transfer<v1::ImportReply>("Import", request_);
-    report_.new_ticks += reply.new_ticks();
-    report_.relabelled += reply.relabelled();
-    request_.clear_records();
-    bytes_ = 0;
-    if (progress_) progress_(report_.ticks, total_);
-  }
-
-  OperatorLink& link_;
-  v1::ImportRequest request_;
-  const ImportProgress progress_;
-  std::size_t bytes_ = 0;
-  std::int64_t total_ = 0;
-  ImportReport report_;
-};
-
-// The server says that it lacks the bundle, and what to do about it, in answer to any import.
+// If the task's bundle is not served, an empty import gets the server's own explanation of that.
 PolicySpec ServedPolicy(const Operator& server, OperatorLink& link, const std::string& task) {
   PolicySpec policy = server.PolicyOf(task);
   if (policy.horizon == 0) link.Transfer<v1::ImportReply>("Import", About<v1::ImportRequest>(task));
@@ -88,7 +85,7 @@ ImportReport Operator::Import(const std::string& task, const std::filesystem::pa
   const std::string name = Status(task).task;  // as stored, since episodes' ids are made from it
   TensorFile::Bulk jpegs = {kJpegTensor};
   const TensorFile tensors = OrThrow(TensorFile::ReadAround(file, jpegs));
-  auto episodes = OrThrow(At(file.string(), ReadEpisodes(tensors, name, policy)));
+  const auto episodes = OrThrow(At(file.string(), ReadEpisodes(tensors, name, policy)));
   const auto pictures = OrThrow(At(file.string(), StoredPictures::Open(tensors, file, jpegs)));
   if (!policy.cameras.empty() || jpegs.size > 0) {
     for (const ImportedEpisode& episode : episodes) {
@@ -99,37 +96,25 @@ ImportReport Operator::Import(const std::string& task, const std::filesystem::pa
       }
     }
   }
-  Upload upload(*calls_, task, tensors, episodes, progress);
-  for (ImportedEpisode& episode : episodes) {
-    for (Tick& stored : episode.ticks) {
-      Tick tick = std::move(stored);
-      OrThrow(pictures.AddTo(tick, episode.first_row + tick.index, policy));
-      upload.Add(std::move(tick));
-    }
-    upload.Add(episode.end);
-  }
-  return upload.Finish();
+  const auto add_images = [&](const ImportedEpisode& episode, Tick& tick, std::int64_t /*sent*/) {
+    OrThrow(pictures.AddTo(tick, episode.first_row + tick.index, policy));
+  };
+  return Upload(*calls_, task, tensors, episodes, add_images, progress);
 }
 
 ImportReport Operator::ImportTensors(const std::string& task, const TensorFile& tensors,
                                      const ImageSource& images,
                                      const ImportProgress& progress) const {
   const PolicySpec policy = ServedPolicy(*this, *calls_, task);
-  auto episodes = OrThrow(ReadEpisodes(tensors, Status(task).task, policy));
-  Upload upload(*calls_, task, tensors, episodes, progress);
-  for (ImportedEpisode& episode : episodes) {
-    const std::vector<bool> read = ImagesRead(episode.ticks, policy);
-    for (Tick& stored : episode.ticks) {
-      Tick tick = std::move(stored);
-      if (!policy.cameras.empty() && read[tick.index]) {
-        if (images) tick.observation.images = images(upload.ticks());
-        OrThrow(At(absl::StrCat("tick ", upload.ticks()), CheckTick(tick, policy)));
-      }
-      upload.Add(std::move(tick));
-    }
-    upload.Add(episode.end);
-  }
-  return upload.Finish();
+  const auto episodes = OrThrow(ReadEpisodes(tensors, Status(task).task, policy));
+  std::vector<bool> read;
+  const auto add_images = [&](const ImportedEpisode& episode, Tick& tick, std::int64_t sent) {
+    if (tick.index == 0) read = ImagesRead(episode.ticks, policy);
+    if (policy.cameras.empty() || !read[tick.index]) return;
+    if (images) tick.observation.images = images(sent);
+    OrThrow(At(absl::StrCat("tick ", sent), CheckTick(tick, policy)));
+  };
+  return Upload(*calls_, task, tensors, episodes, add_images, progress);
 }
 
 ExportReport Operator::Export(const std::string& task, const std::filesystem::path& file) const {

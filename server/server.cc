@@ -10,6 +10,7 @@
 
 #include "server/rpc/services.h"
 #include "storage/fork.h"
+#include "storage/offline/file_header.h"
 #include "transport/listener.h"
 
 namespace nudge {
@@ -20,7 +21,7 @@ void MakeDatabasePrivate(const std::filesystem::path& folder) {
   namespace fs = std::filesystem;
   std::error_code error;
   for (const fs::path& file : fs::directory_iterator(folder, error)) {
-    if (!file.filename().string().starts_with("nudge.db")) continue;
+    if (!file.filename().string().starts_with(storage::kDatabaseName)) continue;
     fs::permissions(file, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove,
                     error);
     if (error) spdlog::warn("cannot make {} private: {}", file.string(), error.message());

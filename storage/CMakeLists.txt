@@ -1,4 +1,4 @@
 find_package(SQLiteCpp CONFIG REQUIRED)
 nudge_library(storage
-  PUBLIC nudge::domain
-  PRIVATE nudge::offline spdlog::spdlog SQLite3::SQLite3 SQLiteCpp Threads::Threads)
+  PUBLIC nudge::domain nudge::offline
+  PRIVATE spdlog::spdlog SQLite3::SQLite3 SQLiteCpp Threads::Threads)

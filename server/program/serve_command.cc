@@ -8,6 +8,7 @@
 #include "server/console/console.h"
 #include "server/program/commands.h"
 #include "server/program/settings.h"
+#include "storage/offline/file_header.h"
 
 namespace nudge {
 namespace {
@@ -17,7 +18,7 @@ absl::Status Serve(const Settings& settings) {
   std::error_code absent;
   if (settings.server.data.empty() ||
       (settings.server.policies.empty() &&
-       !std::filesystem::exists(settings.server.data / "nudge.db", absent))) {
+       !std::filesystem::exists(settings.server.data / storage::kDatabaseName, absent))) {
     return Invalid("--data and --policy are required, or `data` and `policies` in the file of",
                    " --config; see --help");
   }
