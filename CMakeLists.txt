@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(nudge VERSION 0.1.0 LANGUAGES CXX)
+project(nudge VERSION 0.2.0 LANGUAGES CXX)
 
 option(NUDGE_CLIENT "Build the protocol and the client libraries (needs gRPC)" ON)
 option(NUDGE_LEARNING "Build the learner (needs LibTorch)" ON)

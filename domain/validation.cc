@@ -93,7 +93,7 @@ absl::Status Check(const EpisodeEnd& end, const PolicySpec& policy) {
   NUDGE_RETURN_IF_ERROR(CheckDropped(end.dropped_before, end.length));
   if (end.human_ticks < 0 || end.human_ticks > end.length) {
     return Invalid("an episode of ", end.length, " ticks cannot have ", end.human_ticks,
-                   " human ticks");
+                   " ticks in takeovers");
   }
   if (end.outcome < Outcome::kSuccess || end.outcome > Outcome::kAborted) {
     return Invalid("an episode must end as success, failure, timeout or aborted");

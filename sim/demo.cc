@@ -95,9 +95,10 @@ class Demo {
       for (auto& episode : running) marks += episode.get().unaided_success() ? '#' : '.';
       status = operator_.Wait(kDemoTask);
       if (std::ssize(marks) == kEpisodesPerLine) {
-        progress_ << absl::StrFormat("  episode %3d   unaided %s   human ticks %4d   version %d\n",
-                                     status.episodes, std::exchange(marks, {}), status.human_ticks,
-                                     status.latest_version)
+        progress_ << absl::StrFormat(
+                         "  episode %3d   unaided %s   takeover ticks %4d   version %d\n",
+                         status.episodes, std::exchange(marks, {}), status.human_ticks,
+                         status.latest_version)
                   << std::flush;
       }
     }

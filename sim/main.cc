@@ -39,9 +39,10 @@ void Demo(const DemoOptions& options, bool json) {
               << '\n';
     return;
   }
-  absl::PrintF("\n%d fresh episodes, no operator   success   human ticks\n", kEvaluationEpisodes);
+  absl::PrintF("\n%d fresh episodes, no operator   success   takeover ticks\n",
+               kEvaluationEpisodes);
   const auto row = [](const char* name, double success, std::int64_t ticks) {
-    absl::PrintF("  %-31s %5.0f%% %13d\n", name, 100 * success, ticks);
+    absl::PrintF("  %-31s %5.0f%% %16d\n", name, 100 * success, ticks);
   };
   row("frozen policy", result.base, 0);
   row("all-zero noise", result.zero_noise, 0);
@@ -76,8 +77,8 @@ void RunRobot(const RobotArguments& arguments) {
         RunEpisode(scene, policy, robot,
                    {layouts(), !arguments.unsupervised, !arguments.fast, arguments.hesitant});
     std::cout << absl::StrFormat(
-                     "episode %d: %s with version %d after %d ticks, %d of them human\n", episode,
-                     OutcomeName(result.outcome), robot.status().version, result.ticks,
+                     "episode %d: %s with version %d after %d ticks, %d of them in takeovers\n",
+                     episode, OutcomeName(result.outcome), robot.status().version, result.ticks,
                      result.human_ticks)
               << std::flush;
   }

@@ -25,6 +25,12 @@ const char* Remark(const VersionSummary& version) {
   return version.running ? "running" : "";
 }
 
+std::string OriginOf(const VersionSummary& version) {
+  if (version.origin == kPriorOrigin) return "frozen policy";
+  if (version.origin == kZeroOrigin) return "zero noise";
+  return version.origin == kTicketOrigin ? "constant noise" : version.origin;
+}
+
 bool Helped(const EpisodeSummary& episode) {
   return OutcomeNamed(episode.outcome) == Outcome::kSuccess &&
          !IsUnaidedSuccess(Outcome::kSuccess, episode.human_ticks);
@@ -41,7 +47,7 @@ std::string PedalLine(const SessionStatus& status) {
 }
 
 std::string EpisodeTable(const std::vector<EpisodeSummary>& episodes) {
-  Table rows = {{"EPISODE", "ID", "ROBOT", "VERSION", "TICKS", "HUMAN", "OUTCOME"}};
+  Table rows = {{"EPISODE", "ID", "ROBOT", "VERSION", "TICKS", "IN TAKEOVERS", "OUTCOME"}};
   for (const EpisodeSummary& episode : episodes) {
     rows.push_back({StrCat(episode.number), episode.id.substr(0, 12), episode.robot,
                     episode.version < 0 ? "-" : StrCat(episode.version), StrCat(episode.ticks),
@@ -67,7 +73,7 @@ Output Show(const SessionStatus& status) {
       {"phase", status.phase},
       {"robots", status.robots.empty() ? "none" : absl::StrJoin(status.robots, ", ")},
       {"episodes", StrCat(status.episodes)},
-      {"ticks", StrCat(status.ticks, Also(status.human_ticks, "of them human"),
+      {"ticks", StrCat(status.ticks, Also(status.human_ticks, "of them in takeovers"),
                        Also(status.missing_ticks, "more never arrived"))},
       {"pedal", PedalLine(status)},
       {"targets", StrCat(status.targets, Also(status.unreachable, "beyond the policy's reach"))},
@@ -87,7 +93,7 @@ Output Show(const SessionStatus& status) {
 }
 
 Output Show(const std::vector<SessionStatus>& sessions) {
-  Table rows = {{"TASK", "POLICY", "PHASE", "ROBOTS", "EPISODES", "HUMAN TICKS", "VERSION"}};
+  Table rows = {{"TASK", "POLICY", "PHASE", "ROBOTS", "EPISODES", "TAKEOVER TICKS", "VERSION"}};
   for (const SessionStatus& status : sessions) {
     rows.push_back({status.task, status.policy, status.phase, StrCat(status.robots.size()),
                     StrCat(status.episodes), StrCat(status.human_ticks),
@@ -102,7 +108,7 @@ Output Show(const std::vector<VersionSummary>& versions) {
   for (const VersionSummary& version : versions) {
     const bool tried = version.episodes > 0;
     rows.push_back(
-        {StrCat(version.number), version.origin, StrCat(version.targets_seen),
+        {StrCat(version.number), OriginOf(version), StrCat(version.targets_seen),
          tried ? StrCat(version.successes, "/", version.episodes) : "-",
          tried
              ? absl::StrFormat("%.0f-%.0f%%", 100 * version.success_low, 100 * version.success_high)

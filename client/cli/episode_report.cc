@@ -42,7 +42,7 @@ std::string MissTable(const EpisodeDetail& detail, const Comparison& comparison)
     rows.push_back(
         {detail.actions[i].name, miss(comparison.frozen.at(i)), miss(comparison.adapted.at(i))});
   }
-  return "\nRMS distance from what the person did, in the robot's units:\n" + Align(rows);
+  return "\nRMS distance from the operator's corrections, in the robot's units:\n" + Align(rows);
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ void ConfirmDeletion(const SessionStatus& status) {
   }
   const std::string question =
       absl::StrCat("this deletes task '", status.task, "' for good, with its ", status.episodes,
-                   " episodes, ", status.human_ticks, " human ticks and all versions");
+                   " episodes, ", status.human_ticks, " takeover ticks and all versions");
   if (isatty(STDIN_FILENO) == 0) throw Error(Invalid(question, "; add --yes to confirm"));
   std::cerr << question << "\ntype its name to confirm: ";
   if (std::string answer; !std::getline(std::cin, answer) || answer != status.task) {

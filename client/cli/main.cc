@@ -71,7 +71,7 @@ class Commands {
     CLI::App* command = OnTask(parent, name, help, action);
     command
         ->add_option("EPISODE", episode_,
-                     "Its number, as `episode list` and the console show it, or its id")
+                     "The episode's number, as `episode list` and the console show it, or its id")
         ->required();
     return command;
   }
@@ -83,7 +83,9 @@ class Commands {
     });
     start->add_option("--policy", policy_, "The name in a served bundle's policy.json");
     start->add_option("--instruction", instruction_, "What a language policy is told to do");
-    start->add_option("--learn-from", learn_from_, "SFT, Q-learning, or one after the other")
+    start
+        ->add_option("--learn-from", learn_from_,
+                     "Imitate corrections (SFT), learn from reward (Q-learning), or both")
         ->check(CLI::IsMember({"corrections", "reward", "both"}))
         ->capture_default_str();
     OnTask(group, "stop", "Stop learning; robots go to the pinned or best proven version",
@@ -113,15 +115,18 @@ class Commands {
     };
     CLI::App* compare =
         OnTask(group, "evaluate", "Compare versions, with learning paused", evaluate);
-    compare->add_option("N", evaluation_.versions,
-                        "Up to three; by default the best learned one, version 0 and zero noise");
+    compare->add_option(
+        "N", evaluation_.versions,
+        "Up to three versions; by default the best learned one, version 0 and zero noise");
     CLI::App* search =
         OnTask(group, "search", "Try constant noises, with learning paused", evaluate);
-    search->add_option("--tickets", evaluation_.tickets, "How many to try")
+    search->add_option("--tickets", evaluation_.tickets, "How many constant noises to try")
         ->required()
         ->check(CLI::PositiveNumber);
     for (CLI::App* command : {compare, search}) {
-      command->add_option("--episodes", evaluation_.episodes, "For each; 0 ends it")
+      command
+          ->add_option("--episodes", evaluation_.episodes,
+                       "The most for each version; 0 ends an evaluation")
           ->capture_default_str();
     }
   }
@@ -129,9 +134,10 @@ class Commands {
   void AddEpisode(CLI::App& group) {
     OnTask(group, "list", "Show a task's episodes",
            [this] { return Show(Server().ListEpisodes(task_)); });
-    OnEpisode(group, "show", "Show who had control, what was not taught, and whether it took",
+    OnEpisode(group, "show", "Show who had control, what was not taught, and what was learned",
               [this] { return ShowEpisode(); })
-        ->add_option("--version", version_, "To compare with; by default the newest learned one");
+        ->add_option("--version", version_,
+                     "The version to compare with; by default the newest learned one");
     OnEpisode(group, "relabel", "Change how an episode ended",
               [this] { return Show(Server().Relabel(task_, episode_, *OutcomeNamed(outcome_))); })
         ->add_option("OUTCOME", outcome_)
@@ -139,7 +145,7 @@ class Commands {
         ->check(CLI::IsMember({"success", "failure", "timeout", "aborted"}));
     OnEpisode(group, "discard", "Keep an episode but learn nothing from it",
               [this] { return Show(Server().Discard(task_, episode_)); });
-    OnEpisode(group, "restore", "Take a discard back",
+    OnEpisode(group, "restore", "Undo a discard",
               [this] { return Show(Server().Discard(task_, episode_, false)); });
   }
 
@@ -171,11 +177,13 @@ class Commands {
         ->required();
     OnTask(group, "unpin", "Let the server choose again",
            [this] { return Show(Server().Unpin(task_)); });
-    CLI::App* apply = Command(group, "apply", "Offline: an actor's mean noise for each state",
-                              [this] { return ApplyActor(actor_, input_, output_); });
+    CLI::App* apply =
+        Command(group, "apply", "Compute an actor's noise for each state, with no server",
+                [this] { return ApplyActor(actor_, input_, output_); });
     apply->add_option("FILE", actor_, "An actor file")->required();
-    apply->add_option("--input", input_, "Tensor `state`")->required();
-    apply->add_option("--output", output_, "Gets tensor `noise`")->required();
+    apply->add_option("--input", input_, "A safetensors file with the tensor `state`")->required();
+    apply->add_option("--output", output_, "The file to write, with the tensor `noise`")
+        ->required();
   }
 
   void AddTask(CLI::App& group) {
@@ -199,7 +207,7 @@ class Commands {
         ->add_option("FILE", output_, "The file to write")
         ->required();
     CLI::App* restore =
-        Command(app_, "restore", "Offline: make a data folder from a backup", [this] {
+        Command(app_, "restore", "Make a data folder from a backup, with no server", [this] {
           OrThrow(storage::Restore(input_, output_));
           return ShowRestored(output_);
         });

@@ -224,7 +224,7 @@ Spool::Counts Spool::counts() const {
   }
   if (!disk_.ok()) {
     counts.problem = absl::StrCat("ticks wait in memory only, where a crash would lose them (",
-                                  disk_.message(), "); mend that disk, or set NUDGE_SPOOL");
+                                  disk_.message(), "); repair that disk, or set NUDGE_SPOOL");
   }
   return counts;
 }

@@ -254,7 +254,7 @@ absl::StatusOr<Response> ShowTask(Operations& operations, DashboardCache& dashbo
                 {"trend", view.trend},
                 {"stop", view.stop},
                 {"recent", view.digest->findings.recent},
-                {"untouched", view.digest->findings.untouched},
+                {"frozen", view.digest->findings.frozen},
                 {"curve", view.digest->curve},
                 {"fits", fits},
                 {"robots", view.robots},

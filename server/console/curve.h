@@ -8,14 +8,14 @@
 
 namespace nudge::console {
 
-// A run of episodes. Trials of the untouched policy are kept apart, or they would look like
+// A run of episodes. Trials of the frozen policy are kept apart, or they would look like
 // relapses.
 struct EpisodeRange {
   std::int64_t first = 0;  // episodes' numbers, from 1
   std::int64_t last = 0;
   std::int64_t arrived = 0;  // the first, in Unix seconds
   Rate learned;
-  Rate other;  // the untouched policy, constant noises and imports
+  Rate other;  // the frozen policy, constant noises and imports
 };
 
 // The episode with which a learned version first ran.

@@ -46,7 +46,7 @@ struct View {
   std::vector<Presence> robots;
   std::vector<EpisodeRow> episodes;          // a page, newest first
   std::vector<VersionSummary> versions;      // likewise
-  std::vector<VersionSummary> key_versions;  // in use, chosen, proven, on trial and untouched
+  std::vector<VersionSummary> key_versions;  // in use, chosen, proven, on trial and frozen
 };
 
 // Keeps an index and a digest for each task that has been asked about, so that a refresh costs a

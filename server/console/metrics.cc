@@ -41,7 +41,7 @@ void AddStatus(Families& families, const SessionStatus& status) {
   add("robots", "Connected robots", status.robots.size());
   add("episodes_total", "Stored episodes", status.episodes);
   add("ticks_total", "Stored ticks", status.ticks);
-  add("human_ticks_total", "Stored ticks under human control", status.human_ticks);
+  add("human_ticks_total", "Stored ticks of takeovers", status.human_ticks);
   add("missing_ticks", "Ticks that a robot made but that have not arrived", status.missing_ticks);
   add("targets", "Inverted corrections", status.targets);
   add("unreachable_targets", "Corrections that the policy cannot produce", status.unreachable);
@@ -67,7 +67,7 @@ void AddRate(Families& families, const std::string& task, const char* versions, 
                static_cast<double>(rate.successes) / rate.episodes, labels);
   families.Add("recent_success_low_ratio", "The low end of its 95% interval", rate.interval().low,
                labels);
-  families.Add("recent_human_ratio", "The share of human ticks in the newest episodes",
+  families.Add("recent_human_ratio", "The share of takeover ticks in the newest episodes",
                rate.human_ticks / std::max<double>(1, rate.ticks), labels);
 }
 
@@ -92,7 +92,7 @@ absl::StatusOr<Response> Metrics(Operations& operations, DashboardCache& dashboa
     const auto digest = dashboard.DigestOf(status.task);
     if (!digest.ok()) continue;  // deleted meanwhile, or unreadable
     AddRate(families, status.task, "learned", (*digest)->findings.recent);
-    AddRate(families, status.task, "untouched", (*digest)->findings.untouched);
+    AddRate(families, status.task, "untouched", (*digest)->findings.frozen);
   }
   return Response{"text/plain; version=0.0.4; charset=utf-8", families.Text()};
 }

@@ -66,7 +66,7 @@ Findings Findings::Of(std::span<const storage::IndexedEpisode> episodes,
     }
   }
   findings.window = WindowNumber(learned_episodes, kWindow);
-  if (!own.empty()) findings.untouched = own.front();
+  if (!own.empty()) findings.frozen = own.front();
   for (std::int64_t number = 0; number < std::ssize(own); ++number) {
     if (own[number].episodes >= kFewestOwn && !versions[number].pruned) {
       findings.well_tried[number] = {own[number], IsLearned(versions[number]),
@@ -77,7 +77,7 @@ Findings Findings::Of(std::span<const storage::IndexedEpisode> episodes,
 }
 
 Answer IsItGettingBetter(const Findings& findings) {
-  const auto& [recent, earlier, untouched, window, well_tried] = findings;
+  const auto& [recent, earlier, frozen, window, well_tried] = findings;
   if (recent.episodes == 0) {
     return {"unclear", "Too early to say", "No learned version has finished an episode yet."};
   }
@@ -85,16 +85,16 @@ Answer IsItGettingBetter(const Findings& findings) {
       absl::StrCat("Learned versions succeeded unaided in ", recent.successes, " of their last ",
                    recent.episodes, recent.episodes == 1 ? " episode" : " episodes");
   const std::string against =
-      untouched.episodes == 0
+      frozen.episodes == 0
           ? lately + ". The frozen policy has not been tried."
-          : absl::StrCat(lately, ", and the frozen policy in ", Count(untouched), ".");
-  if (ShownHigher(untouched, recent, window))
+          : absl::StrCat(lately, ", and the frozen policy in ", Count(frozen), ".");
+  if (ShownHigher(frozen, recent, window))
     return {"worse", "Worse than the frozen policy", against};
   if (ShownHigher(earlier, recent, window)) {
     return {"slipping", "Slipping", absl::StrCat(lately, ", down from ", Count(earlier), ".")};
   }
   const bool rising = ShownHigher(recent, earlier, window);
-  if (ShownHigher(recent, untouched, window)) {
+  if (ShownHigher(recent, frozen, window)) {
     return {"better", rising ? "Better, and rising" : "Better than the frozen policy", against};
   }
   if (rising) {

@@ -24,7 +24,7 @@ struct Findings {
 
   Rate recent;                               // learned versions, together
   Rate earlier;                              // the same, just before those
-  Rate untouched;                            // version 0
+  Rate frozen;                               // version 0
   std::int64_t window = 1;                   // that of `recent`
   std::map<std::int64_t, Tried> well_tried;  // versions with weights and enough episodes
 };

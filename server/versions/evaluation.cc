@@ -85,10 +85,10 @@ absl::Status StartEvaluation(storage::Connection& sql, const storage::Task& task
   if (request.versions.size() > kMaxCandidates || request.episodes < 0 ||
       request.episodes > kMaxEpisodes || request.tickets < 0 || request.tickets > kMaxTickets) {
     return Invalid("an evaluation takes up to ", kMaxCandidates, " versions or ", kMaxTickets,
-                   " tickets, and up to ", kMaxEpisodes, " episodes for each");
+                   " constant noises, and up to ", kMaxEpisodes, " episodes for each");
   }
   if (request.tickets > 0 && !request.versions.empty()) {
-    return Invalid("an evaluation takes either versions or tickets, not both");
+    return Invalid("an evaluation takes either versions or constant noises to try, not both");
   }
   if (request.episodes == 0) return storage::SetTrials(sql, task.id, {});
   NUDGE_ASSIGN_OR_RETURN(const storage::TaskState state, storage::ReadTaskState(sql, task.id));

@@ -77,15 +77,15 @@ def test_a_long_history_is_all_counted_in_a_small_answer(server):
     assert sum(rate["human_ticks"] for rate in rates) == view["status"]["human_ticks"]
     assert [row["number"] for row in view["episodes"]] == list(range(50_000, 49_990, -1))
     assert [row["number"] for row in view["versions"]] == list(range(2000, 1990, -1))
-    assert look(server, "other")["untouched"]["episodes"] == 4
+    assert look(server, "other")["frozen"]["episodes"] == 4
 
 
 def test_ticks_that_come_after_their_episode_ended_are_counted(server):
     write_history(server, ran(0, 1, 0))
-    assert look(server)["untouched"]["successes"] == 1
+    assert look(server)["frozen"]["successes"] == 1
     with closing(sqlite3.connect(server.data / "nudge.db", timeout=60)) as sql, sql:
         sql.execute("UPDATE episodes SET ticks = ticks + 1, human_ticks = 1")
-    assert look(server)["untouched"]["successes"] == 0
+    assert look(server)["frozen"]["successes"] == 0
 
 
 def test_a_task_made_anew_has_none_of_its_namesakes_history(server):
@@ -111,5 +111,5 @@ def test_robots_show_who_has_control(server):
         one.end_episode(True)
         one.sync()
         assert controls() == ["idle", "idle"]
-        untouched = look(server)["untouched"]
-        assert (untouched["successes"], untouched["episodes"]) == (1, 2)
+        frozen = look(server)["frozen"]
+        assert (frozen["successes"], frozen["episodes"]) == (1, 2)

@@ -56,7 +56,7 @@ def test_getting_started_ends_with_a_learned_actor(serve, tmp_path):
     (tmp_path / "run").chmod(0o700)
     environment = os.environ | {"NUDGE_SERVER": server.address}
     said = run("sh", "-ec", "".join(rest), cwd=tmp_path, env=environment)
-    assert "RMS distance from what the person did" in said
+    assert "RMS distance from the operator's corrections" in said
     version = nudge.Actor.load(tmp_path / "stack.safetensors").version
     origin = nudge.Operator(server.address).list_versions("stack")[version].origin
     assert origin in ("sft", "q-learning")

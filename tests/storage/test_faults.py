@@ -93,7 +93,7 @@ def test_a_damaged_tick_costs_only_its_own_correction(server, serve):
     assert "tick 5: action[0] is nan" in after["problem"]
 
 
-def test_a_damaged_pinned_version_gives_way_to_the_untouched_policy(server, serve, tmp_path):
+def test_a_damaged_pinned_version_gives_way_to_the_frozen_policy(server, serve, tmp_path):
     teach(server)
     server.nudge("actor", "pin", "stack", 1)
     server.close()

@@ -145,7 +145,7 @@ function episodeRow(task, episode) {
 
 export const episodeTable = (task, episodes) =>
   table(
-    ["Episode", "Robot", "Version", "Outcome", "Human ticks", ""],
+    ["Episode", "Robot", "Version", "Outcome", "Takeover ticks", ""],
     episodes.map((episode) => episodeRow(task, episode)),
     "No episode has arrived yet.",
   );

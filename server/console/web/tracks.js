@@ -5,7 +5,7 @@ import { name } from "./tables.js";
 
 const CONTROLS = {
   policy: ["accent", "policy"],
-  human: ["human", "person"],
+  human: ["human", "operator"],
   neither: ["plain", "holding"],
   missing: ["bad", "never arrived"],
 };

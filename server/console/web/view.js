@@ -100,8 +100,8 @@ function showDiagnosis({ task, diagnosis: { kind, finding, advice, episodes } })
   show($("#diagnosis .reason"), finding, links);
 }
 
-function showPlots({ curve, recent, untouched }, goal) {
-  const [rate, whose] = recent.episodes > 0 ? [recent, "last"] : [untouched, "frozen policy,"];
+function showPlots({ curve, recent, frozen }, goal) {
+  const [rate, whose] = recent.episodes > 0 ? [recent, "last"] : [frozen, "frozen policy,"];
   const figure = (card, valueOf, doubt) => {
     const caption = `${doubt}${whose} ${plural(rate.episodes, "episode")}`;
     const parts = rate.episodes > 0 && [html("strong", {}, percent(valueOf(rate))), caption];
@@ -118,7 +118,7 @@ function showPlots({ curve, recent, untouched }, goal) {
     goal,
   });
   showChart($("#help .chart"), curve, {
-    name: "Share of human ticks",
+    name: "Intervention rate",
     valueOf: helpOf,
     describe: ({ human_ticks, ticks }) => `${count(human_ticks)} of ${plural(ticks, "tick")}`,
   });
@@ -130,10 +130,10 @@ function showCounts({ pending, pedal, human_ticks, ticks, missing_ticks }) {
     return html("div", { class: wary && "wary" }, html("dt", {}, term), value);
   };
   const share = (term, number, wary) =>
-    item(term, number, `${percent(number / Math.max(1, human_ticks))} of human ticks`, wary);
+    item(term, number, `${percent(number / Math.max(1, human_ticks))} of takeover ticks`, wary);
   show(
     $("#counts"),
-    item("Human ticks", human_ticks, `of ${count(ticks)}`),
+    item("Takeover ticks", human_ticks, `of ${count(ticks)}`),
     item("Backlog", pending, pending > 0 ? "to invert and learn" : "nothing waits"),
     share("Taught", pedal.taught),
     share("Unreachable", pedal.unreachable, pedal.unreachable > 0),

@@ -38,7 +38,7 @@ function showHeading({ task, detail: { episode }, episodes }) {
 function showPlots({ detail, planned }) {
   const version = planned.version === undefined ? "a version" : `version ${planned.version}`;
   const lines = [
-    ["what the person did", "human"],
+    ["what the operator did", "human"],
     ["what the robot did", "plain"],
     ["what the frozen policy would do", "wary"],
     [`what ${version} does now`, "accent"],
