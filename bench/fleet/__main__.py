@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import subprocess
 import tempfile
 import time
@@ -53,7 +54,9 @@ class Session:
         files = ["--policy", self.bundle, "--script", self.script]
         figures = last_json(*command, *files, "--robots", robots, "--ticks", ticks_each)
         status = self.desk.status(TASK)
-        if status.ticks - before != figures["ticks"] or status.problem:
+        # A flood may outrun inversion, which costs no tick.
+        problem = status.problem and not re.fullmatch("learning is over .* waiting", status.problem)
+        if status.ticks - before != figures["ticks"] or problem:
             raise RuntimeError(f"{figures['ticks']} ticks were acknowledged, but: {status}")
         return figures
 
