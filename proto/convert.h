@@ -1,5 +1,5 @@
-// The one conversion between wire messages and domain types. It checks nothing: whatever comes
-// off the wire goes through domain/validation.h next.
+// Converts between wire messages and domain types. It validates nothing, so everything received
+// must go through domain/validation.h next.
 #pragma once
 
 #include <vector>

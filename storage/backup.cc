@@ -10,7 +10,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// For the robots' ticks that arrive while the copy exists.
+// Disk space to leave free for ticks that arrive while the copy exists.
 constexpr std::uintmax_t kSpareBytes = 256 << 20;
 
 fs::path Beside(const fs::path& file, const char* suffix) { return file.string() + suffix; }
@@ -70,7 +70,7 @@ absl::Status PrepareIfRestored(const fs::path& file) {
   const auto verdict = sql->One("PRAGMA quick_check(1)", {}, [](Row& row) { return row.Bytes(); });
   if (verdict.ok() && *verdict == "ok") return absl::OkStatus();
   if (!verdict.ok() && !absl::IsDataLoss(verdict.status())) return verdict.status();
-  return absl::DataLossError("this backup is damaged or cut short; restore another");
+  return absl::DataLossError("this backup is damaged or truncated; restore another");
 }
 
 }  // namespace nudge::storage

@@ -1,4 +1,4 @@
-// Making a backup of a live database, and taking one into use.
+// Backing up a live database, and preparing a restored one for use.
 #pragma once
 
 #include <filesystem>
@@ -9,14 +9,15 @@
 
 namespace nudge::storage {
 
-// One snapshot as a file that stands alone, open for reading and already without a name. It is
-// made in the data folder, so that a slow reader does not make the write-ahead log grow, and is
-// refused if it would nearly fill that disk. Writes go on meanwhile. One call at a time.
+// Copies one snapshot to a self-contained file, and returns it open for reading and already
+// unlinked. The copy is made in the data folder, so that a slow reader does not make the
+// write-ahead log grow. It is refused if it would nearly fill that disk. Writes continue meanwhile.
+// Only one call may run at a time.
 absl::StatusOr<std::ifstream> CopyDatabase(Database& database,
                                            const std::function<bool()>& cancelled);
 
-// Call it before `file` is opened. If that is a backup which no server has opened yet, sets aside
-// the write-ahead log of the database that it replaced, and refuses it if it is damaged.
+// Call this before opening `file`. If it is a backup that no server has opened yet, this renames
+// any write-ahead log left by the database that it replaced, and fails if the backup is damaged.
 absl::Status PrepareIfRestored(const std::filesystem::path& file);
 
 }  // namespace nudge::storage

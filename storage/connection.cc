@@ -30,7 +30,7 @@ struct Binder {
   }
 };
 
-// Whatever may pass by itself is kUnavailable, which tells a robot to send again.
+// Errors that may be temporary become kUnavailable, which tells a robot to send again.
 absl::Status Attempt(const auto& work) try {
   errno = 0;
   work();
@@ -121,7 +121,7 @@ absl::Status Connection::CopyTo(Connection& copy, const std::function<bool()>& c
     SQLite::Backup backup(*copy.database_, *database_);
     while (result == SQLITE_OK && !cancelled()) result = backup.executeStep(kPagesPerCopyStep);
   }));
-  return result == SQLITE_DONE ? absl::OkStatus() : absl::CancelledError("the copy was given up");
+  return result == SQLITE_DONE ? absl::OkStatus() : absl::CancelledError("the copy was cancelled");
 }
 
 bool Connection::in_transaction() const {

@@ -66,9 +66,9 @@ class Row {
   int column_ = 0;
 };
 
-// One SQLiteCpp connection that gives a status in place of an exception, for one thread at a time.
-// SQL is given as string literals, which are
-// prepared once; everything else is a bound parameter.
+// A SQLiteCpp connection that returns a status instead of throwing. For one thread at a time. SQL
+// must be a string literal, because prepared statements are cached by its address. Pass all values
+// as bound parameters.
 class Connection {
  public:
   enum class Access { kRead, kWrite };
@@ -110,7 +110,7 @@ class Connection {
   // Copies this connection's snapshot over another database.
   absl::Status CopyTo(Connection& copy, const std::function<bool()>& cancelled);
 
-  // That of its Database, or else its own.
+  // The Health of the Database that opened this connection, or else the connection's own.
   Health& health() { return health_ != nullptr ? *health_ : own_health_; }
 
   // False also after SQLite rolled back by itself, as it may on a full disk.

@@ -114,7 +114,7 @@ absl::Status Database::Commit(std::vector<Job>& batch) {
     } catch (const std::exception& error) {
       job.status = absl::InternalError(error.what());
     }
-    // Trouble with the disk is the whole batch's, and SQLite may have rolled back already.
+    // A disk error fails the whole batch, and SQLite may have rolled back already.
     if (!writer_->in_transaction() || absl::IsUnavailable(job.status)) {
       return absl::UnavailableError(job.status.message());
     }

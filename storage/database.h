@@ -44,8 +44,8 @@ class Database {
   const std::filesystem::path& path() const { return path_; }
   Health& health() { return health_; }
 
-  // Tries a write of about an upload's size, so that health() stops telling of a failure that is
-  // over even if nothing else is being written.
+  // Tries a write of about an upload's size. This clears an old write failure from health() even if
+  // nothing else is being written.
   absl::Status Probe();
 
  private:

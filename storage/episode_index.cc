@@ -20,7 +20,8 @@ absl::Status EpisodeIndex::Update(Connection& sql) {
         NUDGE_ENTRIES " WHERE +task = ? AND id IN (SELECT episode FROM labels WHERE id > ?)",
         {task_, last_label_}, std::bind_front(&EpisodeIndex::Put, this)));
   }
-  // Besides the first time, they differ if late ticks have filled a gap in an ended episode.
+  // The totals differ on the first update, and when late ticks have filled a gap in an ended
+  // episode.
   if (std::ssize(entries_) != totals.episodes || ticks_ != totals.ticks) {
     NUDGE_RETURN_IF_ERROR(ReadAll(sql));
   }
@@ -39,7 +40,7 @@ absl::Status EpisodeIndex::ReadChanges(Connection& sql, std::int64_t episodes) {
   for (const EpisodeId id : std::vector(open_.begin(), open_.end())) {
     NUDGE_RETURN_IF_ERROR(sql.ForEach(NUDGE_ENTRIES " WHERE id = ?", {id}, put));
   }
-  // The limit spares an idle task the search through other tasks' newer episodes.
+  // The limit keeps an idle task from scanning other tasks' newer episodes.
   return sql.ForEach(NUDGE_ENTRIES " WHERE +task = ? AND id > ? ORDER BY id LIMIT ?",
                      {task_, entries_.back().id, episodes - std::ssize(entries_)}, put);
 }

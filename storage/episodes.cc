@@ -31,7 +31,7 @@ EpisodeSummary ReadSummary(Row& row) {
           row.Integer() != 0, row.Integer()};
 }
 
-// Judges one episode's rows, and reports those that are damaged.
+// Validates one episode's rows, and reports those that are damaged.
 struct Inspector {
   static absl::StatusOr<Inspector> Of(Connection& sql, EpisodeId episode) {
     NUDGE_ASSIGN_OR_RETURN(

@@ -18,7 +18,8 @@ using EpisodeId = std::int64_t;
 absl::StatusOr<std::vector<Tick>> ReadTicks(Connection& sql, EpisodeId episode, std::int64_t first,
                                             std::int64_t count);
 
-// As relabelled. A relabelled episode gets the default reward of its new outcome.
+// Returns the episode's end with its labels applied. A relabelled episode gets the default reward
+// of its new outcome.
 absl::StatusOr<EpisodeEnd> ReadEnd(Connection& sql, EpisodeId episode);
 
 // Those whose id starts with `prefix`, oldest first.
@@ -66,8 +67,9 @@ struct RobotActivity {
 
 absl::StatusOr<RobotActivity> ReadActivity(Connection& sql, EpisodeId episode);
 
-// Lets inversion cut the episode's last windows, as if it had ended. It stays open, so it is no
-// evidence, and its next tick undoes this. Does nothing if it has grown since it was listed.
+// Lets inversion cut the episode's last windows, as if it had ended. The episode stays open, so it
+// does not count towards any version's success rate, and its next tick undoes this. Does nothing if
+// the episode has grown since it was listed.
 absl::Status Abandon(Connection& sql, const RunningEpisode& episode);
 
 // Fills in the counts of episodes, ticks and targets, and the bytes on disk.

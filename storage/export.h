@@ -1,4 +1,4 @@
-// Reading episodes out, and knowing them again when they come back in an import.
+// Exporting episodes, and recognising them when an export is imported again.
 #pragma once
 
 #include "storage/episodes.h"
@@ -25,19 +25,19 @@ absl::StatusOr<Page> ReadPage(Connection& sql, TaskId task, const PageRequest& r
 // The ids that an import would give one stored episode's parts (domain/recording.h).
 struct ContentIds {
   EpisodeId episode = 0;
-  std::int64_t state = 0;  // of the episode, when it was read
+  std::int64_t state = 0;  // the episode's ticks when it was read, plus 1 if it had ended
   std::vector<std::string> ids;
   bool whole = false;  // there is one part, and it is all of an episode that has ended
 };
 
 inline constexpr std::size_t kEpisodesIdentifiedAtOnce = 256;
 
-// For that many of the task's episodes that are new or have grown.
+// Computes the ids of up to kEpisodesIdentifiedAtOnce episodes that are new or have grown.
 absl::StatusOr<std::vector<ContentIds>> ComputeContentIds(Connection& sql, const Task& task);
 absl::Status SaveContentIds(Connection& sql, const std::vector<ContentIds>& computed);
 
-// Drops the ticks of imported episodes that the task has under another id. The end of a whole one
-// is kept, under that id, since its outcome may be a new label.
+// Drops the ticks of imported episodes that the task already has under another id. If such an
+// episode is complete, its end is kept under the stored id, since its outcome may be a new label.
 absl::StatusOr<std::vector<Record>> WithoutOwnEpisodes(Connection& sql, TaskId task,
                                                        std::vector<Record> records);
 

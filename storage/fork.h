@@ -8,9 +8,9 @@ namespace nudge::storage {
 // Adds a task that no other query sees until FinishFork.
 absl::StatusOr<TaskId> BeginFork(Connection& sql, Task task);
 
-// Copies the first episode of `from` whose number is above `after`, with its labels, and returns
-// that number, or 0 if there is none. The copy shares the pictures. It has no replans, so it is
-// evidence about no version, and if it was still open it has ended as aborted.
+// Copies the first episode of `from` whose number is above `after`, with its labels. Returns that
+// number, or 0 if there is none. The copy shares the original's images. It has no replans, so it
+// counts towards no version's success rate. An episode that is still open is copied as aborted.
 absl::StatusOr<std::int64_t> CopyNextEpisode(Connection& sql, TaskId from, TaskId to,
                                              std::int64_t after);
 

@@ -9,7 +9,8 @@
 namespace nudge::storage {
 namespace {
 
-// On a nearly full disk, small commits succeed between the large ones that fail.
+// Limits the log rate. On a nearly full disk, small commits succeed between the large ones that
+// fail, so the state changes constantly.
 constexpr std::chrono::seconds kBetweenComplaints(10);
 
 constexpr std::size_t kMaxDamageNotes = 1000;
@@ -38,7 +39,7 @@ void Health::NoteDamage(std::int64_t task, const std::string& what) {
   const Lock lock(mutex_);
   std::set<std::string>& notes = damage_[task];
   if (notes.size() < kMaxDamageNotes && notes.insert(what).second) {
-    spdlog::error("passing over damaged data: {}", what);
+    spdlog::error("skipping damaged data: {}", what);
   }
 }
 
@@ -57,7 +58,7 @@ std::string Health::Damage(std::int64_t task) const {
   const auto found = damage_.find(task);
   if (found == damage_.end()) return {};
   const std::size_t more = found->second.size() - 1;
-  return absl::StrCat("damaged data is passed over: ", *found->second.begin(),
+  return absl::StrCat("damaged data was skipped: ", *found->second.begin(),
                       more > 0 ? absl::StrCat(" (and ", more, " more in the log)") : "");
 }
 

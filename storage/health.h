@@ -14,13 +14,13 @@ namespace nudge::storage {
 // What is wrong with a database, for the log and for `session status`. Any thread may call it.
 class Health {
  public:
-  // Takes the outcome of a commit that had something to write.
+  // Records the outcome of a commit that had something to write.
   void NoteCommit(const absl::Status& status);
 
   // Why the last such commit failed; OK if it did not.
   absl::Status write_failure() const;
 
-  // Says that a stored value is of no use and is being passed over. Each is logged once.
+  // Records that a stored value is damaged and is being skipped. Each is logged once.
   void NoteDamage(std::int64_t task, const std::string& what);
 
   // Keeps a version whose file is damaged from being chosen again.

@@ -86,7 +86,7 @@ class EpisodeWriter {
       NUDGE_RETURN_IF_ERROR(
           sql_.Run("INSERT INTO labels (episode, discarded) VALUES (?, 1)", {id_}));
     }
-    // A press whose ticks were dropped still counts as help.
+    // A takeover whose ticks were dropped still counts as an intervention.
     return sql_.Run(
         "UPDATE episodes SET outcome = ?, reward = ?, last_features = ?,"
         " lost_human_ticks = max(0, ?4 - human_ticks), human_ticks = max(?4, human_ticks)"
@@ -183,7 +183,7 @@ absl::StatusOr<Ingested> Ingest(Connection& sql, TaskId task, const std::string&
   return result;
 }
 
-// Halving finds the records that are refused.
+// Finds the refused records by bisection.
 absl::StatusOr<Ingested> IngestEach(Connection& sql, TaskId task, const std::string& robot,
                                     std::span<const Record> records,
                                     std::span<const std::size_t> positions,
@@ -211,8 +211,8 @@ absl::StatusOr<Ingested> IngestEach(Connection& sql, TaskId task, const std::str
   return both;
 }
 
-// A backup holds all that was acknowledged before some moment, so the search stops at the newest
-// receipt that is met. Without a restore that is the first one.
+// A backup holds everything acknowledged before some moment, so the search can stop at the newest
+// receipt that is fully stored. Unless a backup was restored, that is the first one checked.
 absl::StatusOr<std::vector<Gap>> FindMissing(Connection& sql, TaskId task,
                                              std::span<const Receipt> receipts) {
   std::vector<Gap> lacks;

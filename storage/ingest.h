@@ -19,8 +19,8 @@ struct Ingested {
 };
 
 // Stores records that have passed domain/validation.h. A tick or an end that is already stored is
-// ignored, so sending again is always safe. With `relabel`, though, an end with another outcome
-// than the stored end's and its label's replaces that outcome and any later label.
+// ignored, so sending again is always safe. The exception is `relabel`: an end whose outcome
+// differs from both the stored outcome and the episode's current label then replaces both.
 absl::StatusOr<Ingested> Ingest(Connection& sql, TaskId task, const std::string& robot,
                                 std::span<const Record> records, bool relabel = false);
 
@@ -30,8 +30,8 @@ struct Refusal {
   absl::Status why;
 };
 
-// As Ingest, but a record that contradicts what is stored costs no other. It is added to `refusals`
-// under its entry in `positions`.
+// Like Ingest, but a record that contradicts what is stored does not fail the others. It is added
+// to `refusals` under its entry in `positions`.
 absl::StatusOr<Ingested> IngestEach(Connection& sql, TaskId task, const std::string& robot,
                                     std::span<const Record> records,
                                     std::span<const std::size_t> positions,
@@ -44,11 +44,13 @@ struct Receipt {
   bool ended = false;
 };
 
-// What the database lacks of these receipts, which are oldest first, as after a restore.
+// Returns the acknowledged data that the database no longer has, as happens after a restore.
+// `receipts` are oldest first.
 absl::StatusOr<std::vector<Gap>> FindMissing(Connection& sql, TaskId task,
                                              std::span<const Receipt> receipts);
 
-// Tells the task from others of its name, by its first session's start, which every backup holds.
+// Returns an id that distinguishes the task from others of the same name. It uses the start time of
+// the task's first session, which every backup holds.
 absl::StatusOr<std::string> OriginOf(Connection& sql, TaskId task);
 
 }  // namespace nudge::storage

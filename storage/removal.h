@@ -1,4 +1,5 @@
-// All that is ever deleted. Each step is small, so that ticks' commits get their turns in between.
+// Deleting tasks and pruning old data. Each step is small, so that robots' uploads can be committed
+// in between.
 #pragma once
 
 #include <vector>
@@ -7,8 +8,8 @@
 
 namespace nudge::storage {
 
-// From its commit on, the task is gone for every other query and its name is free. Refused during
-// a session.
+// Once this is committed, no other query sees the task and its name can be reused. Refused during a
+// session.
 absl::Status MarkDeleted(Connection& sql, const Task& task);
 
 // Those that are marked but still have rows, newest first, so that a fork comes before its source.
@@ -23,8 +24,8 @@ absl::StatusOr<bool> PurgeSome(Connection& sql, TaskId task);
 inline constexpr int kKeptDays = 30;
 inline constexpr int kKeptNewest = 100;
 
-// A busy day makes over a thousand versions, so one is also old once the newer ones fill this much.
-// Versions from before schema 4, which have no fit, keep their days.
+// A busy day can produce over a thousand versions, so a version is also old once the newer ones
+// take up this much space. This does not apply to versions from before schema 4, which have no fit.
 inline constexpr std::int64_t kKeptVersionBytes = 128 << 20;
 
 // In order, the old ones that have weights and are not pinned, pulled or under evaluation.
@@ -33,7 +34,8 @@ absl::StatusOr<std::vector<std::int64_t>> ListOldVersions(Connection& sql, TaskI
 // Keeps the row. Does nothing if it has been pinned, pulled or put under evaluation since.
 absl::Status PruneWeights(Connection& sql, TaskId task, std::int64_t version);
 
-// Those that have images, no takeover, no fork, and no noise that is still to be found from them.
+// Lists the old episodes whose images can be deleted: they have no takeover, no fork shares them,
+// and inversion no longer needs them.
 absl::StatusOr<std::vector<EpisodeId>> ListOldUnaidedEpisodes(Connection& sql, TaskId task);
 
 // Deletes some images of such an episode, and says whether any may be left.

@@ -1,5 +1,5 @@
-// The rules of domain/validation.h once more, for rows that may have been damaged since they were
-// stored. Queries pass over those that fail, so nothing above storage meets one.
+// Applies the rules of domain/validation.h again to rows that may have been damaged since they were
+// stored. Queries skip the rows that fail, so code outside storage never sees them.
 #pragma once
 
 #include "domain/target.h"

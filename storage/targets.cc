@@ -52,8 +52,9 @@ absl::StatusOr<Episode> ReadEpisode(Connection& sql, TaskId task, EpisodeId id,
   return episode;
 }
 
-// Their ids, newest first. Some may be recovered noise and not corrections. From the very start it
-// goes by the task's episodes, since other tasks may have most of the targets.
+// Returns the ids of the new targets, newest first. Some may be noise recovered from policy ticks
+// and not corrections. The first read goes through the task's episodes, since most targets may
+// belong to other tasks.
 absl::StatusOr<std::vector<std::int64_t>> NewTargets(Connection& sql, TaskId task,
                                                      std::int64_t after, std::int64_t most) {
   const auto id = [](Row& row) { return row.Integer(); };
@@ -73,7 +74,7 @@ absl::StatusOr<std::vector<std::int64_t>> NewTargets(Connection& sql, TaskId tas
 }  // namespace
 
 absl::StatusOr<std::vector<UncutEpisode>> ListUncut(Connection& sql, TaskId task, int count) {
-  // Episodes that are still running go first: someone is waiting at the pedal. Finer passes go
+  // Running episodes go first, because an operator is waiting for their result. Finer passes go
   // last.
   return sql.List(
       "SELECT id, cut_to, length, closed, pass, human_ticks, closed AND outcome = 0, number, "
@@ -93,7 +94,7 @@ absl::StatusOr<std::int64_t> CountUncut(Connection& sql, TaskId task) {
 
 absl::Status SaveProgress(Connection& sql, TaskId task, const CutProgress& progress) {
   const UncutEpisode& episode = progress.episode;
-  // While it was being inverted, it may have been deleted, abandoned, taken up or queued again.
+  // While it was being inverted, it may have been deleted, abandoned, resumed or queued again.
   NUDGE_ASSIGN_OR_RETURN(
       const bool unchanged,
       sql.Integer(

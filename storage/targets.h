@@ -26,7 +26,7 @@ struct UncutEpisode {
 // The first `count` in the order in which they should be cut.
 absl::StatusOr<std::vector<UncutEpisode>> ListUncut(Connection& sql, TaskId task, int count);
 
-// The ticks that wait in all of them, and at least one for each.
+// The number of ticks that wait for inversion, counting at least one for each such episode.
 absl::StatusOr<std::int64_t> CountUncut(Connection& sql, TaskId task);
 
 // What one batch of inversion did with one episode.
@@ -37,14 +37,15 @@ struct CutProgress {
   TickUses uses;
   bool exhausted = false;       // nothing more can be cut from the ticks that it has
   bool takeover_ended = false;  // the last window of a takeover is among the targets
-  bool another_pass = false;    // after this one is exhausted; only for an ended episode
+  bool another_pass = false;    // a finer pass follows this one; only for an ended episode
 };
 
-// Raises the task's revision at the end of a takeover or an episode, which calls for learning.
+// Stores the progress. At the end of a takeover or an episode it also raises the task's revision,
+// which triggers learning.
 absl::Status SaveProgress(Connection& sql, TaskId task, const CutProgress& progress);
 
-// Drops what inversion made of the task's episodes that are marked for another try, and queues
-// them again. They include those on which the policy failed, since it may have been repaired.
+// Deletes the targets of the task's episodes that are marked `invert_again`, and queues them for
+// inversion. They include those on which the policy failed, since it may have been fixed.
 absl::Status InvertAgain(Connection& sql, TaskId task);
 
 // An episode with corrections that have not been learned from yet.
@@ -71,9 +72,9 @@ struct DataCursor {
 // is stored. It leaves out the oldest.
 inline constexpr std::int64_t kMaxEpisodeTicksRead = 200'000;
 
-// Visits the corrections and the settled episodes after `cursor`, oldest first, but no discarded or
-// damaged ones, and returns the new cursor. Of the corrections it visits about the newest
-// `most_corrections`.
+// Visits the corrections and the settled (ended and fully inverted) episodes after `cursor`, oldest
+// first, and returns the new cursor. Discarded and damaged data is skipped. Only about the newest
+// `most_corrections` corrections are visited.
 absl::StatusOr<DataCursor> ReadNewData(Connection& sql, TaskId task, DataCursor cursor,
                                        std::int64_t most_corrections,
                                        const std::function<void(const NoiseTarget&)>& correction,

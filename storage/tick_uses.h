@@ -1,4 +1,4 @@
-// The account of what became of each tick under the pedal.
+// Records how each takeover tick was used, or why it was not.
 #pragma once
 
 #include <map>
@@ -16,14 +16,15 @@ using TickUses = std::map<std::int64_t, std::optional<TickUse>>;
 // Replaces any that these ticks had. A failure of the policy marks the episode for InvertAgain.
 absl::Status SaveUses(Connection& sql, EpisodeId episode, const TickUses& uses);
 
-// Once all of an episode's first `length` ticks are cut, a human tick with no use is a damaged one.
+// Call this once the episode's first `length` ticks are cut. A takeover tick that still has no use
+// could not be read, and is counted as unusable.
 absl::Status CountUnreadTicks(Connection& sql, EpisodeId episode, std::int64_t length);
 
 absl::StatusOr<std::map<std::int64_t, TickUse>> ReadUses(Connection& sql, EpisodeId episode);
 
 absl::StatusOr<PedalCounts> CountUses(Connection& sql, TaskId task, std::int64_t human_ticks);
 
-// Ticks of one episode that were resampled, or not taught because something was wrong.
+// Ticks of one episode that were resampled, or left out of training because something was wrong.
 struct TroubledTicks {
   std::int64_t episode = 0;  // its number
   std::int64_t human_ticks = 0;

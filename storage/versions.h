@@ -10,7 +10,7 @@
 
 namespace nudge::storage {
 
-// Stores the summary's number, origin, checksum, parent and what it saw.
+// Stores the summary's number, origin, checksum, parent and amount of training data.
 absl::Status AddVersion(Connection& sql, TaskId task, const VersionSummary& version,
                         const std::string& file);
 
@@ -23,19 +23,19 @@ absl::Status AddFit(Connection& sql, TaskId task, const Fit& fit);
 // The `most` newest, oldest first.
 absl::StatusOr<std::vector<Fit>> ListFits(Connection& sql, TaskId task, std::int64_t most);
 
-// The number and origin of the newest that the learner made, or of version 0.
+// The number and origin of the newest version that the learner made, or of version 0.
 absl::StatusOr<VersionSummary> LatestLearned(Connection& sql, TaskId task);
 
-// Those of episodes that have neither ended nor been abandoned.
+// The versions run by episodes that have neither ended nor been abandoned.
 absl::StatusOr<std::vector<std::int64_t>> RunningVersions(Connection& sql, TaskId task);
 
 struct RecentEpisode {
   bool succeeded = false;
   bool had_takeover = false;
-  bool is_evidence = false;  // about a version, which a demonstration or an import is not
+  bool is_evidence = false;  // it counts for a version, unlike a demonstration or an import
 };
 
-// At most this many of those that are evidence or had a takeover, newest first.
+// The newest `most` episodes that count for a version or had a takeover, newest first.
 absl::StatusOr<std::vector<RecentEpisode>> RecentEpisodes(Connection& sql, TaskId task, int most);
 
 // Empty if the task has no version with this checksum.
@@ -51,7 +51,8 @@ absl::StatusOr<std::string> ReadVersionFile(Connection& sql, const Task& task, s
 // So neither is ever pruned.
 absl::Status MarkPulled(Connection& sql, TaskId task, std::int64_t number);
 
-// A version under evaluation, which runs until it has this many episodes, or failures, in all.
+// A version under evaluation. It runs until its total number of episodes reaches `episodes`, or its
+// total number of failures reaches `failures`.
 struct Trial {
   std::int64_t version = 0;
   std::int64_t episodes = 0;

@@ -14,11 +14,11 @@ inline constexpr const char* kDatabaseName = "nudge.db";
 inline constexpr std::int64_t kApplicationId = 0x4e444745;  // "NDGE"
 
 struct FileHeader {
-  std::uintmax_t bytes = 0;  // that the file should have
-  bool backup = false;       // no server has opened it yet, so no write-ahead log is its own
+  std::uintmax_t bytes = 0;  // the size that the file should have
+  bool backup = false;       // no server has opened it yet, so any write-ahead log is stale
 };
 
-// Empty unless it is a database of nudge's.
+// Empty unless the file is a nudge database.
 inline std::optional<FileHeader> ReadFileHeader(const std::filesystem::path& file) {
   std::array<char, 72> header{};
   if (!std::ifstream(file, std::ios::binary).read(header.data(), header.size())) return {};

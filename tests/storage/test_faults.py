@@ -76,7 +76,7 @@ def test_a_damaged_row_is_reported_and_stops_nothing(taught, serve, tmp_path, da
     server = serve()
     after = teach(server)
     assert after["latest_version"] > before["latest_version"]
-    assert "damaged data is passed over" in after["problem"]
+    assert "damaged data was skipped" in after["problem"]
     assert nudge.Operator(server.address).pull("stack").file
 
 
