@@ -16,7 +16,8 @@
 namespace nudge {
 namespace {
 
-// For a database that was copied or restored. The folder may have other uses, and is left alone.
+// A database that was copied or restored may be readable by others. The folder's own permissions
+// are left alone, since it may have other uses.
 void MakeDatabasePrivate(const std::filesystem::path& folder) {
   namespace fs = std::filesystem;
   std::error_code error;
@@ -56,7 +57,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   MakeDatabasePrivate(options.data);
   NUDGE_RETURN_IF_ERROR(entrance.address.CheckFree());
   storage::Database& database = *parts->database;
-  database.Write(storage::AbandonForks).IgnoreError();  // on a full disk a start must go on
+  database.Write(storage::AbandonForks).IgnoreError();  // the server must start on a full disk
   TaskRegistry& registry = parts->registry.emplace(database, parts->catalog);
   NUDGE_RETURN_IF_ERROR(registry.Load());
   Pipeline& pipeline = parts->pipeline.emplace(database, registry, options.learner);

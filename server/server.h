@@ -38,12 +38,12 @@ class Server {
   // With the port that was really bound.
   const std::string& address() const { return address_; }
 
-  // For another front end, which must be gone before the server is.
+  // For another front end, such as the console, which must be destroyed before the server.
   Operations& operations();
   TaskRegistry& registry();
   storage::Database& database();
 
-  // Abandons background work for good, which releases the calls that wait for it.
+  // Stops background work permanently, which unblocks the calls that wait for it.
   void Interrupt();
 
  private:

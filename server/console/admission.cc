@@ -6,14 +6,15 @@
 namespace nudge::console {
 namespace {
 
-// Any port will do, since a tunnel may have another.
+// Any port is accepted, since an SSH tunnel may use a different one.
 bool NamesLoopback(std::string host) {
   if (host.ends_with(']') || host.find(':') == std::string::npos) host += ":80";
   const auto address = ListenAddress::Parse(absl::AsciiStrToLower(host));
   return address.ok() && address->IsLoopback();
 }
 
-// Programs send neither header. Browsers leave `Origin` out of some requests, such as an image's.
+// Only browsers send these headers. Both are checked because browsers omit `Origin` from some
+// requests, such as those for images.
 bool IsFromAnotherSite(const Request& request, const char* scheme) {
   const std::string origin = request.Header("origin");
   const std::string site = request.Header("sec-fetch-site");
@@ -30,7 +31,7 @@ absl::Status Admit(const Request& request, Audience audience, const std::optiona
   }
   if (audience == Audience::kVisitors) return absl::OkStatus();
   if (IsFromAnotherSite(request, gate ? "https://" : "http://")) {
-    return absl::PermissionDeniedError("the console takes no requests from other web sites");
+    return absl::PermissionDeniedError("the console does not accept requests from other web sites");
   }
   if (!gate) return absl::OkStatus();
   NUDGE_ASSIGN_OR_RETURN(const Holder holder,

@@ -41,7 +41,7 @@ absl::StatusOr<Response> Reply(const absl::StatusOr<Report>& report) {
   return Reply(Json(*report));
 }
 
-// A request's JSON object. It remembers the first field that was amiss.
+// A request's JSON object. It remembers the first invalid field.
 class Fields {
  public:
   explicit Fields(Json json) : json_(std::move(json)) {}
@@ -60,7 +60,7 @@ class Fields {
 
   std::string Text(const char* key) { return Take<std::string>(key).value_or(""); }
 
-  // A mistyped key is an error, or it would unpin where it meant to pin.
+  // Unknown keys are errors. Otherwise a misspelt "version" would turn a pin into an unpin.
   absl::Status Finish() const {
     if (!status_.ok() || json_.empty()) return status_;
     return Invalid("unknown field '", json_.begin().key(), "'");
@@ -68,7 +68,7 @@ class Fields {
 
  private:
   static const char* Misfit(const Json& value, const std::string&) {
-    return value.is_string() ? nullptr : "a text";
+    return value.is_string() ? nullptr : "a string";
   }
   static const char* Misfit(const Json& value, bool) {
     return value.is_boolean() ? nullptr : "true or false";
@@ -90,11 +90,11 @@ class Fields {
 using Action = absl::StatusOr<Response> (*)(Operations&, const std::string& task, Fields&);
 
 absl::StatusOr<Response> Act(Operations& operations, Action action, const Request& request) {
-  // No form of another site can have this type.
+  // An HTML form cannot send this content type, which blocks cross-site request forgery.
   if (!request.Header("content-type").starts_with("application/json")) {
     return Invalid("the request's Content-Type must be application/json");
   }
-  bool nested = false;  // copying JSON recurses
+  bool nested = false;  // deep nesting could overflow the stack when the JSON is copied
   const auto shallow = [&](int depth, Json::parse_event_t, Json&) {
     return !(nested |= depth > 2);
   };
@@ -184,7 +184,7 @@ absl::StatusOr<Response> ListTasks(Operations& operations, const std::vector<std
   return Reply({{"tasks", std::move(tasks)}, {"policies", policies}});
 }
 
-// A request's query. It remembers the first parameter that was amiss.
+// A request's query. It remembers the first invalid parameter.
 class Query {
  public:
   explicit Query(const Request& request) : left_(request.query) {}

@@ -1,4 +1,5 @@
-// The page's calls, in JSON. They convert, make one call and convert back.
+// The JSON API that the page uses. Each handler parses the request, makes one call and converts the
+// result. `policies` are the names that a new task can choose from.
 #pragma once
 
 #include "server/console/dashboard_cache.h"

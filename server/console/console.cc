@@ -29,7 +29,8 @@ absl::StatusOr<std::vector<Route>> Routes(Server& server, DashboardCache& dashbo
     NUDGE_ASSIGN_OR_RETURN(const Bundle bundle, Bundle::Read(folder));
     policies.push_back(bundle.spec.name);
   }
-  // A full disk is no reason to restart a server, so this says only that it serves.
+  // /healthz only reports that the server is running. A full disk does not fail it, since a restart
+  // would not help.
   std::vector<Route> routes = {
       {Method::kGet, "/healthz", [](const Request&) { return Response{"text/plain", "ok\n"}; }}};
   const auto add = [&](Audience audience, const Route& route) {
@@ -81,7 +82,7 @@ absl::StatusOr<std::unique_ptr<Console>> Console::Start(Placement placement, Ser
                          Routes(server, *console->dashboard_, options, entrance.gate));
   auto http = HttpServer::Start(entrance, routes);
   if (!http.ok() && !placement.asked_for) {
-    spdlog::info("the console {}, and takes a free port", http.status().message());
+    spdlog::info("the console {}, so it will use a free port", http.status().message());
     entrance.address.port = 0;
     http = HttpServer::Start(entrance, routes);
     if (!http.ok()) {

@@ -15,12 +15,12 @@ class HttpServer;
 inline constexpr const char* kOff = "off";
 inline constexpr const char* kUsualAddress = "127.0.0.1:7480";
 
-// Where the console is to listen. It is settled before the server starts, so that a mistake shows
-// at once.
+// Where the console will listen. This is decided before the server starts, so that a bad address is
+// reported at once.
 struct Placement {
-  // `asked` is IP:PORT, kOff or empty. If empty it is the usual address, or a free port if that is
-  // taken or the server itself listens on a free one: a console that nobody asked for must neither
-  // stop a server nor take the usual port for one that is short-lived.
+  // `asked` is IP:PORT, kOff or empty. Empty means the default address, with a free port instead if
+  // the default one is in use or the server itself was given port 0. That way a busy port never
+  // stops the server, and a temporary server never occupies the default port.
   static absl::StatusOr<Placement> Settle(const std::string& asked, const ServerOptions& options);
 
   std::optional<Entrance> entrance;  // empty if it is off
@@ -30,14 +30,14 @@ struct Placement {
 // The page, its API, /metrics and /healthz. It must not outlive the server.
 class Console {
  public:
-  // Gives null if the console is off.
+  // Returns null if the console is off.
   static absl::StatusOr<std::unique_ptr<Console>> Start(Placement placement, Server& server,
                                                         const ServerOptions& options);
 
   // Waits for the calls under way, so interrupt the server first.
   ~Console();
 
-  // For a browser on this machine.
+  // The URL for a browser on the server's computer.
   const std::string& url() const { return url_; }
 
  private:

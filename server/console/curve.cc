@@ -3,7 +3,8 @@
 namespace nudge::console {
 namespace {
 
-// Stretches double in length, so that most new episodes move only the last point.
+// Each point of the curve covers a stretch of episodes. Stretches double in length as the history
+// grows, so most new episodes move only the last point.
 constexpr std::int64_t kShortestStretch = 5;
 constexpr std::int64_t kMaxStretches = 20;
 constexpr std::int64_t kMaxMarks = 80;

@@ -1,4 +1,4 @@
-// A task's whole history, in a size that does not grow with it.
+// A task's learning curve, summarised in a bounded number of points.
 #pragma once
 
 #include <span>
@@ -8,12 +8,12 @@
 
 namespace nudge::console {
 
-// A run of episodes. Trials of the frozen policy are kept apart, or they would look like
-// relapses.
+// A range of consecutive episodes. Those that ran a baseline are counted separately, or they would
+// look like regressions of the learned versions.
 struct EpisodeRange {
   std::int64_t first = 0;  // episodes' numbers, from 1
   std::int64_t last = 0;
-  std::int64_t arrived = 0;  // the first, in Unix seconds
+  std::int64_t arrived = 0;  // when the first arrived, in Unix seconds
   Rate learned;
   Rate other;  // the frozen policy, constant noises and imports
 };

@@ -59,7 +59,7 @@ void AddVersions(View& view, const ViewRequest& request, std::optional<std::int6
 absl::Status DashboardCache::TaskCache::Update(Connection& sql, storage::TaskId task) {
   NUDGE_RETURN_IF_ERROR(index.Update(sql));
   NUDGE_ASSIGN_OR_RETURN(const std::int64_t versions, storage::NextVersionNumber(sql, task));
-  // Nothing tells of a version that has lost its weights, so a digest lasts a minute at most.
+  // Pruning a version changes neither count, so a digest also expires every minute.
   const auto minute = std::chrono::steady_clock::now().time_since_epoch() / std::chrono::minutes(1);
   const decltype(stamp) now = {index.edition(), versions, minute};
   if (digest && stamp == now) return absl::OkStatus();
@@ -100,7 +100,8 @@ absl::StatusOr<View> DashboardCache::Look(const ViewRequest& request) {
   View view;
   NUDGE_ASSIGN_OR_RETURN(view.status, operations_.GetSession(request.task));
   const std::shared_ptr<TaskCache> cache = CacheOf(*task);
-  // Before the snapshot is taken, or an older one could follow a newer into the index.
+  // Lock before taking the snapshot, or the index could be updated from an older snapshot after a
+  // newer one.
   const Lock lock(cache->mutex);
   NUDGE_RETURN_IF_ERROR(database_.Read([&](Connection& sql) -> absl::Status {
     cache->mutex.AssertHeld();

@@ -15,7 +15,7 @@
 
 namespace nudge::console {
 
-// What takes a pass over a task's history to work out.
+// The results that need a pass over the task's whole history, and are therefore cached.
 struct Digest {
   std::vector<VersionSummary> versions;
   std::int64_t best = 0;
@@ -45,7 +45,7 @@ struct View {
   Answer stop;
   std::vector<Presence> robots;
   std::vector<EpisodeRow> episodes;          // a page, newest first
-  std::vector<VersionSummary> versions;      // likewise
+  std::vector<VersionSummary> versions;      // a page, newest first
   std::vector<VersionSummary> key_versions;  // in use, chosen, proven, on trial and frozen
 };
 
@@ -70,7 +70,7 @@ class DashboardCache {
     Mutex mutex;
     storage::EpisodeIndex index ABSL_GUARDED_BY(mutex);
     std::shared_ptr<const Digest> digest ABSL_GUARDED_BY(mutex);
-    std::array<std::int64_t, 3> stamp ABSL_GUARDED_BY(mutex){};  // what the digest was made from
+    std::array<std::int64_t, 3> stamp ABSL_GUARDED_BY(mutex){};  // changes if the digest is stale
   };
 
   std::shared_ptr<TaskCache> CacheOf(const Task& task);

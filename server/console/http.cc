@@ -20,7 +20,8 @@ constexpr int kKeepAliveSeconds = 2;
 
 constexpr std::size_t kMaxBodyBytes = 64 << 10;
 
-// The page runs only its own files, turns no text into markup, and cannot be framed or embedded.
+// The page may load only its own files, may not turn text into markup, and cannot be framed or
+// embedded.
 httplib::Headers SafetyHeaders() {
   return {{"Content-Security-Policy",
            "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
@@ -79,8 +80,8 @@ std::unique_ptr<httplib::Server> NewServer(const std::optional<Gate>& gate) {
       keys.certificate.data(), keys.certificate.size(), keys.key.data(), keys.key.size()});
 }
 
-// httplib waits for each connection and does not give out their sockets, so a client that sends a
-// byte now and then could keep the process from ever stopping.
+// When it stops, httplib waits for every connection, and it does not expose their sockets. Without
+// this, a client that sends a byte now and then could keep the process from exiting.
 void CutConnections(int port) {
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", error)) {
@@ -103,7 +104,7 @@ std::string Request::Header(const std::string& name) const {
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Entrance& entrance,
                                                               const std::vector<Route>& routes) {
   std::unique_ptr<httplib::Server> server = NewServer(entrance.gate);
-  if (!server->is_valid()) return absl::InternalError("OpenSSL refuses the server's certificate");
+  if (!server->is_valid()) return absl::InternalError("OpenSSL rejected the server's certificate");
   server->new_task_queue = [] {
     return new httplib::ThreadPool(kIdleThreads, kMaxThreads, kMaxWaiting);
   };

@@ -42,14 +42,14 @@ struct Route {
   Handler handler;
 };
 
-// Serves until it is destroyed, with TLS if the entrance has a gate. Handlers may block, and run on
-// threads that give way to ingest.
+// Serves until it is destroyed, with TLS if the entrance has a gate. Handlers may block. They run
+// at a lower priority than the threads that store ticks.
 class HttpServer {
  public:
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const Entrance& entrance,
                                                            const std::vector<Route>& routes);
 
-  // Cuts every connection, and waits for the handlers that are running.
+  // Closes every connection, and waits for the handlers that are running.
   ~HttpServer();
 
   // With the port that was really bound.

@@ -37,17 +37,18 @@ void AddStatus(Families& families, const SessionStatus& status) {
     families.Add(name, help, value, {{"task", status.task}});
   };
   add("session_running", "Whether the task is learning", status.phase != "stopped");
-  add("problem", "Whether the task's status names a problem", !status.problem.empty());
+  add("problem", "Whether the task's status reports a problem", !status.problem.empty());
   add("robots", "Connected robots", status.robots.size());
   add("episodes_total", "Stored episodes", status.episodes);
   add("ticks_total", "Stored ticks", status.ticks);
-  add("human_ticks_total", "Stored ticks of takeovers", status.human_ticks);
-  add("missing_ticks", "Ticks that a robot made but that have not arrived", status.missing_ticks);
+  add("human_ticks_total", "Stored takeover ticks", status.human_ticks);
+  add("missing_ticks", "Ticks that a robot recorded but that have not arrived",
+      status.missing_ticks);
   add("targets", "Inverted corrections", status.targets);
   add("unreachable_targets", "Corrections that the policy cannot produce", status.unreachable);
   for (const auto& [use, ticks] :
        nlohmann::json(status.pedal).get<std::map<std::string, double>>()) {
-    families.Add("pedal_ticks", "Ticks under the pedal, by what became of them", ticks,
+    families.Add("pedal_ticks", "Takeover ticks, by how they were used", ticks,
                  {{"task", status.task}, {"use", use}});
   }
   add("pending", "Ticks that wait for inversion, plus one if there is more to learn",
@@ -61,12 +62,14 @@ void AddStatus(Families& families, const SessionStatus& status) {
 
 void AddRate(Families& families, const std::string& task, const char* versions, const Rate& rate) {
   const Labels labels = {{"task", task}, {"versions", versions}};
-  families.Add("recent_episodes", "The episodes behind the recent ratios", rate.episodes, labels);
+  families.Add("recent_episodes", "Episodes from which the recent ratios are computed",
+               rate.episodes, labels);
   if (rate.episodes == 0) return;
   families.Add("recent_success_ratio", "Unaided success in the newest episodes",
                static_cast<double>(rate.successes) / rate.episodes, labels);
-  families.Add("recent_success_low_ratio", "The low end of its 95% interval", rate.interval().low,
-               labels);
+  families.Add("recent_success_low_ratio",
+               "The lower bound of the 95% confidence interval of unaided success",
+               rate.interval().low, labels);
   families.Add("recent_human_ratio", "The share of takeover ticks in the newest episodes",
                rate.human_ticks / std::max<double>(1, rate.ticks), labels);
 }
@@ -85,7 +88,7 @@ absl::StatusOr<Response> Metrics(Operations& operations, DashboardCache& dashboa
     families.Add("database_bytes", "The size of the database's main file", bytes);
   }
   if (const auto space = std::filesystem::space(database.path(), error); !error) {
-    families.Add("disk_free_bytes", "The room left on the database's disk", space.available);
+    families.Add("disk_free_bytes", "The free space on the database's disk", space.available);
   }
   for (const SessionStatus& status : sessions) {
     AddStatus(families, status);

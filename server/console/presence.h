@@ -18,8 +18,9 @@ struct Presence {
   std::int64_t silent_seconds = 0;
 };
 
-// The `connected` robots, and those that were lately lost in an episode, by name. Robots that share
-// a name share out its open episodes.
+// Lists the `connected` robots and those that recently disconnected during an episode, sorted by
+// name. If several robots have the same name, each is matched with one of that name's open
+// episodes.
 absl::StatusOr<std::vector<Presence>> ListRobots(storage::Connection& sql,
                                                  const storage::EpisodeIndex& index,
                                                  const std::vector<std::string>& connected);

@@ -12,11 +12,11 @@ struct Interval {
   double high = 1;
 };
 
-// How some episodes went.
+// Success and intervention counts for a set of episodes.
 struct Rate : Tally {
   void Add(const storage::IndexedEpisode& episode);
 
-  // The 95% interval of unaided success, the same as a version's.
+  // The 95% confidence interval of unaided success, computed in the same way as a version's.
   Interval interval() const;
 
   std::int64_t ticks = 0;

@@ -13,7 +13,8 @@ namespace {
 constexpr std::int64_t kWindow = 30;
 constexpr std::int64_t kOwnWindow = 100;
 
-// Among thousands of versions with fewer episodes of their own, some will have been lucky.
+// A version needs this many episodes of its own to count as having reached the goal. With fewer,
+// some among thousands of versions would reach it by luck.
 constexpr std::int64_t kFewestOwn = 20;
 
 // How many windows of this size the episodes have begun.
@@ -39,7 +40,8 @@ std::optional<std::int64_t> Proven(const Findings& findings, double goal, std::i
   return proven;
 }
 
-// So that an evaluation which came close is not passed over in silence.
+// Describes the newest learned version that has enough episodes, so that the operator sees the
+// result of an evaluation that narrowly missed the goal.
 std::string NewestTried(const Findings& findings) {
   for (const auto& [version, tried] : std::views::reverse(findings.well_tried)) {
     if (!tried.learned) continue;
@@ -112,7 +114,7 @@ Answer MayIStop(const Findings& findings, double goal, std::int64_t chosen,
   if (evaluation_episodes > 0) {
     return {"evaluating", "Evaluating",
             absl::StrCat("Learning is paused while the robots take turns with the candidates. "
-                         "Episodes to go: ",
+                         "Episodes remaining: ",
                          evaluation_episodes, " at most.")};
   }
   const std::string aim = absl::StrFormat("%g%%", 100 * goal);
@@ -125,28 +127,30 @@ Answer MayIStop(const Findings& findings, double goal, std::int64_t chosen,
                      rate.episodes, " episodes (", Range(rate), ")");
     if (falls_short && learned) {
       return {"evaluate", "Evaluate again",
-              absl::StrCat(proof, ", but lately learned versions have managed ", Count(recent),
-                           ". The scene may have changed."),
+              absl::StrCat(proof, ", but in recent episodes learned versions succeeded in ",
+                           Count(recent), ". The scene may have changed."),
               proven};
     }
     return {"yes", *proven == chosen ? "Yes" : absl::StrCat("Yes, with version ", *proven),
-            absl::StrCat(proof, ", which clears ", aim, ".",
+            absl::StrCat(proof, ", which is above the goal of ", aim, ".",
                          *proven == chosen ? "" : " Pin it, or another version will be used."),
             proven};
   }
   if (recent.episodes == 0) {
     return {"no", "Not yet", absl::StrCat("No version has been shown to reach ", aim, ".")};
   }
-  const std::string lately = absl::StrCat("Lately, unaided success is ", Range(recent));
+  const std::string lately = absl::StrCat("Recent unaided success is ", Range(recent));
   const bool promising = recent.episodes == kWindow && recent.successes >= goal * kWindow;
   if (promising) {
     return {"evaluate", "Evaluate first",
-            absl::StrCat(lately, ", but no one version has been shown to reach ", aim,
+            absl::StrCat(lately, ", but no single version has been shown to reach ", aim,
                          " in episodes of its own.", NewestTried(findings),
                          " Evaluating one version alone gives it the most episodes.")};
   }
   return {"no", "Not yet",
-          absl::StrCat(lately, falls_short ? ", which is short of " : ", which leaves doubt about ",
+          absl::StrCat(lately,
+                       falls_short ? ", which is below the goal of "
+                                   : ", which may still be below the goal of ",
                        aim, ".")};
 }
 

@@ -10,8 +10,8 @@
 
 namespace nudge::console {
 
-// All that the verdict rests on. Each rate is over the newest episodes of its kind, since an old
-// success says little about a scene that has changed.
+// The statistics on which the verdict is based. Each rate covers only the newest episodes of its
+// kind, since old successes say little if the scene has changed.
 struct Findings {
   static Findings Of(std::span<const storage::IndexedEpisode> episodes,
                      std::span<const VersionSummary> versions);
@@ -33,7 +33,7 @@ struct Answer {
   std::string state;  // for programs, and the page's colours
   std::string headline;
   std::string reason;
-  std::optional<std::int64_t> version;  // that has reached the goal
+  std::optional<std::int64_t> version;  // the version that has reached the goal, if any
 };
 
 // The state is "better", "worse", "slipping" or "unclear".

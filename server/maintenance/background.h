@@ -7,16 +7,16 @@
 
 namespace nudge {
 
-// Makes the calling thread, for the rest of its life, give way to those that store and acknowledge
-// ticks. It keeps a share of a busy machine, since people wait for what it learns.
+// Permanently lowers the calling thread's priority below that of the threads that store and
+// acknowledge ticks. The change is small, so that learning still progresses on a busy computer.
 inline void YieldToIngest() {
   constexpr int kNicer = 5;
   const auto thread = static_cast<id_t>(gettid());
   setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + kNicer);
 }
 
-// Blocks until `work` is done at that priority. It gets a thread of its own, since a priority
-// cannot be raised again.
+// Runs `work` at that lower priority and waits for it. It needs a thread of its own, since an
+// unprivileged thread cannot raise its priority again.
 template <typename Work>
 auto InBackground(Work work) {
   return std::async(std::launch::async,

@@ -15,8 +15,10 @@ namespace {
 using std::chrono::seconds;
 using storage::Connection;
 
-// How long an open episode may be silent. A robot reconnects within a second, and a connection may
-// be that of a namesake. Abandoning one too early only cuts its last few windows short.
+// How long an open episode may go without a tick before it is abandoned. A disconnected robot
+// normally reconnects within a second. The limit also applies while a robot of that name is
+// connected, since that may be a different robot. Abandoning too early only shortens the episode's
+// last few windows.
 constexpr seconds kSilenceIfGone(5);
 constexpr seconds kSilenceIfConnected(60);
 

@@ -8,12 +8,12 @@
 
 namespace nudge {
 
-// The work that no upload or call asks for, because only time brings it about: noticing that a
-// robot has died or that a disk has room again, telling robots of problems, pruning, and finishing
-// an interrupted deletion.
+// Periodic work: noticing that a robot has died or that a full disk has space again, telling robots
+// about problems, pruning, and finishing interrupted deletions.
 class Maintenance {
  public:
-  // `wake` is told of a task that has new windows to cut, and `announce` of each task every second.
+  // `wake` is called for a task that has new windows to cut. `announce` is called for every task
+  // once a second.
   Maintenance(storage::Database& database, TaskRegistry& registry,
               std::function<void(const Task&)> wake, std::function<void(const Task&)> announce);
 

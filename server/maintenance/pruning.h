@@ -1,4 +1,5 @@
-// Giving space back. All block, and write in short commits between those of the robots.
+// Frees disk space. Every function blocks, and writes in short commits so that robots' uploads are
+// not held up.
 #pragma once
 
 #include <functional>
@@ -7,8 +8,9 @@
 
 namespace nudge {
 
-// These take what is old (storage/removal.h) and of no further use: the weights of learned versions
-// that a newer neighbour stands for, and the images of episodes with no takeover.
+// These delete data that is old (see storage/removal.h) and no longer needed: the weights of
+// learned versions that are neither the newest nor among the best, and the images of episodes with
+// no takeover.
 absl::Status PruneVersions(storage::Database& database, const Task& task,
                            const std::function<bool()>& cancelled);
 absl::Status PruneImages(storage::Database& database, const Task& task,

@@ -7,7 +7,8 @@
 
 namespace nudge {
 
-// Runs `step` until it says that nothing is left, and lets the robots' commits have their turns.
+// Runs `step` until it returns false, committing every few milliseconds so that robots' uploads can
+// be committed in between.
 inline absl::Status InShortCommits(
     storage::Database& database, const std::function<bool()>& cancelled,
     const std::function<absl::StatusOr<bool>(storage::Connection&)>& step) {

@@ -13,7 +13,7 @@ namespace {
 
 // Consecutive stored ticks whose treatment no later tick can change.
 struct ExaminedTicks {
-  std::vector<Tick> ticks;  // a human tick that is not taught has become kNeither
+  std::vector<Tick> ticks;  // takeover ticks that are not trained on are set to kNeither
   std::vector<float> lengths;
   std::map<int, TickUse> untaught;  // those ticks, by their position
   int first = 0;                    // the ones before it were cut earlier, and are only context
@@ -62,8 +62,9 @@ std::vector<float> EarlierActions(std::span<const Tick> ticks, int at, int rows)
   return actions;
 }
 
-// Whether a person drove the whole last chunk of a success. That is a demonstration of how the task
-// ends, and nothing suggests that the policy's own plan would have been right after it.
+// Whether the operator drove the whole last chunk of a successful episode. That demonstrates how
+// the task ends, so windows that run past the end repeat the last action instead of following the
+// policy's own plan.
 absl::StatusOr<bool> EndsWithDemonstration(storage::Connection& sql,
                                            const storage::UncutEpisode& episode, int rows) {
   if (!episode.ended || episode.human_ticks < rows) return false;
@@ -132,7 +133,7 @@ absl::StatusOr<EpisodePiece> CutNextPiece(storage::Connection& sql,
     const bool human = tick.control == Control::kHuman;
     const bool continues = ContinuesTakeover(ticks, at);
     const auto own_lengths = lengths.subspan(at, window.ticks);
-    // The first pass takes every window that no earlier one is sure to overlap.
+    // Only a window that an earlier one is sure to overlap may be left to a later pass.
     const bool thinned = large_policy && continues && lengths[at - 1] == 1 && lengths[at] == 1;
     if ((thinned ? PassOf(tick.index, policy.chunk_rows()) : 0) != episode.pass) {
       if (episode.pass == 0) progress.uses[tick.index] = std::nullopt;

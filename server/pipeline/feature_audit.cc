@@ -10,7 +10,8 @@
 namespace nudge {
 namespace {
 
-// The last replan among these is checked, since a stale image is still right at the first.
+// The last replan among this many ticks is checked. The first replan would not reveal a robot that
+// keeps planning from a stale image.
 constexpr int kTicksSearched = 256;
 
 struct Sample {

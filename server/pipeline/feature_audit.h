@@ -9,12 +9,13 @@
 
 namespace nudge {
 
-// The actor is trained on the server's features and run on the robot's. Where a worker makes them
-// they can differ unseen, through other weights, images or words, so one replan of each episode is
-// encoded again and compared. Any thread may call it.
+// The actor is trained on features that the server computes, but runs on features that the robot
+// computes. With a worker, these can silently differ because of different weights, images or
+// instructions. To detect that, one replan of each episode is encoded again and compared.
+// Thread-safe.
 class FeatureAudit {
  public:
-  // Takes an episode that has ended. A mismatch is not a failure: it shows in Warning.
+  // The episode must have ended. A mismatch is not an error: Warning reports it.
   absl::Status Check(storage::Database& database, const Task& task, storage::EpisodeId episode);
 
   // Names the robots whose last checked episode differed; empty if there are none.

@@ -13,20 +13,21 @@ namespace {
 
 constexpr int kWindows = 128;
 
-// A policy with cameras costs a GPU's time for each window. So it is checked on a few, and on more
-// only if one of those is wild.
+// For a policy with cameras, each window costs GPU time. The check therefore starts with a few
+// windows, and goes on to more only if one of those has a large error.
 constexpr int kWindowsWithImages = 40;
 constexpr int kFewWindows = 8;
 
-// A chunk is wild if its MSE in scaled units is over the first, and the second times zero noise's.
+// A chunk has a large ("wild") error if its MSE in scaled units is above both kWildError and
+// kWildRatio times the MSE of zero noise. kWildShare is the share of such chunks that is tolerated.
 constexpr float kWildError = 4;
 constexpr float kWildRatio = 10;
 constexpr float kWildShare = 0.05f;
 
-// Far above any wild error, and its sums are still finite.
+// Errors are capped at this value, so that their sums stay finite.
 constexpr float kWorstError = 1e12f;
 
-// Over the rows that were recorded.
+// The mean squared error over the rows that were recorded.
 float ErrorOf(const Eigen::RowVectorXf& miss, const NoiseTarget& target, const PolicySpec& spec) {
   const Eigen::Map<const Matrix> rows(miss.data(), target.rows, spec.noise_width);
   const float error = rows.leftCols(spec.action_size()).cwiseAbs2().mean();

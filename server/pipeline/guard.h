@@ -9,30 +9,32 @@
 
 namespace nudge {
 
-// Decodes an actor's mean noise on the task's newest held-out corrections. A chunk is wild if it is
-// two scaled units from the correction, and ten times worse than zero noise's. An actor is withheld
-// if more than one in twenty are wild, but one among eight or more is taken for an outlier.
+// A sanity check before an actor is published. It decodes the actor's mean noise on the task's
+// newest held-out corrections, and compares the chunks with what the operator did. A chunk fails if
+// its MSE in scaled units is above 4 and over ten times that of zero noise. The actor is withheld
+// if more than 5% fail, except that a single failure among eight or more is treated as an outlier.
 //
 // For one thread at a time.
 class Guard {
  public:
   struct Finding {
-    Fit fit;               // with its errors alone
-    std::string withhold;  // the reason to; empty if there is none
+    Fit fit;               // only `held_out` and the errors are set
+    std::string withhold;  // why the actor must be withheld; empty if it passed
   };
 
   Guard(storage::Database& database, const Task& task, const Policy& policy)
       : database_(database), task_(task), policy_(policy) {}
 
-  // Does what does not depend on the actor, so that a large policy can work while it is learned.
+  // Does the part that does not depend on the actor, so that a worker can do it while the actor is
+  // being trained.
   absl::Status Prepare();
 
   // Each call needs a Prepare before it.
   absl::StatusOr<Finding> Check(const Actor& actor);
 
  private:
-  // A correction is taken as the decode of its target, in which it is already resampled and has no
-  // joint that the policy cannot move.
+  // The reference chunk is the decoded target and not the recorded actions, because it is already
+  // resampled and leaves out joints that the policy cannot move.
   struct Reference {
     std::vector<float> chunk;
     float frozen_error = 0;

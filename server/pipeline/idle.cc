@@ -33,7 +33,8 @@ IdleRule::IdleRule(const Bundle& bundle)
     const bool delta = bundle.action_kinds[i] == ActionKind::kDelta;
     deltas_.push_back(delta);
     const float tolerance = std::abs(units[i]) * (delta ? kDeltaTolerance : kPositionTolerance);
-    // An encoder that flickers on a joint which is not taught must not make a pause a move.
+    // Ignore joints that the policy never moves, so that encoder noise there does not make a pause
+    // look like motion.
     tolerances_.push_back(NeverMoved(bundle, i) ? INFINITY : tolerance);
   }
 }

@@ -26,7 +26,7 @@ absl::StatusOr<std::vector<EpisodePiece>> ReadBatch(storage::Connection& sql, co
   std::vector<EpisodePiece> batch;
   std::ptrdiff_t filled = 0;
   for (auto episode = uncut.begin(); episode != uncut.end() && filled < limit; ++episode) {
-    // Someone at a pedal is waiting for the episodes that still run.
+    // Running episodes go first, because an operator is waiting for their result.
     if (large_policy && episode->ended && !uncut.front().ended) break;
     NUDGE_ASSIGN_OR_RETURN(batch.emplace_back(),
                            CutNextPiece(sql, *episode, bundle, large_policy,
@@ -49,8 +49,9 @@ absl::Status AddContinuations(const Policy& policy, const Task& task, EpisodePie
   return absl::OkStatus();
 }
 
-// As Policy::Invert, but a window on which the policy fails costs no other. Halving finds it, and
-// it is tried twice by itself, since a GPU may only have been short of memory for a moment.
+// Like Policy::Invert, but a window on which the policy fails does not fail the others. Bisection
+// finds that window. It is retried once, since the GPU may only have been short of memory for a
+// moment.
 absl::Status InvertEach(const Policy& policy, const Task& task,
                         std::span<const Demonstrated> windows,
                         std::vector<absl::StatusOr<Inverted>>& results, bool tried_alone = false) {
@@ -74,7 +75,7 @@ absl::Status InvertEach(const Policy& policy, const Task& task,
   return InvertEach(policy, task, windows.subspan(windows.size() / 2), results);
 }
 
-// Decoding costs more than the rest of a window does, so this is asked only after a failure.
+// Decoding JPEGs is expensive, so this is checked only after a failure.
 bool HasDamagedImage(const Observation& observation) {
   return std::ranges::any_of(observation.history, HasDamagedImage) ||
          std::ranges::any_of(observation.images,
@@ -87,8 +88,8 @@ void AddResult(const Task& task, ReadyWindow& window, absl::StatusOr<Inverted>& 
   TickUse use = window.resampled ? TickUse::kResampled : TickUse::kTaught;
   if (!result.ok()) {
     use = HasDamagedImage(window.shown.observation) ? TickUse::kUnusable : TickUse::kPolicyFailed;
-    spdlog::warn("task '{}': tick {} of episode {} is not taught: {}", task.name, target.tick,
-                 progress.episode.number, result.status().message());
+    spdlog::warn("task '{}': tick {} of episode {} is not used for training: {}", task.name,
+                 target.tick, progress.episode.number, result.status().message());
   } else if (result->error > kReachableError) {
     use = TickUse::kUnreachable;
   }
@@ -136,7 +137,8 @@ absl::StatusOr<bool> InvertNextBatch(storage::Database& database, const Task& ta
     }
     return absl::OkStatus();
   }));
-  // The worker remembers them. If this fails, their windows will say why.
+  // Warm the worker's cache. A failure is ignored here, and reported when these windows are
+  // inverted.
   for (const EpisodePiece& piece : batch) {
     if (!piece.upcoming.empty()) policy->Field(piece.upcoming, task.instruction).IgnoreError();
   }

@@ -6,7 +6,8 @@
 namespace nudge {
 
 // Cuts the next windows from the task's stored ticks, inverts them as one batch and commits the
-// targets. Audits the ended episodes of a worker's policy. Says whether it found anything to do.
+// targets. For a worker's policy, it also runs `audit` on episodes that have ended. Returns whether
+// there was anything to do.
 absl::StatusOr<bool> InvertNextBatch(storage::Database& database, const Task& task,
                                      FeatureAudit& audit);
 

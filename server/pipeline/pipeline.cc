@@ -77,7 +77,8 @@ absl::StatusOr<bool> Pipeline::Learn(const Task& task, const std::stop_token& st
   if (learning && state.learned_revision == state.revision && registry_.DirectiveOf(task)->newest) {
     return false;
   }
-  // An ended episode is evidence and a begun one may be a trial, so what robots run may change.
+  // The choice of version depends on which episodes have ended and which are running, so it may
+  // have changed.
   NUDGE_RETURN_IF_ERROR(registry_.Refresh(task));
   if (!learning) trainer.reset();
   NUDGE_ASSIGN_OR_RETURN(const bool due, database_.Read([&](storage::Connection& sql) {
@@ -94,7 +95,8 @@ absl::StatusOr<bool> Pipeline::Learn(const Task& task, const std::stop_token& st
   absl::Cleanup drop = [&] { trainer.reset(); };
   NUDGE_RETURN_IF_ERROR(trainer->Round(schedule, stop));
   std::move(drop).Cancel();
-  // Each thread has a heap of its own, which would otherwise keep the tens of megabytes of a round.
+  // Return the round's memory to the system. Otherwise each thread's malloc arena would keep tens
+  // of megabytes.
   malloc_trim(0);
   return true;
 }
@@ -122,9 +124,9 @@ absl::Status Pipeline::Problem(const Task& task) const {
 
 std::string Pipeline::DescribeProblems(storage::Connection& sql, const Task& task) const {
   std::string stuck(Problem(task).message());
-  // Whatever else is stuck will be so for the same reason.
+  // A write failure explains any other stalled work, so it replaces that message.
   if (const absl::Status failure = database_.health().write_failure(); !failure.ok()) {
-    stuck = absl::StrCat("nothing is acknowledged until the server's disk takes writes again: ",
+    stuck = absl::StrCat("nothing is acknowledged until the server's disk can be written again: ",
                          failure.message());
   }
   auto listed = ListLearningProblems(sql, task.id, stuck);
@@ -160,7 +162,7 @@ absl::Status Pipeline::Wait(const Task& task, const std::function<bool()>& cance
     if (absl::Status problem = Problem(task); !problem.ok() && !absl::IsUnavailable(problem)) {
       return problem;
     }
-    if (cancelled()) return absl::CancelledError("the caller has gone");
+    if (cancelled()) return absl::CancelledError("the caller has disconnected");
     return false;
   }));
   return registry_.Refresh(task);

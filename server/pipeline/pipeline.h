@@ -12,9 +12,10 @@
 
 namespace nudge {
 
-// The background work: one stage inverts and another learns, for tasks with a running session.
-// Outside one, a task learns only to forget an episode that was discarded or relabelled.
-// Both find their work in the database, so a wake-up is only a hint and a restart loses nothing.
+// The background work for tasks with a running session: one stage inverts corrections and another
+// trains the actor. Outside a session, a task is retrained only after an episode is discarded or
+// relabelled. Both stages find their work in the database, so a wake-up is only a hint and a
+// restart loses nothing.
 class Pipeline {
  public:
   Pipeline(storage::Database& database, TaskRegistry& registry, const LearnerOptions& options);
@@ -29,16 +30,16 @@ class Pipeline {
   // All that is wrong with the task, the most pressing first; empty if nothing is.
   std::string DescribeProblems(storage::Connection& sql, const Task& task) const;
 
-  // Tells that to the task's robots now. They are also told every second.
+  // Sends that description to the task's robots now. This also happens every second.
   void AnnounceProblems(const Task& task);
 
   // Blocks until nothing is pending. Fails if that cannot come about, or once `cancelled`.
   absl::Status Wait(const Task& task, const std::function<bool()>& cancelled);
 
-  // Blocks while the task's actor is being trained anew after a label, but at most for `patience`.
+  // Blocks while the task's actor is being retrained after a label, but for at most `patience`.
   void WaitForRetraining(const Task& task, std::chrono::seconds patience);
 
-  // Abandons the work in hand and releases those who wait.
+  // Cancels the work in progress and unblocks every waiting call.
   void Stop();
 
  private:
@@ -50,7 +51,7 @@ class Pipeline {
   absl::StatusOr<bool> Learn(const Task& task, const std::stop_token& stop);
   void NoteTurn();
 
-  // Asks `done` after each turn of any task, until it says yes or fails.
+  // Calls `done` after each turn of any task, until it returns true or fails.
   absl::Status WaitUntil(const std::function<absl::StatusOr<bool>()>& done);
 
   storage::Database& database_;
@@ -60,7 +61,7 @@ class Pipeline {
 
   Mutex mutex_;
   std::condition_variable turned_;
-  // Each entry belongs to its task's turn.
+  // An entry is used only by the thread that is running its task's turn.
   std::map<const Task*, std::optional<Trainer>> trainers_ ABSL_GUARDED_BY(mutex_);
   std::uint64_t turns_ ABSL_GUARDED_BY(mutex_) = 0;
   bool stopped_ ABSL_GUARDED_BY(mutex_) = false;

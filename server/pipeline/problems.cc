@@ -6,7 +6,8 @@
 namespace nudge {
 namespace {
 
-// An operator has by then begun the next episode, and is correcting the same mistake again.
+// Learning is reported as behind after this long. By then the operator has begun the next episode
+// and is correcting the same mistake again.
 constexpr int kBehindSeconds = 30;
 
 // A fault of the rig is no longer mentioned after this many episodes.

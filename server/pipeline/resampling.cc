@@ -8,7 +8,8 @@
 namespace nudge {
 namespace {
 
-// Half a second at 30 Hz. What a person did within a longer tick is only a guess.
+// In control periods, so half a second at 30 Hz. The operator's motion during a longer tick cannot
+// be reconstructed.
 constexpr double kLongestTick = 15;
 
 // This many very short ticks in a row are not a loop that is catching up. They come from a servo

@@ -1,5 +1,6 @@
-// A policy's rows are evenly spaced in time, but a loop that sags records a person's motion in
-// fewer, larger steps. Such a takeover is resampled to the policy's rate before it is inverted.
+// A policy's rows are evenly spaced in time, but a control loop that runs slowly records the
+// operator's motion in fewer, larger steps. Such a takeover is resampled to the policy's rate
+// before it is inverted.
 #pragma once
 
 #include <span>
@@ -21,16 +22,18 @@ inline constexpr int kLengthReach = 10;
 
 // For each tick of one episode, how many of the policy's rows its motion lasted.
 //
-// For a human tick that is the time since the one before it, or for a takeover's first the time to
-// the next. Ordinary jitter counts as exactly 1, and so do other ticks and a short burst after a
-// late one. A very long tick or a long burst is kWrongRate.
+// For a takeover tick, that is the time since the previous tick, or the time to the next one if it
+// is the takeover's first. The length is exactly 1 for ordinary jitter, for ticks outside a
+// takeover, and for a short burst that catches up after a late tick. A very long tick or a long
+// burst gets kWrongRate.
 //
 // Unless `complete`, the result stops before the first tick whose length a later one could change.
 std::vector<float> TickLengths(std::span<const Tick> ticks, bool complete, double control_hz);
 
-// The first `rows` rows of the motion that these consecutive ticks make, at the policy's rate. A
-// position moves evenly from the action `before` them through theirs, and a delta is shared among
-// the rows that its tick lasted. With lengths of 1 they are the ticks' own actions.
+// Resamples the motion of these consecutive ticks to the policy's rate, and returns its first
+// `rows` rows. Positions are interpolated linearly, starting from the action `before` the ticks. A
+// delta is divided among the rows that its tick lasted. If all lengths are 1, the result is the
+// ticks' own actions.
 std::vector<float> Resample(std::span<const Tick> ticks, std::span<const float> lengths,
                             std::span<const float> before, int rows,
                             std::span<const ActionKind> kinds);

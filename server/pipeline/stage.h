@@ -14,15 +14,15 @@
 
 namespace nudge {
 
-// Background threads that give woken tasks a turn each, in order. A task has one turn at a time,
-// and a long one holds up no other task. They sleep when none is woken. A task whose turn fails is
-// tried again later.
+// A pool of background threads that gives each woken task a turn, in order. A task has only one
+// turn at a time, so a slow task occupies just one thread. The threads sleep when no task is woken.
+// A failed turn is retried with exponential backoff.
 class Stage {
  public:
   // Does a bounded piece of the task's work and says whether there may be more.
   using Turn = std::function<absl::StatusOr<bool>(const Task&, const std::stop_token&)>;
 
-  // `after_turn` runs on the thread once a turn's outcome shows in Problem.
+  // `after_turn` runs on the same thread, once Problem reflects the turn's outcome.
   Stage(std::string name, Turn turn, std::function<void()> after_turn);
 
   void Wake(const Task& task);

@@ -8,8 +8,8 @@
 
 namespace nudge {
 
-// Keeps one task's learner up with the database and publishes what it learns. All that it holds
-// can be rebuilt from the database, so after a failure drop it and make another.
+// Feeds one task's new data to its learner and publishes the resulting versions. All its state can
+// be rebuilt from the database, so after a failure, destroy it and create another.
 class Trainer {
  public:
   Trainer(storage::Database& database, TaskRegistry& registry, const Task& task,
@@ -39,7 +39,7 @@ class Trainer {
   storage::DataCursor cursor_;
   Coverage coverage_;        // of the last round
   std::int64_t parent_ = 0;  // of the next version
-  bool restarted_ = false;   // the data was read anew, and no version says so yet
+  bool restarted_ = false;   // a label forced a reload, and nothing has been published since
 };
 
 }  // namespace nudge

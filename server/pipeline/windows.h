@@ -13,7 +13,7 @@ namespace nudge {
 struct Window {
   int first = 0;
   int ticks = 0;
-  int rows = ticks;  // that they last at the policy's rate
+  int rows = ticks;  // their duration, in rows at the policy's rate
   bool operator==(const Window&) const = default;
 };
 
@@ -23,8 +23,8 @@ struct Cut {
   bool takeover_ended = false;
 };
 
-// Cuts what is already certain from ticks of one episode, which must start where the last cut
-// stopped. The result is the same however the ticks were batched on arrival.
+// Cuts the windows that no later tick can change. The ticks are from one episode, and must start
+// where the last cut stopped. The result does not depend on how the ticks were batched on arrival.
 //
 // Every tick of a takeover starts a window of up to a chunk's rows. Policy ticks that no replan
 // accounts for, as in an import, give windows of `execute` rows laid end to end. No window crosses

@@ -32,13 +32,13 @@ void SayWhereCredentialsGo(const AccessArguments& arguments) {
     std::cout << "wrote " << CredentialsFile(arguments.output, holder).string() << " ("
               << NameOf(holder.role) << ")\n";
   }
-  std::cout << "Move each to its holder's ~/.config/nudge/credentials, or name it in "
-               "NUDGE_CREDENTIALS.\n";
+  std::cout << "Move each file to ~/.config/nudge/credentials on the computer that will use it, or "
+               "give its path in NUDGE_CREDENTIALS.\n";
 }
 
 void SayWhatWorkersNeed(const AccessFolder& folder) {
   std::cout << "Workers that have a copy of " << folder.worker().tokens().string()
-            << " need it again.\n";
+            << " need a new copy.\n";
 }
 
 absl::Status Init(AccessArguments arguments) {
@@ -89,9 +89,13 @@ std::vector<Command> AddAccessCommands(CLI::App& app) {
   CLI::App* init = access->add_subcommand("init", "Make the certificates and the first tokens");
   CLI::App* add = access->add_subcommand("add", "Make more tokens");
   CLI::App* list = access->add_subcommand("list", "Show each token's role and name");
-  CLI::App* revoke = access->add_subcommand("revoke", "End a token and its open streams");
+  CLI::App* revoke =
+      access->add_subcommand("revoke", "Revoke a token and close its open connections");
   for (CLI::App* command : {init, add, list, revoke}) {
-    command->add_option("folder", arguments->folder.path, "What --access takes")->required();
+    command
+        ->add_option("folder", arguments->folder.path,
+                     "The folder that the server is given as --access")
+        ->required();
   }
   for (CLI::App* command : {init, add}) {
     command->add_option("--robot", arguments->robots, "A robot's name; may be repeated")
@@ -100,15 +104,17 @@ std::vector<Command> AddAccessCommands(CLI::App& app) {
         ->allow_extra_args(false);
     command
         ->add_option("--monitor", arguments->monitors,
-                     "The name of a scraper, which only reads /metrics")
+                     "The name of a metrics scraper, which may only read /metrics")
         ->allow_extra_args(false);
-    command->add_option("--output", arguments->output, "The folder that gets NAME.credentials")
+    command
+        ->add_option("--output", arguments->output, "The folder in which to write NAME.credentials")
         ->capture_default_str();
   }
   init->add_option("--host", arguments->hosts,
                    "A name or IP address by which browsers reach the server; may be repeated")
       ->allow_extra_args(false);
-  revoke->add_option("name", arguments->name, "As `access list` shows it")->required();
+  revoke->add_option("name", arguments->name, "The token's name, as `access list` shows it")
+      ->required();
   return {{init, [=] { return Init(*arguments); }},
           {add, [=] { return Add(*arguments); }},
           {list, [=] { return List(*arguments); }},

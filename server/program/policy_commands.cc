@@ -45,10 +45,15 @@ std::vector<Command> AddPolicyCommands(CLI::App& app) {
   CLI::App* invert = app.add_subcommand("invert", "Find the noise for a file of action chunks");
   invert->add_option("--policy", arguments->policy, "The policy bundle")->required();
   invert->add_option("--worker", arguments->workers, "The address of a nudge-worker");
-  invert->add_option("--input", arguments->input, "Tensors `state` and `actions`")->required();
-  invert->add_option("--output", arguments->output, "Gets `noise`, `error` and `calls`")
+  invert->add_option("--input", arguments->input, "A safetensors file with `state` and `actions`")
       ->required();
-  invert->add_option("--solver", arguments->solver, "`paper` is 16 plain iterations a step")
+  invert
+      ->add_option("--output", arguments->output,
+                   "The safetensors file to write, with `noise`, `error` and `calls`")
+      ->required();
+  invert
+      ->add_option("--solver", arguments->solver,
+                   "`paper` runs 16 fixed-point iterations for each sampler step")
       ->check(CLI::IsMember({"default", "paper"}));
   invert->add_option("--device", arguments->device, "For an aoti policy: cpu, cuda or cuda:N");
 
@@ -56,7 +61,7 @@ std::vector<Command> AddPolicyCommands(CLI::App& app) {
   probe->add_option("--policy", arguments->policy, "The policy bundle")->required();
   probe->add_option("--worker", arguments->workers, "The address of a nudge-worker");
   probe->add_option("--rows", arguments->rows,
-                    "How many first rows of noise to change; may be repeated");
+                    "How many leading rows of the noise to change; may be repeated");
   probe->add_option("--device", arguments->device, "For an aoti policy: cpu, cuda or cuda:N");
   return {{invert, [=] { return Invert(*arguments); }}, {probe, [=] { return Probe(*arguments); }}};
 }

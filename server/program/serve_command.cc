@@ -61,16 +61,17 @@ Command AddServeFlags(CLI::App& app) {
       app.add_option("--data", options.data, "Folder for the database; made if missing"),
       app.add_option("--policy", options.policies, "A policy bundle to serve; may be repeated"),
       app.add_option("--worker", options.workers,
-                     "HOST:PORT of a nudge-worker, or of all that a name has; may be repeated"),
+                     "HOST:PORT of a nudge-worker; every address of HOST is used. May be repeated"),
       app.add_option("--listen", options.listen,
-                     "IP:PORT; port 0 picks a free one. Any but loopback needs --access")
+                     "IP:PORT; port 0 picks a free one. A non-loopback address needs --access")
           ->capture_default_str(),
-      app.add_option("--console", settings->console,
-                     "IP:PORT of the web console, /metrics and /healthz, or off. Any but loopback"
-                     " needs --access")
+      app.add_option(
+             "--console", settings->console,
+             "IP:PORT of the web console, /metrics and /healthz, or off. A non-loopback address"
+             " needs --access")
           ->default_str(console::kUsualAddress),
       app.add_option("--access", options.access,
-                     "Require TLS and tokens, from this folder of `access init`"),
+                     "Require TLS and tokens, using the folder that `access init` made"),
       app.add_option("--device", options.device, "For aoti policies: cpu, cuda or cuda:N")
           ->capture_default_str(),
       app.add_option("--learn-without", options.learner.without,
@@ -81,7 +82,8 @@ Command AddServeFlags(CLI::App& app) {
                                                  {"action-metric", LearnerPart::kActionMetric},
                                                  {"outlier-weight", LearnerPart::kOutlierWeight}}))
           ->group(""),
-      app.add_option("--log-level", settings->log_level, "How much goes to standard error")
+      app.add_option("--log-level", settings->log_level,
+                     "The lowest level of message that is logged to standard error")
           ->check(CLI::IsMember(kLogLevels))};
   return {&app, [=] {
             if (config->count() > 0) {

@@ -24,7 +24,7 @@ namespace {
 constexpr std::size_t kBurstBytes = 2 << 20;
 constexpr std::chrono::milliseconds kBetweenBursts(10);
 
-// The shapes let storage tell a damaged row from a sound one.
+// Stores the policy's description and array sizes. Storage uses the sizes to detect damaged rows.
 absl::Status StorePolicy(storage::Database& database, const Task& task) {
   if (!task.served.ok()) return absl::OkStatus();
   const PolicySpec& spec = (*task.served)->spec();
@@ -100,7 +100,7 @@ bool TaskRegistry::IsRemoved(const Task& task) const {
 
 absl::StatusOr<std::shared_ptr<const Directive>> TaskRegistry::Derive(
     const Task& task, const std::shared_ptr<const Directive>& current) {
-  // On a full disk a start must go on, and this is tried again before the task learns.
+  // The server must start even on a full disk. This is tried again before the task learns.
   StorePolicy(database_, task).IgnoreError();
   const auto evaluation =
       database_.Read([&](storage::Connection& sql) { return ReadEvaluation(sql, task.id); });

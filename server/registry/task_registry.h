@@ -19,7 +19,7 @@ struct Directive {
   std::int64_t version = 0;
   std::string checksum;
   std::string actor_file;
-  bool newest = false;  // the newest learned version, so no trial that may soon be over
+  bool newest = false;  // whether `version` is the newest learned one
   float exploration = 0;
 };
 
@@ -40,18 +40,18 @@ class TaskRegistry {
   TaskRegistry(storage::Database& database, const Catalog& catalog)
       : database_(database), catalog_(catalog) {}
 
-  // Takes in the stored tasks that it does not have yet. One that cannot be read is not served.
+  // Loads the stored tasks that it does not have yet. A task that cannot be read is not served.
   absl::Status Load();
 
   // Frees a deleted task's name. Its robots are refused at their next upload.
   void Remove(const Task& task);
   bool IsRemoved(const Task& task) const;
 
-  // Derives the directive anew from the database, and tells the robots if it has changed.
-  // Only another refresh of the same task waits for that.
+  // Recomputes the directive from the database, and sends it to the robots if it has changed. This
+  // blocks no other call, except another refresh of the same task.
   absl::Status Refresh(const Task& task);
 
-  // Tells the task's robots what its status names as a problem, if that has changed.
+  // Sends the problem in the task's status to its robots, if it has changed.
   void AnnounceProblem(const Task& task, const std::string& problem);
 
   // The task with exactly this name, or else the only one whose name has the same normal form.
@@ -87,7 +87,8 @@ class TaskRegistry {
   absl::StatusOr<std::shared_ptr<const Directive>> DeriveOnce(
       const Task& task, const std::shared_ptr<const Directive>& current, std::int64_t& version);
 
-  // Tells some more robots. Once all know, it makes the directive the task's and says so.
+  // Sends the directive to the next batch of robots. Once all have it, makes it the task's current
+  // directive and returns true.
   bool TellSome(const Task& task, const std::shared_ptr<const Directive>& directive);
 
   storage::Database& database_;

@@ -13,12 +13,12 @@ namespace {
 using storage::RecentEpisode;
 using Episodes = std::span<const RecentEpisode>;
 
-// Learning succeeds once this many of the last few episodes do, unaided.
+// Learning has succeeded once kSucceeding of the last kFew episodes succeed unaided.
 constexpr std::ptrdiff_t kFew = 10;
 constexpr std::ptrdiff_t kSucceeding = 8;
 
-// It has levelled off if at most half of this many succeed unaided, and hardly more than of the
-// same number before them.
+// Learning has levelled off if at most half of the last kMany episodes succeed unaided, and that is
+// fewer than kLeastGain more than in the kMany before them.
 constexpr std::ptrdiff_t kMany = 15;
 constexpr std::ptrdiff_t kLeastGain = 3;
 
@@ -35,13 +35,13 @@ std::ptrdiff_t CountUnaided(Episodes episodes) {
   });
 }
 
-// Empty unless it has.
+// Returns an empty string unless learning has levelled off.
 std::string DescribePlateau(Episodes recent) {
   if (std::ranges::count_if(recent, &RecentEpisode::is_evidence) < 2 * kMany) return "";
   const auto now = CountUnaided(recent.first(kMany)), before = CountUnaided(recent.last(kMany));
   if (2 * now > kMany || now - before >= kLeastGain) return "";
   return absl::StrFormat(
-      "Steering has levelled off: %d of the last %d episodes succeeded unaided, and %d of the %d "
+      "Learning has levelled off: %d of the last %d episodes succeeded unaided, and %d of the %d "
       "before.",
       now, kMany, before, kMany);
 }
@@ -63,17 +63,17 @@ Diagnosis Diagnose(const Fit& fit, Episodes recent) {
   if (fit.contradicted >= kContradicted) {
     return {
         "contradictory",
-        absl::StrFormat("%.0f%% of the recent corrections are opposed by others from nearly the "
+        absl::StrFormat("%.0f%% of the recent corrections contradict others from nearly the "
                         "same state, most of all in episodes %s.",
                         100 * fit.contradicted, absl::StrJoin(fit.contradicting_episodes, " and ")),
-        "Watch those two, discard the one that is wrong, and correct in one way from now on.",
+        "Watch those two episodes, discard the wrong one, and correct consistently from now on.",
         fit.contradicting_episodes};
   }
   if (fit.unreachable >= kUnreachable) {
     return {
         "unreachable",
-        absl::StrFormat("No noise makes the policy produce %.0f%% of the corrections, so steering "
-                        "can only come near them.",
+        absl::StrFormat("No noise makes the policy produce %.0f%% of the corrections, so the actor "
+                        "can only approximate them.",
                         100 * fit.unreachable),
         kFineTune};
   }

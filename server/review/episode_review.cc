@@ -16,7 +16,8 @@ namespace {
 
 using storage::Connection;
 
-// Fewer decimal digits than this are an episode's number, and never the start of an id.
+// A name made of fewer decimal digits than this is read as an episode's number, never as an id
+// prefix.
 constexpr std::size_t kShortestDecimalId = 8;
 
 // Nearly an hour at 30 Hz, and some tens of megabytes as JSON.
@@ -26,7 +27,7 @@ constexpr std::int64_t kMostTicksShown = 100'000;
 constexpr std::int64_t kTicksRead = 2048;
 constexpr std::size_t kChunksFromAWorker = 4;
 
-// By Control and by TickUse. A tick that was taught has no reason.
+// Indexed by Control and by TickUse. A tick that was used for training has an empty reason.
 constexpr std::array kControls = {"policy", "human", "neither"};
 constexpr std::array kReasons = {"",         "unreachable",   "idle",      "",
                                  "unusable", "policy-failed", "wrong-rate"};

@@ -1,4 +1,4 @@
-// Looking back at one episode. All of it blocks.
+// Inspecting one stored episode. Every function blocks.
 #pragma once
 
 #include "server/tasks/task.h"
@@ -7,15 +7,16 @@
 
 namespace nudge {
 
-// By its number, its id, or a start of its id that no other has.
+// `name` is the episode's number, its id, or a unique prefix of its id.
 absl::StatusOr<EpisodeSummary> FindEpisode(storage::Connection& sql, const Task& task,
                                            const std::string& name);
 
 absl::StatusOr<EpisodeDetail> DetailEpisode(storage::Connection& sql, const Task& task,
                                             const std::string& name);
 
-// Decodes the next few chunks, as background work that gives way to robots. Chunks follow each
-// other where the episode has the observations, and a takeover always starts a new one.
+// Decodes the next few chunks with zero noise and with the requested version, at a lower priority
+// than robots' requests. Chunks are consecutive wherever the episode has the observations, and a
+// takeover always starts a new one.
 absl::StatusOr<Comparison> CompareActions(storage::Database& database, const Task& task,
                                           const ComparisonRequest& request);
 

@@ -28,7 +28,7 @@ using storage::Connection;
 // A page of an export is one short read, which does not make the write-ahead log grow.
 constexpr std::size_t kExportBytes = 1 << 20;
 
-// Each keeps an actor in memory, and a list of them all is one message.
+// Each task keeps an actor in memory, and the list of all tasks must fit in one message.
 constexpr std::size_t kMaxTasks = 1000;
 
 // Within the minute that a client allows a call.
@@ -39,10 +39,10 @@ absl::Status CheckUnchanged(const Task& task, const char* what, const std::strin
   if (asked.empty() || asked == stored) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat("task '", task.name, "' has the ", what, " '",
                                                     stored, "', not '", asked,
-                                                    "'; start a task of another name for that"));
+                                                    "'; use a new task name to change it"));
 }
 
-// Into a new task that is not visible yet.
+// Copies the episodes into a new task that is not visible yet.
 absl::StatusOr<storage::TaskId> CopyEpisodes(storage::Database& database, storage::TaskId source,
                                              const Task& task,
                                              const std::function<bool()>& cancelled) {
@@ -56,7 +56,7 @@ absl::StatusOr<storage::TaskId> CopyEpisodes(storage::Database& database, storag
         NUDGE_ASSIGN_OR_RETURN(copied, storage::CopyNextEpisode(sql, source, fork, copied));
         return copied > 0;
       }));
-  if (cancelled()) return absl::CancelledError("the caller has gone");
+  if (cancelled()) return absl::CancelledError("the caller has disconnected");
   return fork;
 }
 
@@ -342,7 +342,7 @@ absl::StatusOr<PulledActor> Operations::PullActor(const std::string& name,
   NUDGE_ASSIGN_OR_RETURN(PulledActor pulled, database_.Read([&](Connection& sql) {
     return VersionToPull(sql, *task, request);
   }));
-  // A full disk must not keep anyone from their actor.
+  // A pull must work even on a full disk, so a failure to record it is ignored.
   database_
       .Write([&](Connection& sql) { return storage::MarkPulled(sql, task->id, pulled.version); })
       .IgnoreError();
@@ -365,7 +365,7 @@ absl::StatusOr<SessionStatus> Operations::DeleteTask(const std::string& name,
                                                      const std::function<bool()>& cancelled) {
   std::unique_lock lock(start_mutex_);
   NUDGE_ASSIGN_OR_RETURN(const Task* task, registry_.Find(name));
-  // One that can no longer be read must still be deletable.
+  // A task that can no longer be read must still be deletable.
   SessionStatus last = GetSession(name).value_or(SessionStatus{.task = name});
   NUDGE_RETURN_IF_ERROR(
       database_.Write([&](Connection& sql) { return storage::MarkDeleted(sql, *task); }));

@@ -41,7 +41,7 @@ absl::Status Send(std::ifstream& file, Writer& parts) {
     checksum.Add(data);
     left -= std::ssize(data);
     if (left == 0) part.set_checksum(checksum.Finish());
-    if (!parts.Write(part)) return absl::CancelledError("the caller has gone");
+    if (!parts.Write(part)) return absl::CancelledError("the caller has disconnected");
   }
   return absl::OkStatus();
 }

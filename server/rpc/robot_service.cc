@@ -27,9 +27,9 @@ class TurnedAway final : public Reactor {
   void OnDone() override { delete this; }
 };
 
-// One robot's stream. It alternates between reading a message and committing it, and only that
-// chain ends the stream, so no commit can outlive it. Writes go on beside that, one at a time.
-// A robot that reads slowly skips to the newest directive.
+// One robot's stream. It alternates between reading a message and committing it. Only that loop
+// ends the stream, so no commit can outlive this object. Writes run concurrently with it, one at a
+// time. A robot that reads slowly skips to the newest directive.
 class RobotStream final : public Reactor, public Subscriber {
  public:
   RobotStream(storage::Database& database, TaskRegistry& registry, Pipeline& pipeline,
@@ -51,7 +51,8 @@ class RobotStream final : public Reactor, public Subscriber {
       const auto whole = ReceivePiece();
       if (!whole.ok()) return End(whole.status());
       if (!*whole) return StartRead(&incoming_);
-      if (!incoming_.ParseFromString(**whole)) return End(Invalid("the pieces make no message"));
+      if (!incoming_.ParseFromString(**whole))
+        return End(Invalid("the pieces do not form a valid message"));
     }
     if (!incoming_.has_upload()) return End(Invalid("only uploads may follow the hello"));
     const v1::Upload& upload = incoming_.upload();
@@ -132,7 +133,8 @@ class RobotStream final : public Reactor, public Subscriber {
     return whole;
   }
 
-  // It replaces one that the robot has not read yet, and takes over its gaps and its standing.
+  // If the previous Ack has not been sent yet, this one replaces it and inherits its gaps and its
+  // standing.
   void Acknowledge(absl::StatusOr<v1::Ack> ack) {
     if (!ack.ok()) return End(At("the server cannot store ticks", ack.status()));
     ack->set_sequence(incoming_.upload().sequence());

@@ -1,4 +1,4 @@
-// The gRPC handlers. They convert, make one call and convert back.
+// The gRPC handlers. Each converts the request, makes one call and converts the result.
 #pragma once
 
 #include <memory>

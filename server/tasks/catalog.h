@@ -9,9 +9,10 @@
 
 namespace nudge {
 
-// Whether a policy's failure is about what it was given: it refused it, raised an error on it, or
-// gave a value that is not finite. Any other is about reaching the policy, and is worth a retry. A
-// worker that raises must pass its check again first, so a broken one soon fails in that other way.
+// Whether the policy failed because of this particular input: it rejected it, raised an error on
+// it, or returned a value that is not finite. Any other failure means that the policy could not be
+// reached, and is worth retrying. A worker that raises an error must pass its output check again
+// before further use, so a broken worker soon fails in that second way.
 inline bool FailsOnThisInput(const absl::Status& status) {
   return absl::IsInvalidArgument(status) || absl::IsInternal(status) || absl::IsOutOfRange(status);
 }

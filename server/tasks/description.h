@@ -8,8 +8,9 @@ namespace nudge {
 // The text that storage keeps.
 std::string Describe(const PolicySpec& policy);
 
-// The served policy's spec. Without it there are only the name, the fingerprint, the joints, the
-// cameras and the rate. A task that was last served before schema 4 has not even the last three.
+// Returns the spec of the task's policy. If the server does not have that policy, only the name,
+// fingerprint, joints, cameras and rate are set. A task that was last served before schema 4 has
+// only the name and fingerprint.
 absl::StatusOr<PolicySpec> KnownPolicy(storage::Connection& sql, const Task& task);
 
 // Refuses a policy that cannot learn from the task's episodes, and names the difference.

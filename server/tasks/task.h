@@ -8,7 +8,7 @@ namespace nudge {
 // A stored task with its policy. It never changes, and lives as long as the registry even if it is
 // deleted.
 struct Task : storage::Task {
-  // Fails, naming the fix, if the server was started without that policy.
+  // An error that says how to fix it, if the server was started without that policy.
   absl::StatusOr<const Policy*> served;
 };
 

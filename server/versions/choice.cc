@@ -52,7 +52,8 @@ PulledActor Explain(std::span<const VersionSummary> versions, const PullRequest&
   return pinned ? PulledActor{*pinned, "it is pinned"} : ExplainDeployment(versions);
 }
 
-// Whether it was learned before the learner last started anew, or before it now must.
+// Whether the version may have learned from an episode that was later relabelled or discarded:
+// either the learner has restarted since, or a restart is pending (`relabelled`).
 bool IsSuperseded(std::span<const VersionSummary> versions, std::int64_t number, bool relabelled) {
   for (const VersionSummary& version : std::views::reverse(versions)) {
     if (!IsLearned(version)) continue;
@@ -72,7 +73,8 @@ absl::StatusOr<std::vector<VersionSummary>> ListChoices(Connection& sql, storage
 
 absl::StatusOr<std::optional<std::int64_t>> VersionToRun(Connection& sql, storage::TaskId task,
                                                          const storage::TaskState& state) {
-  // Nobody who pins a version wants another learned one in its place.
+  // If the pinned version is damaged, fall back to the frozen policy and not to another learned
+  // version.
   if (state.pinned) return sql.health().IsSetAside(task, *state.pinned) ? 0 : *state.pinned;
   NUDGE_ASSIGN_OR_RETURN(const EvaluationProgress evaluation, ReadEvaluation(sql, task));
   if (evaluation.episodes_left > 0) return evaluation.next;
@@ -101,7 +103,7 @@ absl::StatusOr<float> ExplorationStrength(Connection& sql, storage::TaskId task,
 absl::StatusOr<PulledActor> VersionToPull(Connection& sql, const Task& task,
                                           const PullRequest& request) {
   if (request.version && request.latest)
-    return Invalid("a pull takes either a version or the latest, not both");
+    return Invalid("ask for either a version number or the latest version, not both");
   NUDGE_ASSIGN_OR_RETURN(const storage::TaskState state, storage::ReadTaskState(sql, task.id));
   NUDGE_ASSIGN_OR_RETURN(const bool relabelled, storage::LearnedFromRelabelled(sql, task.id));
   const bool named = request.version || (state.pinned && !request.latest);

@@ -1,4 +1,4 @@
-// Which of a task's versions is used, by what is stored about them.
+// Chooses which of a task's versions to run or pull, from what the database has on them.
 #pragma once
 
 #include <optional>
@@ -14,8 +14,9 @@ namespace nudge {
 absl::StatusOr<std::vector<VersionSummary>> ListChoices(storage::Connection& sql,
                                                         storage::TaskId task);
 
-// The pinned version, else the next under evaluation, else the session's choice, else the deployed
-// one. Empty if it is zero noise, and that is not a version yet.
+// Returns the first that applies: the pinned version, the next one under evaluation, the session's
+// choice, or the deployed version. Empty if the choice is zero noise and no version has been
+// created for it yet.
 absl::StatusOr<std::optional<std::int64_t>> VersionToRun(storage::Connection& sql,
                                                          storage::TaskId task,
                                                          const storage::TaskState& state);
@@ -39,7 +40,7 @@ struct CheckedVersion {
   std::string file;
 };
 
-// Gives kDataLoss for a damaged file, and no later choice then falls on it.
+// Returns kDataLoss for a damaged file, and excludes that version from later choices.
 absl::StatusOr<CheckedVersion> ReadVersion(storage::Connection& sql, const Task& task,
                                            std::int64_t number);
 

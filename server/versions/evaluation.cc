@@ -13,7 +13,7 @@ namespace nudge {
 namespace {
 
 constexpr int kMaxCandidates = 3;
-constexpr int kMaxTickets = 100;
+constexpr int kMaxTickets = 100;  // a ticket is a version with one random constant noise
 constexpr int kMaxEpisodes = 10'000;
 constexpr int kTicketFailures = 2;
 

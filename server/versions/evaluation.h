@@ -13,7 +13,7 @@ absl::Status StartEvaluation(storage::Connection& sql, const storage::Task& task
 
 struct EvaluationProgress {
   std::int64_t episodes_left = 0;  // at most; zero if there is no evaluation or it is over
-  std::int64_t next = 0;           // the version that is furthest from its count
+  std::int64_t next = 0;           // the version with the most episodes left
   bool newly_beaten = false;       // DropBeatenVersions has something to store
 };
 

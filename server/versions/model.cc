@@ -10,13 +10,14 @@ namespace {
 using Weights = Belief::Weights;
 constexpr int kRates = Belief::kRates;
 
-// The most that a success with help earns. The briefest help may well have been needless.
+// The highest score for a success with a takeover. A very brief takeover may have been unnecessary.
 constexpr double kHelpedCredit = 0.7;
 
 // The burden of proof is on every other version, so the frozen policy starts with these successes.
 constexpr double kHeadStart = 1;
 
-// One step of learning. A learner that is fed corrections mostly improves a little.
+// How the success rate changes in one step of learning: a mean gain, a standard deviation, and a
+// chance of jumping to any rate. Training on more corrections usually improves it a little.
 constexpr double kGain = 0.015;
 constexpr double kStep = 0.04;
 constexpr double kJump = 0.02;
@@ -35,7 +36,8 @@ Belief StepForward(const Belief& belief, const Transitions& transitions) {
   return Belief(next);
 }
 
-// From what later episodes say about a version to what they say about the one before it.
+// The backward step: turns the likelihood of later episodes given one version's rate into their
+// likelihood given the previous version's rate.
 Belief StepBackward(const Belief& later, const Transitions& transitions) {
   Weights earlier{};
   std::ranges::transform(transitions, earlier.begin(), [&](const Weights& next) {

@@ -1,8 +1,8 @@
 // The one statistical model of how well a task's versions do. docs/method.md explains it to users.
 //
 // Each version has an unknown success rate p. An episode scores y = 1 for an unaided success, 0 for
-// a failure, and 0.7 · (1 − h)⁶ for a success in which a person had a share h of the ticks. Its
-// likelihood is p^y · (1 − p)^(1 − y).
+// a failure, and 0.7 · (1 − h)⁶ for a success in which the operator drove a share h of the ticks.
+// Its likelihood is p^y · (1 − p)^(1 − y).
 //
 // Zero noise, each ticket and the first learned version have a uniform prior, and the frozen policy
 // starts one success ahead. From one learned version to the next, the rate takes one step for each

@@ -8,13 +8,13 @@
 
 namespace nudge {
 
-// Seals `tensors` as the task's next version, and returns its number. `about` gives its origin,
-// its parent and what it saw.
+// Stores `tensors` as the task's next version, and returns its number. `about` gives its origin,
+// its parent and how much data it was trained on.
 absl::StatusOr<std::int64_t> AddNextVersion(storage::Connection& sql, const storage::Task& task,
                                             const PolicySpec& policy, const TensorFile& tensors,
                                             VersionSummary about);
 
-// Adds it the first time that it is asked for.
+// Returns the number of the zero-noise version, and creates that version if there is none.
 absl::StatusOr<std::int64_t> ZeroNoiseVersion(storage::Connection& sql, const storage::Task& task,
                                               const PolicySpec& policy);
 

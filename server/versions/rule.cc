@@ -9,14 +9,13 @@
 namespace nudge {
 namespace {
 
-// No version is deployed if it has more than this chance of being this much worse than the frozen
-// policy.
+// A version is not deployed if the probability that its success rate is more than kHarm below the
+// frozen policy's exceeds kMostRisk.
 constexpr double kMostRisk = 0.1;
 constexpr double kHarm = 0.2;
 
-// The upper confidence bound is this many posterior deviations above the mean, times the root of
-// the logarithm of the task's episodes. It grows, so a candidate with an unlucky start is tried
-// again.
+// The upper confidence bound is mean + kOptimism · sqrt(ln(1 + n)) · standard deviation, for a task
+// with n episodes. It grows with n, so a candidate with an unlucky start is tried again.
 constexpr double kOptimism = 0.8;
 
 // One for the frozen policy and one for the first learned version.
@@ -24,7 +23,7 @@ constexpr std::int64_t kEpisodesBeforeZeroNoise = 2;
 
 constexpr std::size_t kRunnersUp = 10;
 
-// Places in `versions` of those that have weights and have succeeded unaided, best first.
+// The indices in `versions` of those that have weights and have succeeded unaided, best first.
 std::vector<std::size_t> RankSuccessful(std::span<const VersionSummary> versions,
                                         std::span<const Belief> beliefs) {
   std::vector<std::pair<double, std::size_t>> ranked;
@@ -44,7 +43,7 @@ std::size_t Deployed(std::span<const VersionSummary> versions, std::span<const B
   return 0;
 }
 
-// The place of the newest learned version that has weights, or 0.
+// The index of the newest learned version that has weights, or 0.
 std::size_t Newest(std::span<const VersionSummary> versions) {
   std::size_t i = versions.size() - 1;
   while (i > 0 && (!IsLearned(versions[i]) || versions[i].pruned)) --i;

@@ -24,12 +24,13 @@ Deployment ChooseDeployment(std::span<const VersionSummary> versions);
 // The newest learned version, or 0 if there is none.
 std::int64_t ChooseLatest(std::span<const VersionSummary> versions);
 
-// What a session runs next. Learning, the frozen policy and zero noise each get one of the first
-// episodes. After that it is whichever of those and the deployed version has the highest upper
-// confidence bound, so a loser runs only while it could still be the best. While some robot is
-// `running` a candidate that is only on trial, no other robot is given it.
+// Chooses the version that a session runs next. The learned actor and the two baselines (the frozen
+// policy and zero noise) each get one of the first episodes. After that, it picks whichever of
+// those three and the deployed version has the highest upper confidence bound, so a weaker
+// candidate runs only while it could still be the best. A baseline that is not the deployed version
+// is not chosen while some robot is already `running` it.
 //
-// Empty if that is zero noise, and zero noise is not a version yet.
+// Empty if the choice is zero noise and no version has been created for it yet.
 std::optional<std::int64_t> ChooseNextToRun(std::span<const VersionSummary> versions,
                                             std::span<const std::int64_t> running = {});
 

@@ -6,7 +6,8 @@
 namespace nudge {
 namespace {
 
-// The lead that drops a version is this times the root of the planned episodes: 4 for 30.
+// A version is dropped once another leads it by kLeadPerRoot · sqrt(planned episodes) successes,
+// which is 4 for 30 episodes.
 constexpr double kLeadPerRoot = 0.75;
 constexpr std::int64_t kSmallestLead = 3;
 
@@ -46,8 +47,9 @@ bool CanDrop(Tally other, Tally leader, std::int64_t planned) {
 }
 
 bool ShownHigher(Tally higher, Tally lower, std::int64_t window) {
-  // The evidence over the half of the square where `higher` is higher. The posterior chance that
-  // a rate exceeds x is that of at most `successes` heads in `episodes` + 1 tosses with bias x.
+  // The marginal likelihood over all pairs of rates in which `higher` has the higher one. The
+  // posterior probability that a rate exceeds x equals the probability of at most `successes` heads
+  // in `episodes` + 1 tosses of a coin with bias x.
   const std::int64_t tosses = higher.episodes + 1;
   const double common =
       LogEvidence(higher.successes + lower.successes, Failures(higher) + Failures(lower));

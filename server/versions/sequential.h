@@ -1,5 +1,6 @@
-// Claims about unaided success that stay valid however often they are looked at. A fixed-length
-// test does not: repeated after every episode, it sooner or later finds a difference that is luck.
+// Sequential tests of unaided success, which stay valid however often they are checked. A
+// fixed-sample test does not: repeated after every episode, it eventually finds a difference by
+// chance.
 #pragma once
 
 #include <cstdint>

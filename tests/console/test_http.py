@@ -90,7 +90,7 @@ def test_bad_input_is_refused_with_its_cause(server):
         ("/api/pin", {"task": "stack", "version": 2**63}, "'version' must be a whole number"),
         ("/api/pin", {"task": "stack", "version": 9}, "has no version 9"),
         ("/api/pin", {"task": "stak"}, "did you mean 'stack'"),
-        ("/api/stop", {"task": 1}, "'task' must be a text"),
+        ("/api/stop", {"task": 1}, "'task' must be a string"),
         ("/api/stop", {"task": "stack"}, "no running session"),
         ("/api/start", {"task": "stack", "learn_from": "x"}, "corrections, reward or both"),
         ("/api/evaluate", {"task": "stack", "versions": [-1]}, "'versions' must be a list"),

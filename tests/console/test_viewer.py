@@ -18,7 +18,7 @@ TOP = "canvas[aria-label='Camera top']"
 
 
 def green(tab):
-    """Of the top camera's corner, which tells the tick."""
+    """The green value of the top camera's corner pixel, which encodes the tick."""
     return tab.of(TOP, "getContext('2d').getImageData(0, 0, 1, 1).data[1]")
 
 

@@ -16,7 +16,7 @@ TEST_F(CrashTest, AfterSigkillInMidStreamEveryTickIsThereExactlyOnce) {
     // Two robots of one name. Each tick's state holds its own serial number.
     const auto stream = [&](const std::stop_token& stop, Robot robot) {
       while (!stop.stop_requested()) {
-        // A server that is slow to restart, as under a sanitizer, must not be buried.
+        // Limit the backlog, so that a server that restarts slowly can catch up.
         Eventually([&] { return stop.stop_requested() || robot.status().unacknowledged < 100; });
         const int episode = episodes++;
         robot.BeginEpisode();
@@ -67,7 +67,7 @@ TEST_F(CrashTest, ARestartCarriesOnWithTheSessionAndTheTrainedActor) {
   EXPECT_TRUE(latecomer.status().session_running);
   EXPECT_NEAR(MeanAction(latecomer), 1, kShrinkage);
 
-  // Q-learning makes only small steps, so it ends near the correction only if it started there.
+  // A session that learns only from reward must keep what was learned before the crash.
   Admin().StopSession("reach");
   Admin().StartSession({.task = "reach", .schedule = Schedule::kReward});
   latecomer.Sync();

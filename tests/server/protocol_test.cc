@@ -1,4 +1,4 @@
-// What the server does with a client that is not ours and checks nothing.
+// How the server treats a client that sends raw, unvalidated messages.
 #include <grpcpp/channel.h>
 
 #include <cmath>
@@ -111,7 +111,8 @@ TEST_F(ProtocolTest, PiecesMustMakeUpAnUpload) {
     return message;
   };
   const std::string whole = Upload(Ticks("hh")).SerializeAsString();
-  EXPECT_THAT(Converse({Hello(), piece(whole.substr(0, 9), true)}), HasSubstr("make no message"));
+  EXPECT_THAT(Converse({Hello(), piece(whole.substr(0, 9), true)}),
+              HasSubstr("do not form a valid message"));
   EXPECT_THAT(Converse({Hello(), piece(Hello().SerializeAsString(), true)}),
               HasSubstr("only uploads"));
   EXPECT_EQ(Converse({Hello(), piece(whole.substr(0, 9), false), piece(whole.substr(9), true)}),

@@ -15,8 +15,8 @@ export function notify(text, tone = "") {
   noticeTimer = setTimeout(() => show($("#notice")), NOTICE_MS);
 }
 
-// Opens a dialog, and gives what `submit` gave for its fields, or nothing if it was cancelled.
-// After a refusal it stays open, with the reason and all that was typed.
+// Opens a dialog and resolves to the result of `submit` on its fields, or to nothing if it was
+// cancelled. If the server refuses, the dialog stays open with the reason and the user's input.
 function ask(dialog, prepare, submit) {
   const form = $("form", dialog);
   const send = $(".primary", form);
@@ -86,7 +86,7 @@ async function download(task, version) {
 
 const done = (name, fields, words) => post(name, fields).then(() => words);
 
-// Each gives the words that confirm it.
+// Each action resolves to its confirmation message.
 export const ACTIONS = {
   "new-task": (_, { policies }) => start(policies),
   start: (_, { status }) => start([status.policy], status),

@@ -3,7 +3,7 @@
 import { defused } from "./format.js";
 
 const READ_PATIENCE_MS = 5000;
-const ACT_PATIENCE_MS = 60000; // a download may wait for the actor to be trained anew
+const ACT_PATIENCE_MS = 60000; // for actions, and for reads that need the policy
 
 // `status` is HTTP's, or 0 if the server did not answer.
 export class Failure extends Error {
@@ -38,7 +38,7 @@ function get(name, parameters, patience) {
   return call(`api/${name}?${new URLSearchParams(given)}`, {}, patience);
 }
 
-// What is `slow` waits for the policy, which gives way to robots.
+// Set `slow` for a request that runs the policy, since robots' requests go ahead of it.
 export async function read(name, parameters = {}, slow = false) {
   const { body } = await get(name, parameters, slow ? ACT_PATIENCE_MS : READ_PATIENCE_MS);
   return JSON.parse(await body.text());

@@ -86,7 +86,7 @@ export function showChart(box, { stretches, marks }, plot) {
   const frame = { x, y, em, top, last, width };
   const summary =
     `${plot.name} over ${plural(last, "episode")}: ` +
-    `${percent(values[0])} at first, ${percent(values.at(-1))} at last`;
+    `${percent(values[0])} at the start, ${percent(values.at(-1))} at the end`;
   const layers = [
     axes(frame, stretches),
     versionMarks(frame, marks),

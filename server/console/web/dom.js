@@ -1,4 +1,4 @@
-// Building and updating elements. A text only ever becomes a text node or an attribute's value.
+// Building and updating elements. Strings only become text nodes or attribute values, never markup.
 
 export const $ = (selector, root = document) => root.querySelector(selector);
 
@@ -60,7 +60,7 @@ function mend(old, fresh) {
 // Whether the user is pointing at `element`, or has the keyboard or a selection in it.
 export function isInUse(element) {
   const selection = getSelection();
-  const touch = matchMedia("(pointer: coarse)").matches; // whose hovering never ends
+  const touch = matchMedia("(pointer: coarse)").matches; // :hover sticks after a tap
   return (
     (element.matches(":hover") && !touch) ||
     element.matches(":has(:focus-visible)") ||

@@ -6,7 +6,7 @@ import { $, html, show, svg } from "./dom.js";
 // Each line is [name, tone, valueOf], and a value may be null.
 const ERRORS = [
   ["learned version", "accent", (fit) => (fit.held_out > 0 ? fit.error : null)],
-  ["frozen policy", "plain", (fit) => (fit.held_out > 0 ? fit.frozen_error : null)],
+  ["frozen policy with zero noise", "plain", (fit) => (fit.held_out > 0 ? fit.frozen_error : null)],
 ];
 const OBSTACLES = [
   ["unreachable share", "wary", (fit) => fit.unreachable],

@@ -1,6 +1,6 @@
 // Links, numbers, times and the server's messages as the page writes them.
 
-// A message may quote a name, whose direction marks would reverse the rest of the sentence.
+// Replaces Unicode direction marks. In a quoted name they would reverse the rest of the message.
 export const defused = (message) => message.replace(/\p{Bidi_Control}/gu, "\ufffd");
 
 export const linkTo = (task, episode) =>
@@ -10,7 +10,7 @@ export const count = (number) => number.toLocaleString("en");
 
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
-// Never rounded to none or all.
+// Only an exact 0 or 1 is shown as 0% or 100%.
 export function percent(share) {
   if (share > 0 && share < 0.01) return "<1%";
   if (share > 0.99 && share < 1) return ">99%";

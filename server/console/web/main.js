@@ -1,4 +1,4 @@
-// What the page is looking at, and the loop that keeps it fresh.
+// Tracks which task or episode is shown, and refreshes it.
 
 import { ACTIONS, notify } from "./actions.js";
 import { Failure, read, token } from "./api.js";
@@ -21,14 +21,16 @@ const wanted = (key) => new URLSearchParams(location.hash.slice(1)).get(key);
 const wantedTask = () => wanted("task");
 const goal = () => Number($("#goal").value);
 
-// Rows hold still while they are in use, or a click could land on another episode's button.
+// Rows do not move while the user is pointing at them, or a click could land on another episode's
+// button.
 function topOf(name) {
   if (pages[name] !== undefined) return pages[name];
   const held = view?.status.task === wantedTask() && isInUse($(`#${name} .rows`));
   return held ? view[name][0]?.number : undefined;
 }
 
-// A row that no longer matters keeps its last figures, and loses its roles.
+// Keeps the same rows in the table of key versions. One that is no longer a key version keeps its
+// last figures but loses its "running" and "pinned" tags.
 function holdKeyVersions(fresh) {
   const known = new Map([...fresh.key_versions, ...fresh.versions].map((row) => [row.number, row]));
   fresh.key_versions = view.key_versions.map(
@@ -105,7 +107,7 @@ function turn(name, to) {
 function signIn(text) {
   const found = text.match(/nudge-token-[0-9a-f]+/);
   $("#sign-in").reset();
-  if (!found) return show($("#sign-in .error"), "No token found: one starts with nudge-token-");
+  if (!found) return show($("#sign-in .error"), "No token found. Tokens start with nudge-token-");
   token.set(found[0]);
   refresh();
 }

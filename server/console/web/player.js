@@ -1,4 +1,4 @@
-// Plays an episode's cameras. Each fetches only the picture that is due, so a slow link drops frames.
+// Plays an episode's cameras. Each fetches only the current picture, so a slow link drops frames.
 
 import { readPicture } from "./api.js";
 import { $, html, show } from "./dom.js";
@@ -20,7 +20,7 @@ class Camera {
     this.#busy = true;
     while (this.#shown !== this.#wanted) {
       this.#shown = this.#wanted;
-      // The last picture stays in place of one that is damaged or does not come.
+      // If a picture is damaged or fails to load, the previous one stays on screen.
       const picture = await readPicture({ ...this.address, tick: this.#shown }).catch(() => {});
       if (!picture) continue;
       Object.assign(this.canvas, { width: picture.width, height: picture.height });
@@ -38,12 +38,12 @@ export class Player {
   #frame; // of the animation, while it plays
   place = 0; // among the stored ticks
 
-  // `moved` is told each tick that is shown.
+  // `moved` is called with each tick that is shown.
   constructor(task, moved) {
     Object.assign(this, { task, moved });
   }
 
-  // Takes the episode again whenever it has grown.
+  // Called again whenever the episode has grown.
   load(detail) {
     this.#detail = detail;
     const figures = detail.cameras.map(({ name: camera, ticks }) => {

@@ -21,7 +21,8 @@ export const tag = (tone, text, title) => html("span", { class: `tag ${tone}`, t
 // Isolated, so that right-to-left text cannot reorder its neighbours.
 export const name = (text) => html("bdi", { class: "name", title: text }, text);
 
-// actions.js has what each does. One that is `off` stays focusable, or the keyboard would be lost.
+// actions.js defines what each button does. A button that is `off` stays focusable, so that
+// keyboard users do not lose their place.
 export function button(text, action, { off, about, primary, ...data } = {}) {
   const attributes = {
     class: primary && "primary",

@@ -11,12 +11,12 @@ const CONTROLS = {
 };
 const REASONS = {
   idle: ["plain", "a pause or a tap"],
-  unreachable: ["wary", "unreachable, so the nearest is taught"],
+  unreachable: ["wary", "unreachable, so the closest reachable action is learned"],
   unusable: ["bad", "a camera or a device failed"],
   "policy-failed": ["bad", "the policy failed on the frame"],
-  "wrong-rate": ["bad", "the tick rate was too far off"],
+  "wrong-rate": ["bad", "the tick rate was too far from the policy's"],
   discarded: ["plain", "the episode is discarded"],
-  waiting: ["plain", "not examined yet"],
+  waiting: ["plain", "not processed yet"],
 };
 const LANES = [
   ["Control", "control", (what) => CONTROLS[what]],

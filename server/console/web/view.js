@@ -134,7 +134,7 @@ function showCounts({ pending, pedal, human_ticks, ticks, missing_ticks }) {
   show(
     $("#counts"),
     item("Takeover ticks", human_ticks, `of ${count(ticks)}`),
-    item("Backlog", pending, pending > 0 ? "to invert and learn" : "nothing waits"),
+    item("Backlog", pending, pending > 0 ? "to invert and learn" : "up to date"),
     share("Taught", pedal.taught),
     share("Unreachable", pedal.unreachable, pedal.unreachable > 0),
     UNTAUGHT.map(([key, term, wary]) => pedal[key] > 0 && share(term, pedal[key], wary)),

@@ -40,7 +40,7 @@ function showPlots({ detail, planned }) {
   const lines = [
     ["what the operator did", "human"],
     ["what the robot did", "plain"],
-    ["what the frozen policy would do", "wary"],
+    ["what the frozen policy would do with zero noise", "wary"],
     [`what ${version} does now`, "accent"],
   ];
   show($("#viewer .legend"), legend(lines));
@@ -53,7 +53,8 @@ function showTick(tick, seconds) {
   show($("#viewer .now"), facts.join(" · "));
 }
 
-// The plots fill in as the policy finds the time. By default it is the newest learned version.
+// Fetches the comparison in parts, and redraws after each. The default version is the newest
+// learned one.
 async function compare(version) {
   const asked = { task: open.task, episode: open.detail.episode.id, version, first_tick: 0 };
   const planned = (open.planned = noComparison());

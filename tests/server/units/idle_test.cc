@@ -14,7 +14,8 @@ Bundle Arm() {
           .action_kinds = {ActionKind::kPosition, ActionKind::kDelta}};
 }
 
-// As Ticks, and human ticks are 'm' a delta, 'g' a change of position, or '.' still but for noise.
+// Like Ticks, with these letters for takeover ticks: 'm' is a delta, 'g' a change of position, and
+// '.' no motion apart from noise.
 std::vector<Tick> Acted(const std::string& script) {
   std::vector<Tick> ticks = Ticks(script);
   float position = 0;
