@@ -40,7 +40,7 @@ def test_an_episode_is_watched_and_labelled_and_names_stay_text(serve, tab, tmp_
 
         for _ in range(10):
             tab.press("ArrowRight")
-        tab.shows("#viewer .now", "1.0 s · tick 10 · Control: person")
+        tab.shows("#viewer .now", "1.0 s · tick 10 · Control: operator")
         tab.until(lambda: abs(green(tab) - 80) < 4)
         tab.click(".untaught rect")
         tab.shows("#viewer .now", "Not taught: a camera or a device failed")
