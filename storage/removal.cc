@@ -94,7 +94,8 @@ absl::StatusOr<std::vector<EpisodeId>> ListOldUnaidedEpisodes(Connection& sql, T
 absl::StatusOr<bool> PruneSomeImages(Connection& sql, TaskId task, EpisodeId episode) {
   NUDGE_RETURN_IF_ERROR(
       sql.Run("DELETE FROM images WHERE rowid IN (SELECT rowid FROM images WHERE episode ="
-              " (SELECT id FROM episodes WHERE id = ? AND task = ? AND human_ticks = 0) LIMIT 16)",
+              " (SELECT id FROM episodes AS e WHERE id = ? AND task = ? AND human_ticks = 0"
+              " AND NOT " NUDGE_SHARED ") LIMIT 16)",
               {episode, task}));
   return sql.changes() > 0;
 }
