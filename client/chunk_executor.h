@@ -16,12 +16,12 @@ namespace nudge {
 
 class Robot;
 
-// How many ticks ahead a chunk is asked for. It never passes half the horizon, since a chunk must
-// cover both its own delay and the next one's.
+// The inference delay: how many ticks before it is needed a chunk is requested. It is at most half
+// the horizon, because a chunk must cover both its own delay and that of the next chunk.
 struct Delay {
-  int ticks = 0;  // zero is synchronous running
+  int ticks = 0;  // zero means that the robot waits for each chunk
 
-  // Raises it to the longest that any of the last few chunks took to come.
+  // Raises the delay to the longest time that any of the last few chunks took to arrive.
   bool estimate = false;
 };
 
@@ -34,44 +34,45 @@ struct Delay {
 //     if (auto action = executor.NextAction()) Send(*action);
 //   }
 //
-// A chunk may also be accepted on a later tick, best before that tick's BeginTick. With a delay of
-// d, it is asked for while d rows of the last one are still to run, and then starts at its row d.
-// If it is later than that there is no action, and the robot should hold still. Anything planned
-// before a takeover, a hold or an episode's start is dropped.
+// A chunk may also be accepted on a later tick, preferably before that tick's BeginTick. With a
+// delay of d, a chunk is requested while d rows of the current one are still to run, and it then
+// starts at its own row d. If it arrives later than that, there is no action and the robot should
+// hold still. Anything planned before a takeover, a hold or an episode's start is dropped.
 class ChunkExecutor {
  public:
-  // Plan from this tick's observation.
+  // Asks the caller to plan a chunk from this tick's observation.
   struct Request {
     std::uint64_t id = 0;
     std::vector<float> committed;  // rows that will run first, from this tick on
   };
 
-  // Sees for itself when the robot begins an episode, and may outlive it. Throws Error for a delay
+  // Notices when the robot begins an episode, and may outlive the robot. Throws Error for a delay
   // that is negative or over half the horizon.
   explicit ChunkExecutor(const Robot& robot, Delay delay = {});
 
-  // With no robot, call BeginEpisode at each episode's start, or the last one's rows will run.
+  // Without a robot, call BeginEpisode at the start of each episode. Otherwise rows left over from
+  // the previous episode will run.
   explicit ChunkExecutor(const PolicySpec& policy, Delay delay = {});
 
   void BeginEpisode() { Drop(); }
 
-  // Call it once a tick, with who is in control. While waiting for a chunk, that is the policy.
+  // Call it once a tick, with who is in control. Pass kPolicy also while waiting for a chunk.
   std::optional<Request> BeginTick(Control control);
 
-  // Takes the policy's `chunk_rows`. Returns false, and ignores them, if the request has gone
-  // stale. Throws Error for another size or a value that is not finite.
+  // Accepts a chunk of the policy's `chunk_rows` rows. Returns false and ignores the chunk if the
+  // request is stale. Throws Error for a wrong size or a value that is not finite.
   //
-  // `blend` is for a chunk that does not begin with the committed rows. It is shifted to meet the
-  // last of them, and the shift fades over as many rows again.
+  // Set `blend` if the chunk does not begin with the committed rows. The chunk is then shifted to
+  // meet the last committed row, and the shift fades out over as many rows as were committed.
   bool Accept(const Request& request, std::span<const float> chunk, bool blend = false);
 
   // The policy's action for this tick, valid until the next call. Call it once a tick.
   std::optional<std::span<const float>> NextAction();
 
-  // Whether that action was the first to run of the chunk last accepted before it.
+  // Whether the last NextAction returned the first action of a new chunk.
   bool started_chunk() const { return started_chunk_; }
 
-  // In ticks, for the next request.
+  // The delay, in ticks, that the next request will use.
   int delay() const;
 
  private:
@@ -95,7 +96,7 @@ class ChunkExecutor {
   bool unstarted_ = false;
   bool started_chunk_ = false;
 
-  // The last request, until its chunk takes over.
+  // The state of the latest request, until its chunk starts to run.
   enum class Next { kNone, kAwaited, kReady };
   Next next_ = Next::kNone;
   std::uint64_t last_request_ = 0;

@@ -8,7 +8,7 @@
 
 namespace nudge {
 
-// The one exception that the client libraries throw. Its message names the cause and the mend.
+// The only exception that the client libraries throw. Its message gives the cause and the fix.
 class Error : public std::runtime_error {
  public:
   explicit Error(const absl::Status& status)
@@ -21,7 +21,7 @@ class Error : public std::runtime_error {
   absl::StatusCode code_;
 };
 
-// For the parts that return a status, such as Bundle, Policy and Actor.
+// Turns a failed status into an Error, for classes such as Bundle, Policy and Actor.
 inline void OrThrow(const absl::Status& status) {
   if (!status.ok()) throw Error(status);
 }

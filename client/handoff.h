@@ -9,7 +9,7 @@ namespace nudge {
 // No call waits, locks or allocates, so neither side can delay the other. A value that is
 // replaced before it is read is skipped.
 //
-// Of its three copies of the value, each side owns one, and they swap with the third.
+// This is a triple buffer: each side owns one copy of the value, and swaps it with the third.
 template <typename T>
 class Handoff {
  public:

@@ -10,7 +10,7 @@
 namespace nudge {
 
 // The last few observations of an episode, for a policy that reads earlier ticks. Most are never
-// asked for, so their frames are compressed only when they are.
+// used, so their frames are compressed only when Get is called.
 class History {
  public:
   explicit History(int length) : length_(length) {}

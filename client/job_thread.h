@@ -9,8 +9,8 @@
 
 namespace nudge {
 
-// A thread that runs the newest job that it was given. One that is replaced before it starts never
-// runs, and the destructor waits only for one that has started.
+// A thread that runs the most recently posted job. A job that is replaced before it starts never
+// runs, and the destructor waits only for a job that has started.
 class JobThread {
  public:
   void Post(std::packaged_task<void()> job) {

@@ -18,10 +18,11 @@ namespace nudge {
 
 inline constexpr const char* kDefaultAddress = "127.0.0.1:7470";
 
-// Told how many of an import's ticks are stored so far, or of a fork's are learned from.
+// Receives the number of ticks that an import has stored, or a fork has learned from, so far.
 using ImportProgress = std::function<void(std::int64_t done, std::int64_t total)>;
 
-// The images of an import's tick, counted in order of episode number. A policy tick may have none.
+// Returns the images of one tick of an import. Ticks are counted across episodes, in order of
+// episode number. A tick that the policy drove may have no images.
 using ImageSource = std::function<std::vector<Image>(std::int64_t tick)>;
 
 class OperatorLink;
@@ -46,7 +47,8 @@ class Operator {
   // Returns when all stored data is inverted and learned from.
   SessionStatus Wait(const std::string& task, std::optional<Seconds> timeout = {}) const;
 
-  // Returns at once. The status says how many episodes it needs, and ListVersions the result.
+  // Starts an evaluation and returns at once. The status says how many episodes it still needs, and
+  // ListVersions gives the result.
   SessionStatus Evaluate(const EvaluationRequest& request) const;
 
   // Checks the whole episodes file before it sends any of it. Importing again adds nothing, so an
@@ -54,40 +56,43 @@ class Operator {
   ImportReport Import(const std::string& task, const std::filesystem::path& file,
                       const ImportProgress& progress = {}) const;
 
-  // The same for a file in memory. Its images are asked for as they are sent, and only where
-  // inversion reads them.
+  // Like Import, for a file in memory. `images` is called while the ticks are being sent, and only
+  // for the ticks whose images inversion needs.
   ImportReport ImportTensors(const std::string& task, const TensorFile& tensors,
                              const ImageSource& images, const ImportProgress& progress = {}) const;
 
-  // What an import must match. Without the task's bundle it has only the names, cameras and rate.
+  // The description of the task's policy, which an import must match. If the server no longer has
+  // the task's bundle, only the names, cameras and control rate are filled in.
   PolicySpec PolicyOf(const std::string& task) const;
 
-  // Both give the episodes that are not discarded, oldest first and as relabelled, and throw if
-  // there is none. Export writes an episodes file. Neither needs the task's bundle.
+  // Both read the episodes that are not discarded, oldest first and with their current labels, and
+  // throw if there are none. Export writes an episodes file. Neither needs the task's bundle.
   ExportReport Export(const std::string& task, const std::filesystem::path& file) const;
   ExportReport VisitEpisodes(const std::string& task, bool images,
                              const std::function<void(const Recording&)>& visit) const;
 
   std::vector<EpisodeSummary> ListEpisodes(const std::string& task) const;
 
-  // `episode` is its number, its id, or a start of its id that no other has. Fewer than eight
-  // decimal digits are always a number.
+  // `episode` is the episode's number, its id, or a unique prefix of its id. A string of fewer than
+  // eight decimal digits is always read as a number.
   EpisodeDetail ShowEpisode(const std::string& task, const std::string& episode) const;
   EpisodeSummary Relabel(const std::string& task, const std::string& episode,
                          Outcome outcome) const;
   EpisodeSummary Discard(const std::string& task, const std::string& episode,
                          bool discard = true) const;
 
-  // The whole episode from the request's first tick on.
+  // Compares the actions of the frozen policy and of a version, from the request's first tick to
+  // the end of the episode.
   Comparison Compare(ComparisonRequest request) const;
 
   std::vector<VersionSummary> ListVersions(const std::string& task) const;
 
-  // For each learned version, oldest first.
+  // How well each learned version fits the corrections, oldest first.
   std::vector<Fit> History(const std::string& task) const;
 
-  // By default the version that robots run outside a session. With `latest` it is the newest
-  // learned one, even if that has not been tried. Writes `file` too, unless that is empty.
+  // Downloads an actor, by default the version that robots run outside a session. With `latest` it
+  // is the newest learned version, even if no robot has run it. It is also written to `file`,
+  // unless that is empty.
   PulledActor Pull(const std::string& task, std::optional<std::int64_t> version = {},
                    const std::filesystem::path& file = {}, bool latest = false) const;
 
@@ -95,17 +100,17 @@ class Operator {
   SessionStatus Pin(const std::string& task, std::int64_t version) const;
   SessionStatus Unpin(const std::string& task) const;
 
-  // Copies a task's episodes to a new task of another policy, and returns once that has learned
-  // from them. Its session keeps running, and the server carries on if this call is interrupted
-  // then.
+  // Copies a task's episodes to a new task with another policy, and returns once the new task has
+  // learned from them. Its session keeps running. If this call is interrupted after the copy, the
+  // server continues learning.
   SessionStatus Fork(const ForkRequest& request, const ImportProgress& progress = {}) const;
 
-  // Removes the task for good, with its episodes and versions, and returns its last status. It asks
-  // nobody, and is refused during a session.
+  // Permanently deletes the task with its episodes and versions, and returns its last status. It
+  // does not ask for confirmation, and is refused during a session.
   SessionStatus DeleteTask(const std::string& task) const;
 
-  // Writes the server's whole database to a file on this machine, while robots carry on, and
-  // returns its size in bytes. An older file is replaced only by a whole new one.
+  // Writes the server's whole database to a local file while robots keep working, and returns its
+  // size in bytes. An existing file is replaced only once the new one is complete.
   std::int64_t Backup(const std::filesystem::path& file) const;
 
  private:

@@ -1,4 +1,4 @@
-// The operator's calls that move whole episodes.
+// The Operator's methods that import and export episodes.
 #include <algorithm>
 
 #include "client/operator.h"
@@ -16,7 +16,7 @@ namespace {
 // tick that does.
 std::vector<bool> ImagesRead(const std::vector<Tick>& ticks, const PolicySpec& policy) {
   std::vector<bool> read(ticks.size());
-  std::int64_t policy_rows = 0;  // in a row; a window starts at every `execute`
+  std::int64_t policy_rows = 0;  // consecutive policy ticks; every `execute` of them start a window
   for (const Tick& tick : ticks) {
     policy_rows = tick.control == Control::kPolicy ? policy_rows + 1 : 0;
     const bool starts_window =
@@ -67,7 +67,8 @@ ImportReport Upload(OperatorLink& link, const std::string& task, const TensorFil
   return report;
 }
 
-// If the task's bundle is not served, an empty import gets the server's own explanation of that.
+// If the server does not have the task's bundle, this sends an empty import so as to throw the
+// server's own explanation.
 PolicySpec ServedPolicy(const Operator& server, OperatorLink& link, const std::string& task) {
   PolicySpec policy = server.PolicyOf(task);
   if (policy.horizon == 0) link.Transfer<v1::ImportReply>("Import", About<v1::ImportRequest>(task));

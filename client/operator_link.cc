@@ -95,8 +95,8 @@ absl::Status OperatorLink::Await(std::future<grpc::Status>& result, grpc::Client
 }
 
 void OperatorLink::Check(grpc::Channel& channel, const absl::Status& status) {
-  // The server says kUnavailable too, as when its disk is full, but then the channel stays ready.
-  // When a link dies, its calls fail a moment before the channel's state changes.
+  // A server can itself return kUnavailable, as when its disk is full, but then the channel stays
+  // ready. When a connection is lost, its calls fail a moment before the channel's state changes.
   const auto soon = std::chrono::system_clock::now() + std::chrono::seconds(1);
   if (!absl::IsUnavailable(status) || !channel.WaitForStateChange(GRPC_CHANNEL_READY, soon)) {
     return OrThrow(status);

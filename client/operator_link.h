@@ -14,7 +14,7 @@
 
 namespace nudge {
 
-// A request of any kind about this task.
+// Checks the task's name, and returns a request of the given type with that name set.
 template <typename Request>
 Request About(const std::string& task) {
   OrThrow(CheckName("the task's name", task));
@@ -23,8 +23,8 @@ Request About(const std::string& task) {
   return request;
 }
 
-// An operator's connection, and the waiting on it. Every call blocks and throws Error. Any thread
-// may call it.
+// An operator's connection to the server, with its timeouts. Every call blocks and throws Error.
+// Any thread may call it.
 class OperatorLink {
  public:
   using Service = class v1::OperatorService::Stub::async;
@@ -64,7 +64,7 @@ class OperatorLink {
   void ReadBackup(const std::function<void(const v1::BackupPart&)>& take);
 
  private:
-  // The last one is kept until it fails to connect. A new one looks the server's name up again.
+  // Reuses the last channel until it fails to connect. A new one resolves the server's name again.
   std::shared_ptr<grpc::Channel> Channel();
 
   // Gives a server on this machine a moment to start, as after `nudge-server &` in a script.
@@ -75,7 +75,8 @@ class OperatorLink {
                 google::protobuf::MessageLite& reply, const std::function<void()>& take,
                 Seconds timeout);
 
-  // However it ends, gRPC has let go of the call's arguments by then.
+  // Waits for a call to end. Whether it returns or throws, gRPC no longer uses the call's
+  // arguments.
   absl::Status Await(std::future<grpc::Status>& result, grpc::ClientContext& context,
                      Seconds timeout, const LastProgress& progress = {}) const;
 

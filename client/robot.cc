@@ -35,7 +35,8 @@ RobotOptions Completed(RobotOptions options) {
   return options;
 }
 
-// Lets the checks of a tick see each frame as the JPEG that it will become.
+// Adds a placeholder JPEG for each raw frame, so that the tick can be validated before its frames
+// are compressed.
 void AddStandIns(const std::vector<CameraFrame>& frames, Observation& observation) {
   for (const auto& [camera, frame] : frames) {
     OrThrow(At(absl::StrCat("camera '", camera, "'"), CheckFrame(frame)));
@@ -251,14 +252,15 @@ void Robot::Step(Observation observation, std::span<const float> action_sent, Co
   std::vector<View> views;
   if (const double hz = state_->options.preview_hz; hz > 0 && now >= episode.next_preview) {
     views = ViewsOf(sends_images ? nullptr : &tick.observation, details);
-    // It keeps to the rate although ticks fall between its times, and never makes up for a pause.
+    // This keeps the average rate although previews can only be taken on ticks, and sends no burst
+    // after a pause.
     if (!views.empty())
       episode.next_preview = std::max(episode.next_preview, now - 0.5 / hz) + 1 / hz;
   }
   if (const absl::Status rate = state_->rate.Add(tick, policy); !rate.ok()) {
     state_->uplink.WarnOfRate(std::string(rate.message()));
   }
-  // A hold may be the wait for this very chunk.
+  // The replan is kept during a hold, since the robot may be waiting for that very chunk.
   if (control != Control::kNeither) episode.replan.reset();
   ++episode.length;
   episode.human_ticks += control == Control::kHuman;
@@ -313,7 +315,7 @@ void Robot::Close() {
       Sync(state_->options.close_timeout);
     }
   } catch (const Error&) {
-    if (status().unacknowledged > 0) throw;  // what it adopted can wait for the next robot
+    if (status().unacknowledged > 0) throw;  // other robots' spools can wait for the next one
   }
   state_->closed = true;
   state_->uplink.Stop();

@@ -39,7 +39,7 @@ struct Runner::State {
     };
   }
 
-  // The job holds copies of all that it needs, but for the policy.
+  // The job holds copies of everything that it needs, except the policy.
   void Start(ChunkExecutor::Request request, Observation observation) {
     Robot::DrawNoise draw = BeginReplan();
     std::packaged_task<Planned()> job(

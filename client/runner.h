@@ -14,18 +14,20 @@
 namespace nudge {
 
 struct RunnerOptions {
-  // Plans on a thread of its own, as far ahead as recent replans took. Otherwise Act plans, which
-  // suits a fast policy, and a simulator, whose time stands still meanwhile.
+  // Plans on a background thread, and starts each replan as far ahead as recent ones took.
+  // Otherwise Act does the planning, which suits a fast policy, or a simulator whose time stops
+  // meanwhile.
   bool background = false;
 
-  // In ticks. In the background it is the least, and otherwise the delay to simulate.
+  // The inference delay in ticks. With `background` it is the minimum delay, and otherwise it is a
+  // delay to simulate.
   int delay = 0;
 
   PrefixOptions prefix;
 
-  // Bounds how long Act blocks when it is not in the background, for a loop that has a pedal to
-  // read. The chunk is made on a thread, and there is no action until it has come. It is still
-  // asked for only when the last one has run out, and runs from its first row.
+  // Limits how long Act blocks when `background` is off, for a loop that must keep reading a pedal.
+  // The chunk is computed on another thread, and Act returns no action until it is ready. A chunk
+  // is still requested only when the previous one has run out, and runs from its first row.
   std::optional<Seconds> max_wait;
 };
 
@@ -49,7 +51,7 @@ class Runner {
   // Throws Error if the robot has another policy, or an option is out of range.
   Runner(Robot& robot, const Policy& policy, const RunnerOptions& options = {});
 
-  // With a pulled actor in a robot's place, and so with no server and no log.
+  // Runs a downloaded actor without a Robot, so there is no server and nothing is recorded.
   Runner(Actor actor, std::string instruction, const Policy& policy,
          const RunnerOptions& options = {});
 
@@ -60,16 +62,16 @@ class Runner {
   // observation. Gives the policy's action, valid until the next call, or none during a takeover
   // and while a chunk is late. A takeover or a new episode drops all that was planned.
   //
-  // In the background it never blocks. A replan that failed is thrown here, once; the robot should
-  // then hold still, and the next call starts afresh.
+  // With `background` it never blocks. If a replan failed, its error is thrown here, once. The
+  // robot should then hold still, and the next call starts a new replan.
   std::optional<std::span<const float>> Act(const Observation& observation, Control control);
 
-  // The same, where an observation is costly to make: `observe` is called only for a replan. A
-  // pulled actor has no robot to keep a policy's history, so it is then called on every tick.
+  // The same, for observations that are expensive to make: `observe` is called only for a replan.
+  // The exception is a pulled actor whose policy has a `history`, when it is called on every tick.
   std::optional<std::span<const float>> Act(const std::function<Observation()>& observe,
                                             Control control);
 
-  // Forgets all that was planned and seen. With a pulled actor, call it when an episode starts.
+  // Drops the planned actions and the history. With a pulled actor, call it when an episode starts.
   void Drop();
 
   RunnerStatus status() const;

@@ -19,7 +19,7 @@ constexpr int kSftEpisodes = 30;
 constexpr int kQEpisodes = 120;
 constexpr int kEpisodesPerLine = 10;
 
-// A seed owns a block of layouts: training counts up from its start, evaluation from its middle.
+// Each seed has its own block of layouts. Training uses the first half, and evaluation the second.
 constexpr int kLayoutBits = 20;
 
 std::filesystem::path NewRunFolder(const std::filesystem::path& parent) {

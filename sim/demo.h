@@ -15,7 +15,8 @@ struct DemoOptions {
   std::uint32_t seed = 1;
 };
 
-// Each success rate is over the same layouts, which no training episode used, with no operator.
+// All success rates are measured without an operator, on the same layouts, which training never
+// saw.
 struct DemoResult {
   double base = 0;
   double zero_noise = 0;

@@ -13,8 +13,8 @@ struct Demonstration {
 
 // One expert episode in World::kAsTrained, with its own start, speed, path and unsteadiness.
 //
-// The variety is the point: a flow policy trained on one action per state learns to ignore its
-// noise, and then no noise can steer it.
+// The variety matters: a flow policy that is trained on one action per state learns to ignore its
+// noise, and then the noise cannot steer it.
 Demonstration Demonstrate(std::uint64_t seed);
 
 }  // namespace nudge::sim

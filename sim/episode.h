@@ -24,7 +24,7 @@ struct EpisodeSetting {
   std::uint64_t seed = 0;  // of the layout and the operator
   bool supervised = true;  // by the scripted operator
   bool real_time = false;
-  bool hesitant = false;  // the operator pauses, taps and rests, which the time limit leaves out
+  bool hesitant = false;  // use HesitantOperator, whose pauses do not count towards the time limit
 };
 
 // Reports to the server, and draws its noise from the robot's version.
@@ -33,8 +33,8 @@ EpisodeResult RunEpisode(Scene& scene, const Policy& policy, Robot& robot,
 
 using NoiseSource = std::function<std::vector<float>(std::span<const float> state)>;
 
-// The share of `count` episodes, on the layouts from `first_seed` on, that succeed with no
-// operator. Nothing is reported, so they teach nothing.
+// The success rate of `count` episodes without an operator, on the layouts from `first_seed` on.
+// The episodes are not sent to a server, so nothing is learned from them.
 double SuccessRate(World world, const Policy& policy, const NoiseSource& noise,
                    std::uint64_t first_seed, int count);
 

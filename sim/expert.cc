@@ -25,7 +25,7 @@ constexpr Ramp kLifted = {-0.01, 0.025};     // Of the cube's height over the ta
 
 // The share of the remaining distance that one tick covers, once near.
 constexpr double kGain = 0.6;
-// Short of the limit, so that noise on the grip is not all clipped to one value.
+// Less than the limit of 1, so that the noise on the grip is not all clipped to one value.
 constexpr double kFirmGrip = 0.7;
 
 // Heads for `target`. `freedom` scales the planar move and `closure` the grip, each from 0 to 1.

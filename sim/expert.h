@@ -12,8 +12,8 @@ struct ExpertStyle {
   double clearance = 0.06;  // How far above its working height the hand travels, in metres.
 };
 
-// The action that carries the task forward from here. It keeps no state and blends its phases, so
-// it can take over at any tick and its actions are a function that a small network can learn.
+// The expert's action in this state. It keeps no state and moves smoothly between its phases, so it
+// can take over at any tick, and a small network can learn its actions.
 std::vector<float> ExpertAction(const GroundTruth& truth, const ExpertStyle& style = {});
 
 }  // namespace nudge::sim

@@ -4,14 +4,15 @@
 
 namespace nudge::sim {
 
-// The scripted operator with three habits of people at a pedal. It pauses for about a second before
-// each correction, taps the pedal by accident, and in one episode of ten leaves its foot on the
-// pedal for a minute. Make a new one for each episode.
+// A scripted operator that imitates three habits of people at a pedal. It pauses for about a second
+// before each correction, taps the pedal by accident, and in one episode of ten stays on the pedal
+// for a minute. Make a new one for each episode.
 class HesitantOperator {
  public:
   explicit HesitantOperator(std::uint64_t seed);
 
-  // As ScriptedOperator::Watch. `grip` is the last that was sent, which standing still repeats.
+  // Like ScriptedOperator::Watch. `grip` is the last grip action sent, which is repeated in a
+  // pause.
   std::optional<std::vector<float>> Watch(const Scene& scene, float grip);
 
   int still_ticks() const { return still_ticks_; }

@@ -17,7 +17,7 @@
 namespace nudge::sim {
 namespace {
 
-// As a shell would need it typed.
+// The path, quoted for a shell if necessary.
 std::string Quoted(const std::filesystem::path& path) {
   std::string text = std::filesystem::proximate(path).string();
   if (text.find_first_of(" \t\n'\"\\$`*?;&|<>()[]{}#~!") == std::string::npos) return text;

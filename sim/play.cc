@@ -69,7 +69,8 @@ class Game {
   void RunKeys(const std::string& keys) {
     executor_.BeginTick(Control::kHuman);
     std::vector<Action> actions = ActionsOf(keys, grip_);
-    // A takeover is help even if it moves nothing, so the server must see a tick of it.
+    // A takeover counts even if it moves nothing, so the server must receive at least one tick of
+    // it.
     if (!std::exchange(helped_, true) && actions.empty()) actions.push_back({0, 0, 0, grip_});
     for (const Action& action : actions) Run(action, Control::kHuman);
   }
@@ -104,7 +105,7 @@ void PlayAtTerminal(Robot& robot, Terminal& terminal, std::ostream& screen,
                                        .episodes = options.episodes});
   screen << "\x1b[2J";
   for (Supervision::Step step; !step.quit;) {
-    // The scene judges an episode, which leaves the key s free to move the hand.
+    // The scene decides success and failure, which leaves the key s free to move the hand.
     PedalReading keys = terminal.Read();
     std::erase(keys.marks, KeyRole::kSuccess);
     std::erase(keys.marks, KeyRole::kFailure);

@@ -11,8 +11,8 @@
 namespace nudge::sim {
 
 struct PlayOptions {
-  // Of real time while the policy drives. At full speed it misses the cube before most people
-  // react.
+  // The speed while the policy drives, as a fraction of real time. At full speed the gripper misses
+  // the cube before most people can react.
   double speed = 0.5;
   std::uint64_t seed = 0;  // of the layouts
   std::optional<std::int64_t> episodes;

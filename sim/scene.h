@@ -40,7 +40,7 @@ inline double PlanarDistance(const Point& a, const Point& b) {
   return std::hypot(a.x - b.x, a.y - b.y);
 }
 
-// How things really stand. The expert and the operator see this; a policy never does.
+// The true state of the scene. The expert and the operator see it, but a policy never does.
 struct GroundTruth {
   Point tcp, cube, goal;
   double opening = 0;

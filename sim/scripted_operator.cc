@@ -8,7 +8,8 @@ namespace nudge::sim {
 namespace {
 
 constexpr int kFastestReaction = 2, kSlowestReaction = 3;  // In ticks.
-// Holding on for a moment also shows the learner that a grasped cube is to be kept hold of.
+// The operator carries the cube this long before handing back, which also teaches the actor not to
+// let go.
 constexpr int kTicksToBeSure = 4;
 constexpr float kJitter = 0.03F;
 
@@ -20,7 +21,7 @@ constexpr double kConeHeight = 0.035;
 // A stall is this many ticks without getting this many metres nearer.
 constexpr int kPatience = 12;
 constexpr double kProgress = 0.005;
-// Straying is giving up this many metres of the progress made.
+// The robot has strayed if it is this many metres further away than at its nearest.
 constexpr double kSetback = 0.03;
 
 constexpr double kSafelyLifted = kCubeHalfSize + 0.03;

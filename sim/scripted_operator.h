@@ -10,7 +10,8 @@
 
 namespace nudge::sim {
 
-// A script that supervises the robot, pedal and all. It sees the scene, never the policy's actions.
+// A script that stands in for the operator at the pedal. It sees the scene, but not the policy's
+// actions.
 //
 // It takes over, after a reaction delay, when the hand comes down beside the cube, strays or
 // stalls. It hands back once it has carried the cube for a few ticks; if the goal is nearer than

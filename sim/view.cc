@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kExtent = 0.38;  // of a panel, in metres
 constexpr double kPixel = 0.01;   // in a terminal
-constexpr int kSide = 38;         // the same, in those pixels
+constexpr int kSide = 38;         // kExtent in terminal pixels
 constexpr int kPictureSide = 152;
 
 enum Colour : std::uint8_t { kAir, kTable, kGoal, kCubeColour, kFinger, kPalm };

@@ -10,7 +10,7 @@ struct AccessFolder {
   std::filesystem::path key() const { return path / "key.pem"; }
   std::filesystem::path tokens() const { return path / "tokens"; }
 
-  // Only a server's has these: what it shows to workers, and the folder that workers are given.
+  // Only a server's folder has these: its credentials for calling workers, and the workers' folder.
   std::filesystem::path own_credentials() const { return path / "server.credentials"; }
   AccessFolder worker() const { return {path / "worker"}; }
 

@@ -24,7 +24,7 @@ using Metadata = std::multimap<grpc::string_ref, grpc::string_ref>;
 
 constexpr std::chrono::milliseconds kRevocationPeriod(500);
 
-// Empty unless there is exactly one.
+// The value of a metadata key. Empty unless the key occurs exactly once.
 std::string_view ValueOf(const Metadata& metadata, const char* key) {
   if (metadata.count(key) != 1) return {};
   const grpc::string_ref value = metadata.find(key)->second;
@@ -57,7 +57,8 @@ class TokenCheck : public grpc::AuthMetadataProcessor {
   const Gate gate_;
 };
 
-// A token is checked when a call starts, but a robot's stream lasts for days.
+// Cancels calls whose token has been revoked. TokenCheck runs only when a call starts, and a
+// robot's stream can last for days.
 class OpenCalls : public hooks::ServerInterceptorFactoryInterface {
  public:
   explicit OpenCalls(std::filesystem::path tokens) : tokens_(std::move(tokens)) {}
@@ -70,7 +71,8 @@ class OpenCalls : public hooks::ServerInterceptorFactoryInterface {
  private:
   using Call = std::shared_ptr<grpc_call>;
 
-  // Shared, since gRPC may drop a call's interceptor after the server.
+  // The token of each running call. It is shared, since gRPC may destroy a call's interceptor after
+  // the server.
   struct Book {
     Mutex mutex;
     std::map<Call, std::string> tokens ABSL_GUARDED_BY(mutex);
@@ -104,7 +106,7 @@ class OpenCalls : public hooks::ServerInterceptorFactoryInterface {
     Call call_;
   };
 
-  // An unreadable list ends every call too, but as an outage, which robots ride out.
+  // If the token list cannot be read, every call is cancelled as unavailable, so that robots retry.
   void EndRevoked() const {
     Lock lock(book_->mutex);
     const auto calls = book_->tokens;

@@ -12,12 +12,12 @@ class ServerCredentials;
 
 namespace nudge {
 
-// The one rule of who may call what. A method that it has not heard of is for operators alone.
+// Decides which role may call which method. Only operators may call an unknown method.
 bool MayCall(Role role, std::string_view method);
 
-// Gives TLS credentials that check each call's token before any handler sees the call; only health
-// checks need none. It also makes the builder's server end, within a second, the calls under way
-// whose token is revoked.
+// Returns TLS credentials that check each call's token before any handler sees the call. Only
+// health checks need no token. It also makes the server cancel a running call within a second of
+// its token being revoked.
 std::shared_ptr<grpc::ServerCredentials> RequireTokens(const Gate& gate,
                                                        grpc::ServerBuilder& builder);
 

@@ -15,7 +15,7 @@
 namespace nudge {
 namespace {
 
-// An expiry would stop a whole fleet on a day that nobody remembers.
+// Long, because an expired certificate would disconnect every robot at once without warning.
 constexpr int kValidDays = 20 * 365;
 
 template <typename T, auto kFree>

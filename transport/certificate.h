@@ -7,14 +7,15 @@
 
 namespace nudge {
 
-// Every certificate has this name, and clients ask for it whatever address they dial. They trust
-// one certificate alone, so the name adds nothing, and a server may change its address.
+// Every certificate has this name, and clients verify it whichever address they connect to. A
+// client trusts only one pinned certificate, so checking the real host name would add no security,
+// and this way a server may change its address.
 inline constexpr const char* kPinnedName = "nudge.invalid";
 
-// Both in PEM.
+// A certificate and its private key, both in PEM format.
 struct KeyPair {
-  // Self-signed and unable to sign another. `hosts` are names and IP addresses for browsers, which
-  // get loopback's too.
+  // Makes a self-signed certificate that cannot sign others. `hosts` are the names and IP addresses
+  // that browsers should accept; the loopback ones are always included.
   static absl::StatusOr<KeyPair> Make(const std::string& subject,
                                       const std::vector<std::string>& hosts);
 

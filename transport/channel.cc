@@ -74,7 +74,7 @@ absl::Status NeedsCredentials(const std::string& who) {
                  " `nudge-server access`", usual.empty() ? "" : ", or copy it to ", usual);
 }
 
-// gRPC tells why a connection failed only in words, which OpenSSL and BoringSSL spell differently.
+// gRPC reports why a connection failed only as text, which differs between OpenSSL and BoringSSL.
 bool Mentions(const absl::Status& failure, const char* words) {
   std::string message = absl::AsciiStrToLower(failure.message());
   std::ranges::replace(message, '_', ' ');
@@ -98,7 +98,8 @@ Route Plain(const std::string& target) {
   return {target, grpc::InsecureChannelCredentials(), std::identity()};
 }
 
-// A server that wants TLS just hangs up, as a tunnel with nothing behind it does.
+// A server that requires TLS just closes a plain connection, and so does a tunnel with no server
+// behind it. A probe tells the two apart.
 Route PlainForLackOfCredentials(const ListenAddress& address, const std::string& who) {
   Route route = Plain(NumericTarget({address}));
   route.explain = [address, who](const absl::Status& failure) {
@@ -124,7 +125,8 @@ absl::StatusOr<Route> Secure(Peer peer, const std::string& target, bool loopback
       return Refused(who, " does not have the certificate that ", file,
                      " trusts; check the address, or get credentials from its access folder");
     }
-    // On loopback it was not up when it was probed, and the next channel will find it plain.
+    // On loopback this means that a plain server started after the probe. The next channel will
+    // detect that.
     if (Mentions(failure, "wrong version number") && !loopback) {
       return Refused(who, " does not speak TLS; start it with --access");
     }
@@ -152,7 +154,7 @@ absl::StatusOr<Route> ChooseRoute(Peer peer, const std::string& text,
   if (found.empty() || !std::ranges::all_of(found, &ListenAddress::IsLoopback)) {
     return NeedsCredentials(who);
   }
-  // IPv4, if there is one.
+  // The smallest host is the IPv4 address, if there is one.
   return PlainForLackOfCredentials(std::ranges::min(found, {}, &ListenAddress::host), who);
 }
 

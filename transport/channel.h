@@ -11,11 +11,11 @@ class Channel;
 
 namespace nudge {
 
-// Each has a certificate of its own, so neither can pose as the other.
+// Servers and workers have different certificates, so neither can impersonate the other.
 enum class Peer { kServer, kWorker };
 
-// A connection of its own that ignores proxy variables and retries at least once a second. An empty
-// path for the credentials means the user's.
+// Opens a channel that shares no connection, ignores proxy variables and reconnects at least once a
+// second. If `credentials` is empty, Credentials::Find chooses the file.
 //
 //                    loopback                          any other address
 //   no credentials   plain                             refused, before anything is sent
@@ -24,8 +24,8 @@ enum class Peer { kServer, kWorker };
 // The token goes only over TLS, to the pinned certificate. Whatever is wrong with the credentials
 // fails each call with kFailedPrecondition and a line that names the fix.
 //
-// It blocks to probe loopback, and to look a name up, until `give_up` says so. The channel keeps
-// the addresses that the name had then, so open a new one after a failure.
+// It blocks while it probes a loopback address or resolves a name; `give_up` can cancel the latter.
+// The channel never resolves the name again, so open a new one after a failure.
 std::shared_ptr<grpc::Channel> OpenChannelTo(Peer peer, const std::string& address,
                                              const std::filesystem::path& credentials = {},
                                              const std::function<bool()>& give_up = {});

@@ -17,7 +17,7 @@ struct Credentials {
   // nudge/credentials in the user's configuration folder; empty for a user with no home.
   static std::filesystem::path DefaultPath();
 
-  // No failure quotes the file.
+  // Error messages never include the file's contents.
   static absl::StatusOr<Credentials> Read(const std::filesystem::path& file);
 
   // Refuses to replace a file.

@@ -8,16 +8,16 @@
 
 namespace nudge {
 
-// What any listener needs to keep strangers out, whatever its protocol. It may be copied, and any
-// thread may call it.
+// The TLS keys and token check of a listener, for gRPC or HTTP. It may be copied, and any thread
+// may call it.
 class Gate {
  public:
   // Checks every file of the folder.
   static absl::StatusOr<Gate> Open(const std::filesystem::path& folder);
 
-  // Reads the list of tokens each time, so that a change counts at once. Fails with
-  // kUnauthenticated, or with kUnavailable while the list is unreadable. The message may be shown
-  // to a stranger.
+  // Reads the list of tokens on every call, so that changes take effect at once. Fails with
+  // kUnauthenticated, or with kUnavailable while the list is unreadable. The message is safe to
+  // show to an unauthenticated caller.
   absl::StatusOr<Holder> Identify(std::string_view token) const;
 
   const AccessFolder& folder() const { return folder_; }

@@ -17,8 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Reads both lists, lets `change` at them and writes them. The folder is locked meanwhile, or a
-// token that is added could undo a revocation.
+// Reads the server's and the workers' token lists, applies `change` and writes them back. The
+// folder is locked meanwhile, since a concurrent addition could otherwise undo a revocation.
 template <typename Change>
 absl::Status ChangeTokens(const AccessFolder& folder, Change change) {
   const std::unique_ptr<DIR, int (*)(DIR*)> lock(opendir(folder.path.c_str()), closedir);

@@ -71,7 +71,7 @@ absl::StatusOr<ListenAddress> ListenAddress::Parse(const std::string& text, cons
       address.port > 65535) {
     return Invalid("cannot ", purpose, " '", text, "': write HOST:PORT, as in 127.0.0.1:7470");
   }
-  // gRPC would take "localhost" for two addresses, and be content with binding one.
+  // gRPC would resolve "localhost" to two addresses, and report success if it could bind only one.
   if (address.host == "localhost") address.host = "127.0.0.1";
   return address;
 }
@@ -145,7 +145,7 @@ ListenAddress::Speech ListenAddress::Probe() const {
   Speech speech = Speech::kSilent;
   send(probe, hello.data(), hello.size(), MSG_NOSIGNAL);
   char first = 0;
-  // Plain gRPC answers with its own greeting, or hangs up.
+  // A plain gRPC server answers with its HTTP/2 preface, or closes the connection.
   if (recv(probe, &first, 1, 0) >= 0 || errno == ECONNRESET) {
     const bool tls = first == SSL3_RT_HANDSHAKE || first == SSL3_RT_ALERT;
     speech = tls ? Speech::kTls : Speech::kPlain;

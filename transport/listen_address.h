@@ -10,13 +10,14 @@ namespace nudge {
 
 // Where a server or a worker listens.
 struct ListenAddress {
-  // Takes HOST:PORT, where port 0 asks for a free one. `purpose` is for the message.
+  // Parses HOST:PORT, where port 0 asks for a free port. `purpose` is the verb in the error
+  // message.
   static absl::StatusOr<ListenAddress> Parse(const std::string& text,
                                              const char* purpose = "listen on");
 
   bool IsNumeric() const;
 
-  // False for any name, which may mean another machine tomorrow.
+  // False for every host name, since a name may later resolve to another machine.
   bool IsLoopback() const;
 
   // Every numeric address of the host. For a name it blocks on the system's resolver, which is the
@@ -33,8 +34,8 @@ struct ListenAddress {
 
   enum class Speech { kSilent, kPlain, kTls };
 
-  // Whether what listens at this numeric address answers the start of a TLS handshake. It sends
-  // nothing else, and blocks for about a second at most.
+  // Finds out whether the server at this numeric address uses TLS, by sending only the first
+  // message of a handshake. It blocks for about a second at most.
   Speech Probe() const;
 
   std::string ToString() const;

@@ -17,7 +17,7 @@ class Service;
 
 namespace nudge {
 
-// Where to listen, and who is let in.
+// The address to listen on, and the check that callers must pass.
 struct Entrance {
   // With an access folder every caller needs TLS and a token. Without one only loopback is
   // accepted, since whoever can connect can move a robot.

@@ -1,4 +1,4 @@
-// Long messages as pieces, so that a slow link shows progress. piece.proto gives the reason.
+// Sends long messages in pieces, so that a slow link still shows progress. See piece.proto.
 #pragma once
 
 #include <chrono>
@@ -24,24 +24,25 @@ class PieceExchange {
   // A message of up to this size may as well be sent whole.
   std::size_t piece_bytes() const { return window_ / kPiecesPerWindow; }
 
-  // Starts on a message, once `sending` is false.
+  // Starts sending a message. Call it only while `sending` is false.
   void Send(std::shared_ptr<const std::string> message);
   bool sending() const { return outgoing_ != nullptr; }
 
   // Whether every piece of every message has its receipt.
   bool delivered() const { return !sending() && in_flight_.empty(); }
 
-  // What to write now: a receipt that is due, or else a piece that the window has room for.
+  // Next returns the next thing to write: a receipt that is due, or else a piece that fits in the
+  // window. Call it only if CanWrite is true.
   bool CanWrite() const;
   v1::Piece Next(Clock::time_point now = Clock::now());
 
-  // Takes in a piece or a receipt, and gives the peer's message if that completes it.
+  // Processes a piece or a receipt, and returns the peer's message if that completes it.
   absl::StatusOr<std::optional<std::string>> Receive(const v1::Piece& piece,
                                                      Clock::time_point now = Clock::now());
 
  private:
-  // The least window passes in 4 s at 32 kbit/s, and the greatest in 4 s if a fast link drops to
-  // 1 Mbit/s. A ping waits behind one window, and has 10 s.
+  // The smallest window takes 4 s to send at 32 kbit/s, and the largest takes 4 s if a fast link
+  // drops to 1 Mbit/s. A keepalive ping waits behind at most one window, and times out after 10 s.
   static constexpr std::size_t kMinWindow = 16 << 10;
   static constexpr std::size_t kMaxWindow = 512 << 10;
   static constexpr std::size_t kPiecesPerWindow = 4;
@@ -64,8 +65,8 @@ class PieceExchange {
   bool receipt_due_ = false;
 };
 
-// Whole messages over a blocking stream of pieces, on which the two ends take turns to speak. Each
-// call returns false if the stream has ended or is malformed.
+// Sends and receives whole messages over a blocking stream of pieces, on which the two ends take
+// turns. Each call returns false if the stream has ended or is malformed.
 class PieceStream {
  public:
   // `stream` is either end of a gRPC call. `moved` is called whenever something arrives.
@@ -75,7 +76,7 @@ class PieceStream {
         write_([&stream](const v1::Piece& piece) { return stream.Write(piece); }),
         moved_(std::move(moved)) {}
 
-  // Returns when the peer has all of it.
+  // Returns when the peer has received the whole message.
   bool Write(const google::protobuf::MessageLite& message);
   bool Read(google::protobuf::MessageLite* message);
 

@@ -8,8 +8,8 @@
 
 namespace nudge {
 
-// Refuses a file that is open to every user. Its group may read it, since that is how systemd and
-// Kubernetes hand a secret to a service.
+// Refuses a file that every user can access. Its group may read it, since that is how systemd and
+// Kubernetes give a secret to a service.
 absl::StatusOr<std::string> ReadSecretFile(const std::filesystem::path& path);
 
 // Makes a file that only its owner can read at any moment. Refuses to replace one.

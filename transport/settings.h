@@ -12,7 +12,7 @@ namespace nudge {
 
 inline constexpr int kProtocolVersion = 1;
 
-// gRPC's own limit of 4 MiB is below a wide actor.
+// gRPC's default limit of 4 MiB is too small for a large actor.
 inline constexpr int kMaxMessageBytes = 64 << 20;
 
 // Clients close a batch of records at this size, so that one commit stays short.
@@ -22,7 +22,7 @@ inline constexpr std::size_t kUploadBytes = 1 << 20;
 inline constexpr int kKeepaliveMs = 5'000;
 inline constexpr int kKeepaliveTimeoutMs = 10'000;
 
-// Newer gRPC times a ping by this argument, and would otherwise wait a minute.
+// Newer versions of gRPC take the ping timeout from this argument, whose default is a minute.
 inline constexpr const char* kPingTimeoutArgument = "grpc.http2.ping_timeout_ms";
 
 // The two libraries number their codes alike.

@@ -19,7 +19,7 @@ enum class Role {
 
 const char* NameOf(Role role);
 
-// Whom a token was issued to.
+// The owner of a token.
 struct Holder {
   std::string name;
   Role role = Role::kRobot;
@@ -28,10 +28,10 @@ struct Holder {
 // Starts every token, so that one can be told from a path or a name.
 inline constexpr std::string_view kTokenPrefix = "nudge-token-";
 
-// With 256 random bits, which is why a plain hash is enough to store it.
+// A token has 256 random bits, which is why an unsalted hash is enough to store it.
 absl::StatusOr<std::string> NewToken();
 
-// What the token's holder shows to workers. It does not lead back to the token, so a worker
+// Derives the token that is sent to workers. The original cannot be recovered from it, so a worker
 // learns nothing that the server would accept.
 std::string TokenForWorkers(std::string_view token);
 
@@ -40,7 +40,7 @@ class TokenList {
  public:
   static absl::StatusOr<TokenList> Read(const std::filesystem::path& file);
 
-  // In one step, so that a running server never sees half of it.
+  // Replaces the file atomically, so that a running server never reads half of it.
   absl::Status Write(const std::filesystem::path& file) const;
 
   // Compares with every hash, in a time that does not depend on their bytes.
@@ -48,7 +48,7 @@ class TokenList {
 
   std::vector<Holder> holders() const;
 
-  // Refuses a name that is taken, or that could not be a file's.
+  // Refuses a name that is already used, or that is not safe as a file name.
   absl::Status Add(const Holder& holder, std::string_view token);
 
   // False if there was no such name.

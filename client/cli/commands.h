@@ -1,4 +1,4 @@
-// What each command prints, for people and as JSON.
+// Formats the result of each command, as text and as JSON.
 #pragma once
 
 #include <filesystem>

@@ -18,9 +18,10 @@ std::string Listed(const std::vector<TickRange>& ranges, const char* prefix = ""
   });
 }
 
-// For each action, how far each of the two would have been from what the person did.
+// For each action, the RMS difference between the corrections and what the frozen policy, and the
+// compared version, would have done.
 std::string MissTable(const EpisodeDetail& detail, const Comparison& comparison) {
-  std::vector<std::pair<std::size_t, std::size_t>> places;  // in each of them
+  std::vector<std::pair<std::size_t, std::size_t>> places;  // indices in `detail` and `comparison`
   for (const TickRange& range : detail.control) {
     if (range.what != "human") continue;
     for (auto tick = std::ranges::lower_bound(comparison.ticks, range.first);

@@ -10,7 +10,7 @@
 namespace nudge::cli {
 namespace {
 
-// A command's help shows those that start with it.
+// A command's help shows the examples that start with that command.
 constexpr auto kExamples = std::to_array<std::string_view>(
     {"nudge session start stack --policy pick-and-place",
      "nudge session watch stack",

@@ -1,4 +1,4 @@
-// What the command line says about itself.
+// The examples in --help, and the message for arguments that do not parse.
 #pragma once
 
 #include <string>
@@ -13,7 +13,8 @@ namespace nudge::cli {
 // Ends the help of `app` and of each command under it with examples.
 void AddExamples(CLI::App& app);
 
-// The one line for arguments that did not parse. It names the command that was likely meant.
+// Returns a one-line error for arguments that did not parse, with the command that was likely
+// meant.
 std::string Complaint(const CLI::App* app, const CLI::Error& error);
 
 }  // namespace nudge::cli

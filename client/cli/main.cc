@@ -149,7 +149,7 @@ class Commands {
               [this] { return Show(Server().Discard(task_, episode_, false)); });
   }
 
-  // The rest is worth showing even if the task's bundle or its worker is gone.
+  // The comparison needs the task's bundle and worker. Without them, the rest is still shown.
   Output ShowEpisode() const {
     const Operator server = Server();
     const EpisodeDetail detail = server.ShowEpisode(task_, episode_);

@@ -1,4 +1,4 @@
-// The whole of a robot's integration. The arm is a stand-in: put your driver in its place.
+// A complete robot integration. The arm is a stand-in: put your driver in its place.
 //
 //   example-robot ADDRESS TASK BUNDLE
 #include "client/robot.h"

@@ -98,7 +98,8 @@ void Backlog::WriteLoop() {
       Lock lock(mutex_);
       while (!stopped_ && queue_.empty()) added_or_stopped_.wait(lock);
       if (queue_.empty()) return;
-      // A tick with frames ends the batch, so that none waits for a later one's compression.
+      // A tick with images ends the batch, so that it does not wait for a later tick to be
+      // compressed.
       do {
         queue_bytes_ -= queue_.front().bytes;
         batch.push_back(std::move(queue_.front()));
@@ -114,7 +115,7 @@ void Backlog::WriteLoop() {
   }
 }
 
-// While the server keeps up nothing is ever synced, since its own commit comes sooner.
+// No fsync is needed while the server keeps up, because the server commits the records sooner.
 void Backlog::SyncLoop() {
   NeverPreemptOnWaking();
   for (std::int64_t appended_before = 0;;) {

@@ -10,8 +10,9 @@
 
 namespace nudge {
 
-// Linux lets a thread that is woken preempt the one that woke it, which here is the control thread
-// in the middle of Step. A batch thread has the same share of the processor but waits its turn.
+// Gives the calling thread the SCHED_BATCH policy. Linux otherwise lets a thread that is woken
+// preempt the one that woke it, which here is the control thread in the middle of Step. A batch
+// thread gets the same share of the processor but does not preempt.
 void NeverPreemptOnWaking();
 
 // What a preview is made from: a frame, or else a JPEG.
@@ -21,8 +22,9 @@ struct View {
   std::string jpeg;
 };
 
-// Stands between the control thread and the spool. One thread compresses and writes each record as
-// soon as it is added. Another syncs what has waited a second, so that the first never has to.
+// A queue between the control thread and the spool. One thread compresses and writes each record as
+// soon as it is added. A second thread calls fsync for records that have gone unacknowledged for a
+// second, so that the writer never waits for an fsync.
 class Backlog {
  public:
   // `changed` is called after the counts have changed, other than by Add.
@@ -35,8 +37,8 @@ class Backlog {
   // `views` into a preview, unless the tick has a picture from its camera.
   bool Add(Record record, std::vector<Frame> frames, std::vector<View> views);
 
-  // Frames that have been compressed, to copy the next ones into; perhaps none. Fresh memory would
-  // cost the control thread a page fault for every 4 KiB.
+  // Returns buffers of frames that are already compressed, if there are any, for reuse. Fresh
+  // memory would cost the control thread a page fault for every 4 KiB.
   std::vector<Frame> SpareFrames();
 
   // Never waits for the disk either. Records that have not reached the spool count as appended and

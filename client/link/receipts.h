@@ -10,8 +10,8 @@
 
 namespace nudge {
 
-// What a server has acknowledged to this robot, so that one restored from a backup can be asked
-// what it lacks; and which ticks are known to be lost, so that each is counted once.
+// Remembers what the server has acknowledged, so that the robot can find out what is missing from a
+// server that was restored from a backup. It also tracks lost ticks, so that each is counted once.
 class Receipts {
  public:
   static constexpr std::size_t kEpisodes = 1000;  // it forgets older ones

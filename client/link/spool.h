@@ -30,16 +30,16 @@ class Spool {
  public:
   struct Limits {
     std::size_t bytes = 0;
-    std::size_t memory_bytes = std::size_t{256} << 20;  // of those, while the disk fails
+    std::size_t memory_bytes = std::size_t{256} << 20;  // the limit while the disk fails
     std::size_t file_bytes = std::size_t{1} << 20;      // each file is sent as one upload
     std::chrono::milliseconds retry{1000};              // after the disk has failed
   };
 
   struct Counts {
     std::int64_t appended = 0;
-    std::int64_t settled = 0;    // the oldest so many have all been acknowledged or dropped
+    std::int64_t settled = 0;    // this many of the oldest records are acknowledged or dropped
     std::int64_t waiting = 0;    // records
-    std::int64_t unwritten = 0;  // of those
+    std::int64_t unwritten = 0;  // waiting records that are not on disk yet
     std::int64_t lost_ticks = 0;
     std::size_t bytes = 0;
     std::string problem;  // why the disk is not being written
@@ -49,7 +49,7 @@ class Spool {
   Spool(const std::filesystem::path& root, SpoolLabel label, Limits limits, Notifier notify);
   Spool(const Spool&) = delete;
 
-  // Leaves the folder behind only if a later robot has something to do there.
+  // Removes the folder, unless it has records that a later robot must send.
   ~Spool();
 
   // Append buffers a record in memory. After Write, the record survives a crash of the process.

@@ -14,7 +14,7 @@ struct SpoolLabel {
   std::string address;
   std::string task;
   std::string fingerprint;
-  std::string origin;  // of the task on that server; empty until the server has been reached
+  std::string origin;  // identifies the task on that server; empty until it has been reached
 
   // Empty if the folder has no label, as while its robot is still making it.
   static std::optional<SpoolLabel> Read(const std::filesystem::path& folder);
@@ -28,11 +28,11 @@ std::filesystem::path DefaultSpoolRoot();
 // the lock however the process ends, so a folder that can be locked has no robot.
 class SpoolFolder {
  public:
-  // A new one that only this user can read.
+  // Creates and locks a folder that only this user can read.
   static absl::StatusOr<SpoolFolder> Create(const std::filesystem::path& path,
                                             const SpoolLabel& label);
 
-  // Empty if it is in use, gone or another user's.
+  // Locks an existing folder. Returns nothing if it is in use, missing or another user's.
   static std::optional<SpoolFolder> Claim(const std::filesystem::path& path);
 
   SpoolFolder(SpoolFolder&& other) noexcept

@@ -39,8 +39,8 @@ void RemoveIfUnfinished(const std::filesystem::path& path) {
   if (folder && paths.ok() && std::ranges::all_of(*paths, is_draft)) folder->Remove();
 }
 
-// The server takes several spellings of a task's name, and gives them all the same origin. Only
-// names with spaces or characters beyond ASCII can be spellings of each other.
+// The server treats several spellings of a name as one task, with one origin. Spellings can differ
+// only in spaces and in non-ASCII characters.
 bool NamesTask(const SpoolLabel& label, const SpoolLabel& server) {
   if (label.task == server.task) return true;
   const bool plain = std::ranges::all_of(label.task + server.task, absl::ascii_isgraph);

@@ -10,18 +10,18 @@
 
 namespace nudge {
 
-// The spools that earlier robots left behind, locked until they are sent or this object goes.
-// A file is deleted only when it is acknowledged, so an adopter may crash too. Every call but
-// `empty` and `bytes` waits for the disk.
+// The spools that earlier robots left behind. Each stays locked until it has been sent or this
+// object is destroyed. A file is deleted only once it is acknowledged, so nothing is lost if this
+// process crashes too. Every call except `empty` and `bytes` waits for the disk.
 class Orphans {
  public:
   struct Found {
     int adopted = 0;
-    std::vector<std::filesystem::path> foreign;  // of this task's name, but not for this server
+    std::vector<std::filesystem::path> foreign;  // spools for another server's task of this name
   };
 
-  // Takes the spools under `root` that have no robot and were made for `server`: the same address,
-  // task and policy, and the same origin if they ever learned one.
+  // Takes the spools under `root` that no robot is using and that were made for `server`. They must
+  // have the same address, task and policy, and the same origin if their label has one.
   Found Adopt(const std::filesystem::path& root, const SpoolLabel& server);
 
   // The oldest file's records. An episode that its spool leaves open ends as aborted.

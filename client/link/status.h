@@ -22,13 +22,13 @@ struct RobotStatus {
   std::int64_t unacknowledged = 0;  // ticks and episode ends
   std::int64_t lost_ticks = 0;      // dropped from a full backlog, refused, or gone from the server
 
-  // The first of: why nothing is acknowledged, the spool's problem, a wrong tick rate in this
-  // episode, and why the task's learning is stuck, withheld or behind.
+  // The first of these that applies: why nothing is being acknowledged, the spool's problem, a
+  // wrong tick rate in this episode, and why the task's learning is stuck, withheld or behind.
   std::string problem;
   SpoolStatus spool;
 
-  // Of this episode or the last, as the CLI and the console show it. It is 0 until the server has
-  // stored one of its ticks.
+  // The number of the current or last episode, as the CLI and the console show it. It is 0 until
+  // the server has stored one of the episode's ticks.
   std::int64_t episode_number = 0;
 };
 

@@ -12,7 +12,7 @@ namespace {
 constexpr Seconds kFirstRetry(0.05);
 constexpr Seconds kRetryWhileAway(1);
 constexpr Seconds kRetryAfterRefusal(2);
-constexpr Seconds kSlowestRetry(5);  // each try costs a server in trouble an actor and an upload
+constexpr Seconds kSlowestRetry(5);  // each try makes a failing server resend an actor
 constexpr Seconds kOverdue(5);
 
 bool IsDenial(const absl::Status& status) {
@@ -40,7 +40,8 @@ Uplink::Uplink(std::string address, const RobotOptions& options, const PolicySpe
       actor_(std::make_shared<Actor>(Actor::Parse(Actor::PriorFile(options.task, policy)).value())),
       backlog_(options.spool, server_, options.backlog_bytes, options.notify,
                [this] {
-                 // A waiter that has just read the old counts is asleep once the lock is ours.
+                 // Taking the lock ensures that a thread which has just read the old counts is
+                 // already waiting, and so gets the notification.
                  Lock lock(mutex_);
                  lock.unlock();
                  changed_.notify_all();
@@ -63,7 +64,7 @@ void Uplink::WarnOfRate(const std::string& warning) {
 
 void Uplink::ConnectLoop() {
   std::minstd_rand random(std::random_device{}());
-  std::uniform_real_distribution jitter(0.75, 1.0);  // so that a fleet does not return at once
+  std::uniform_real_distribution jitter(0.75, 1.0);  // so that robots do not all retry at once
   Lock lock(mutex_);
   while (!stopped_) {
     lock.unlock();
@@ -87,7 +88,9 @@ void Uplink::NoteDisconnection(const Disconnection& disconnection) {
   status_.connected = false;
   status_.spool.adopted_bytes = 0;
   sent_at_.reset();
-  moved_at_ = stored_at_;  // or sending the same again to a server with a full disk would never end
+  // Only stored records count as progress. Otherwise resending to a server with a full disk would
+  // keep Sync from ever timing out.
+  moved_at_ = stored_at_;
   last_failure_ = {disconnection.why, disconnection.responded,
                    disconnection.unacknowledged || last_failure_.unacknowledged};
   ++failures_;

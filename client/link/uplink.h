@@ -16,17 +16,16 @@
 
 namespace nudge {
 
-// Keeps a robot's stream open and its records until they are acknowledged. One upload is in
-// flight at a time, and whatever is reported meanwhile makes up the next, so batches grow by
-// themselves when the server is slow. Any thread may call it, and only AwaitVersion, Sync and Stop
-// block.
+// Keeps a robot's stream to the server open, and keeps its records until they are acknowledged. One
+// upload is in flight at a time, and whatever is reported meanwhile goes into the next, so batches
+// grow when the server is slow. Any thread may call it. Only AwaitVersion, Sync and Stop block.
 class Uplink {
  public:
   // `options` and `policy` must outlive it.
   Uplink(std::string address, const RobotOptions& options, const PolicySpec& policy);
   ~Uplink() { Stop(); }
 
-  // As Backlog's SpareFrames and Add.
+  // These forward to Backlog::SpareFrames and Backlog::Add.
   std::vector<Frame> SpareFrames() { return backlog_.SpareFrames(); }
   bool Send(Record record, std::vector<Frame> frames = {}, std::vector<View> views = {}) {
     return backlog_.Add(std::move(record), std::move(frames), std::move(views));
@@ -35,21 +34,24 @@ class Uplink {
   // The status reports on this episode from now on.
   void BeginEpisode(const std::string& id);
 
-  // Puts the warning in the status for the rest of the episode, and notifies of its first.
+  // Shows the warning in the status for the rest of the episode. Only the first warning of an
+  // episode is passed to `notify`.
   void WarnOfRate(const std::string& warning);
 
-  // AwaitVersion waits for the server's current version. Sync also waits for every record, adopted
-  // ones too. `timeout` is how long they wait while no data moves.
+  // AwaitVersion waits for the server's current version. Sync also waits until every record is
+  // acknowledged, including those from earlier robots. Both fail once no data has moved for
+  // `timeout`.
   absl::Status AwaitVersion(Seconds timeout) { return Await(timeout, false); }
   absl::Status Sync(Seconds timeout) { return Await(timeout, true); }
 
   void Stop();
 
-  // The version that the server last named; the prior before that.
+  // The version that the server last chose, or version 0 (the frozen policy) until it has chosen
+  // one.
   std::shared_ptr<const Actor> actor() const;
   float exploration() const;  // 0 while the server is away
 
-  // Not OK while the server answers but will not take this robot.
+  // An error while the server is reachable but refuses this robot.
   absl::Status refusal() const;
 
   RobotStatus status() const;
@@ -64,7 +66,7 @@ class Uplink {
   // How a connection ended.
   struct Disconnection {
     absl::Status why;
-    bool responded = false;       // the server said something
+    bool responded = false;       // the server sent at least one message
     bool unacknowledged = false;  // with records in flight
   };
 

@@ -19,17 +19,19 @@ constexpr std::chrono::seconds kAdoptionInterval(30);
 
 }  // namespace
 
-// One connection's lifetime: the calling thread reads, and a second one writes. They take turns
-// with everything but the link's guarded fields: the reader's turn lasts while `sent_at_` is set.
+// One connection to the server. The calling thread reads, and a second thread writes. The fields
+// that the link's mutex does not guard belong to the reader while `sent_at_` is set, and to the
+// writer otherwise.
 //
-// The first upload asks which server this is and what it lacks. Orphans are adopted only after
-// that answer, and let go with the connection, since the next may reach another server.
+// The first upload asks which server this is and which acknowledged ticks it is missing. The spools
+// of earlier robots (orphans) are adopted only after that answer. They are released when the
+// connection ends, since the next connection may reach another server.
 class Uplink::Stream {
  public:
   explicit Stream(Uplink& link) : link_(link) {}
 
   Disconnection Run() {
-    // A new channel each time, since an old one would sit out its back-off first.
+    // Each connection gets a new channel, since an old one would first wait for its back-off.
     const auto stopped = [this] {
       const Lock lock(link_.mutex_);
       return link_.stopped_;
@@ -85,8 +87,8 @@ class Uplink::Stream {
     }
   }
 
-  // Leaves the first thing to write in place of a long message. The last upload has been
-  // acknowledged, so the window is empty.
+  // Splits a long message into pieces, and replaces `message` with the first piece to write. The
+  // previous upload has been acknowledged, so the window is empty.
   void CutIfLong(v1::RobotMessage& message) {
     const std::size_t size = message.ByteSizeLong();
     Lock lock(link_.mutex_);
@@ -136,7 +138,7 @@ class Uplink::Stream {
       return absl::OkStatus();
     }
     if (!HasRecords()) return absl::OkStatus();
-    // By turns, so that neither a large orphan nor a busy robot holds up the other.
+    // Uploads alternate, so that a large orphan and this robot's own ticks do not delay each other.
     const bool orphan = !orphans_.empty() && (sequence_ % 2 == 0 || !link_.backlog_.HasRecords());
     source_ = orphan ? Source::kOrphan : Source::kOwn;
     NUDGE_ASSIGN_OR_RETURN(records_, orphan ? orphans_.Peek() : link_.backlog_.Peek());
@@ -294,7 +296,7 @@ class Uplink::Stream {
   absl::Status error_;  // why the stream ended
 
   bool ended_ ABSL_GUARDED_BY(link_.mutex_) = false;
-  bool takes_pieces_ ABSL_GUARDED_BY(link_.mutex_) = false;  // the server does
+  bool takes_pieces_ ABSL_GUARDED_BY(link_.mutex_) = false;  // the server accepts pieces
   PieceExchange pieces_ ABSL_GUARDED_BY(link_.mutex_);
 
   Orphans orphans_;

@@ -5,15 +5,15 @@
 
 namespace nudge {
 
-// Whether an action or a state is a gripper's, which LeRobot's robots say in its name.
+// Whether an action or state belongs to a gripper. LeRobot's robots have "grip" in such names.
 bool IsGripper(const std::string& name);
 
 // Couples one joint of a follower to its leader for the length of one takeover:
 //
 //   goal = leader + offset,   offset = follower − leader at the press
 //
-// So the follower does not move at the press, and then makes the leader's moves. Time never changes
-// the offset, but two things do:
+// The follower therefore stays still when the pedal is pressed, and then copies the leader's
+// motion. The offset does not decay with time, but two things change it:
 //
 // - Motion past a limit is dropped, so that the joint comes back as soon as the leader does.
 // - A gripper must be able to close and open fully, and its leader has no travel to spare. Its
@@ -29,11 +29,13 @@ class Clutch {
 
   Clutch(Joint joint, float follower, float leader);
 
-  // The follower's goal. A joint that began outside its limits may only come nearer to them.
+  // Returns the follower's goal. A joint that started outside its limits may only move towards
+  // them.
   float Follow(float leader);
 
-  // What the robot made of that goal. Its clipping may be a speed limit, after which the joint
-  // should catch up, so it only ever shrinks the offset.
+  // Reports the position that the robot really sent for that goal. The robot's clipping may be a
+  // speed limit, after which the joint should catch up, so this can shrink the offset but not grow
+  // it.
   void Sent(float position);
 
  private:

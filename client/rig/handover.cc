@@ -11,8 +11,8 @@
 namespace nudge {
 namespace {
 
-// No position is slower than this share of the median one. The lower median is taken, so that a
-// joint in metres does not borrow its speed from a gripper in percent.
+// No joint blends more slowly than this fraction of the median joint's speed. The lower median is
+// used, so that a joint in metres does not get its speed from a gripper in percent.
 constexpr float kLeastUnit = 0.25f;
 
 // A robot may round or clip what it is sent. It counts as parked within the larger of these.
@@ -90,7 +90,8 @@ Handover::Command Handover::Drive(std::optional<std::span<const float>> row) {
   if (needs_row() && !row) return source_ == Source::kPolicy ? Command{Still()} : Hold();
   if (needs_row()) first_row_ = Checked("the policy's action", *row);
   std::vector<float> action = first_row_;
-  // Before the offset, so that an arm which starts outside the limits does not jump into them.
+  // Clip before the blend's offset is added, so that an arm outside the limits does not jump into
+  // them.
   Clip(action);
   if (std::exchange(source_, Source::kPolicy) != Source::kPolicy) {
     glide_ = Plan(last_, action, kMaxBlendSeconds);

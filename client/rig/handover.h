@@ -11,11 +11,13 @@
 
 namespace nudge {
 
-// Passes an arm between the policy and a person with no jump. It has no clock and never blocks.
+// Passes control of an arm between the policy and the operator without a jump. It has no clock and
+// never blocks.
 //
-// A person moves the arm through a Clutch, so every tick of a takeover is kHuman, wherever the
-// leader stands. The policy's first row waits while the arm blends to it along a straight line, by
-// at most max_step a tick, and those ticks are kNeither. Deltas need neither.
+// The operator moves the arm through a Clutch, so every tick of a takeover is kHuman, wherever the
+// leader arm is. When the policy gets control, the arm first blends to its first action along a
+// straight line, by at most max_step a tick, and those ticks are kNeither. Delta actions need no
+// clutch and no blend.
 //
 // On each tick call one of Hold, Follow, Drive and Park, and then Sent. If the robot did not take
 // the command, call Hold in place of Sent, so that the next one starts from where the arm is.
@@ -26,7 +28,7 @@ class Handover {
     Control control = Control::kNeither;  // what to report it as
   };
 
-  // In ActionUnits a second, so half of a joint's travel takes a second or more.
+  // In ActionUnits per second, so moving through half of a joint's range takes a second or more.
   static constexpr double kDefaultSpeed = 1;
 
   // A joint that hardly moved in training has a tiny unit, so a move that would take longer than
@@ -34,8 +36,9 @@ class Handover {
   static constexpr double kMaxBlendSeconds = 3;
   static constexpr double kMaxParkSeconds = 10;
 
-  // `pose` is where the arm stands, as an action. Throws Error if the bundle has no action_kinds;
-  // every call throws it for another size or a value that is not finite.
+  // `pose` is the arm's current position, written as an action. Throws Error if the bundle has no
+  // action_kinds. Every call throws Error for an action of the wrong size or one that is not
+  // finite.
   Handover(const Bundle& bundle, std::span<const float> pose, double speed = kDefaultSpeed);
 
   // Throws as the constructor would, before there is an arm to ask for its pose.
@@ -44,7 +47,7 @@ class Handover {
   // Stands still, and forgets any row of the policy and the leader's offset.
   Command Hold();
 
-  // A person has control.
+  // The operator has control.
   Command Follow(std::span<const float> leader);
 
   // The policy has control. Give its next row, or none if that is not ready or not needed.
@@ -62,14 +65,14 @@ class Handover {
   };
   Progress parking() const;
 
-  // What the robot says that it really sent.
+  // Reports the action that the robot really sent, after its own clipping.
   void Sent(std::span<const float> action);
 
-  // Where a motorised leader should be while nobody holds it: at the follower, to which it blends
-  // from `leader`, where it was when the person let go.
+  // The goal for a motorised leader while nobody holds it. It blends from `leader`, its position
+  // when the operator let go, to the follower's position, and then tracks the follower.
   std::vector<float> LeaderGoal(std::span<const float> leader);
 
-  // The leader has missed a goal, so the next one starts from where it is.
+  // Call this if the leader was not sent a goal, so that the next blend starts from where it is.
   void ForgetLeader() { leader_glide_.reset(); }
 
   const std::vector<float>& max_step() const { return max_step_; }
@@ -77,7 +80,7 @@ class Handover {
  private:
   enum class Source { kNone, kPerson, kPolicy, kParking };
 
-  // An offset that shrinks to nothing in equal steps.
+  // An offset that shrinks to zero in equal steps.
   struct Glide {
     // Takes a step, and adds what is left to the action.
     void Advance(std::vector<float>& action);
@@ -101,7 +104,7 @@ class Handover {
   std::vector<float> last_;
   bool sent_deltas_ = false;
   Source source_ = Source::kNone;
-  std::vector<Clutch> clutches_;       // of a person
+  std::vector<Clutch> clutches_;       // for each joint, during a takeover
   Glide glide_;                        // to the policy's first row, or to the starting pose
   std::vector<float> first_row_;       // while the arm is on its way there
   std::optional<Glide> leader_glide_;  // none while a person holds it

@@ -1,5 +1,5 @@
-// Linux input devices: which there are, and the two ioctls that a pedal needs. libevdev is not
-// used, since the conda-forge environment lacks it and it cannot open a FIFO of events.
+// Lists Linux input devices, and wraps the two ioctls that a pedal needs. libevdev is not used,
+// since the conda-forge environment lacks it and it cannot open a FIFO of events.
 #pragma once
 
 #include <linux/input.h>
@@ -22,16 +22,16 @@ struct InputDevice {
   bool readable = false;
 };
 
-// The machine, as a pedal sees it. Tests put a folder and their own answers in its place.
+// The pedal's access to the operating system. Tests give it another root and override the ioctls.
 class InputSystem {
  public:
   explicit InputSystem(std::filesystem::path root = "/") : root_(std::move(root)) {}
   virtual ~InputSystem() = default;
 
-  // Those with keys or buttons. It reads sysfs, which needs no permission.
+  // The devices that have keys or buttons. It reads sysfs, which needs no permission.
   std::vector<InputDevice> List() const;
 
-  // Both return 0 or an errno. A FIFO passes: it has nothing to grab, and no key down.
+  // Both return 0 or an errno. They succeed on a FIFO, which has no keys down.
   virtual int Grab(int descriptor);
   virtual int ReadKeysDown(int descriptor, KeySet& down);
 

@@ -22,7 +22,7 @@ using KeyMap = std::map<int, KeyRole>;  // from an evdev code
 // Throws Error.
 KeyMap ParseKeyMap(const std::string& changes);
 
-// As ParseKeyMap takes them. A key with no name is "code_N".
+// The names that ParseKeyMap accepts. A key with no name is "code_N".
 std::string KeyName(int code);
 std::string RoleName(KeyRole role);
 

@@ -10,12 +10,13 @@ namespace {
 
 using absl::StrCat;
 
-// An arm lags behind its commands.
+// An arm lags behind its commands, so it gets this long to arrive after the last one.
 constexpr double kSettleSeconds = 0.5;
 
 constexpr double kStuckSeconds = 3;
 
-// A key that is pressed sooner than this was not an answer to the question on the status line.
+// A key is ignored for this long, since the operator cannot have read the status line's question
+// yet.
 constexpr double kReadingSeconds = 1;
 
 }  // namespace

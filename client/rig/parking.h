@@ -9,26 +9,28 @@
 namespace nudge {
 
 struct ParkingOptions {
-  // What ended the program, if it was a fault. The arm then waits for the operator before it moves.
+  // The fault that ended the program, if any. After a fault the arm waits for the operator before
+  // it moves.
   std::string fault;
 
   // Whether the robot can be disconnected with its motors on. If not, an arm that cannot be parked
   // is held until the operator lets it go.
   bool can_stay_on = true;
 
-  // Whether a takeover is under way. The exit ends it, and only a new press takes over again.
+  // Whether a takeover is under way. Quitting ends it, and only a new press takes over again.
   bool taken = false;
 };
 
-// The way from the end of a session to the moment when the motors may go off. It counts ticks and
-// has no clock.
+// The state machine that returns the arm to its starting pose at the end of a session, and decides
+// when its motors may be switched off. It counts ticks and has no clock.
 //
 //   waiting ──next, quit or a signal──▶ gliding ──▶ parked
 //   gliding ──the arm does not arrive──▶ stranded
 //   stranded ──next──▶ released
 //   stranded ──quit or a signal──▶ left on
 //
-// No key or signal cuts a glide short. The pedal takes over in every phase.
+// If the robot cannot stay on, quit or a signal also leads from stranded to released. No key or
+// signal interrupts a glide. The pedal takes over in every phase.
 class Parking {
  public:
   enum class Move { kHold, kFollow, kGlide };
@@ -39,7 +41,7 @@ class Parking {
   Move Next(const PedalReading& pedal);
   void Report(Handover::Progress progress, const std::string& problem);
 
-  // A signal has come, or the keys cannot be read, so there may be nobody to ask.
+  // Call this on a signal, or if the keys cannot be read. The operator may then be absent.
   void Interrupt();
 
   bool done() const { return phase_ >= Phase::kParked; }

@@ -75,7 +75,7 @@ std::optional<InputDevice> Pedal::Choose() const {
         "no foot switch was found; plug one in, or give a device that `nudge pedal --list` shows"));
   }
   const std::string name = found.front().name;
-  // One switch is often a keyboard, a mouse and more.
+  // One foot switch often appears as several devices, such as a keyboard and a mouse.
   std::erase_if(found, [&](const InputDevice& device) { return !CanTakeOver(device); });
   if (found.empty()) {
     throw Error(Invalid("'", name, "' has no takeover key; map one, as in takeover=btn_left"));
@@ -93,7 +93,7 @@ absl::Status Pedal::Open() {
   const int descriptor = open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
   if (descriptor < 0) return Explain(path_.string(), errno);
   KeySet down;
-  // A gamepad types nowhere, and a teleoperator may be reading its sticks.
+  // A gamepad is not grabbed: it does not type, and a teleoperator may be reading its sticks.
   int error = identity_ && identity_->keys[BTN_GAMEPAD] ? 0 : system_->Grab(descriptor);
   if (error == 0) error = system_->ReadKeysDown(descriptor, down);
   if (error != 0) {
@@ -109,7 +109,7 @@ absl::Status Pedal::Open() {
 
 void Pedal::Reconnect() {
   if (identity_) {
-    // With two of a kind, a path such as /dev/input/by-path/... says which is ours.
+    // With two identical pedals, a link such as /dev/input/by-path/... identifies the right one.
     std::error_code absent;
     const bool linked = options_.device != identity_->path && !options_.device.empty();
     const auto target = std::filesystem::canonical(options_.device, absent);
@@ -176,7 +176,7 @@ bool Pedal::Drain(Clock::time_point now, PedalReading& reading) {
     }
   }
   unread_.erase(0, used);
-  // The answer is newer than every event that was read, so it comes last.
+  // The kernel's key state is newer than every event that was read, so it is applied last.
   if (alive && stale) alive = Resynchronize(now, reading);
   return alive;
 }
@@ -220,7 +220,7 @@ void Pedal::Handle(const input_event& event, Clock::time_point now, PedalReading
 void Pedal::Press(int code, PedalReading& reading) {
   held_[code] = std::nullopt;
   reading.presses.push_back(code);
-  // A grabbed keyboard's Ctrl-C reaches no terminal.
+  // Ctrl-C on a grabbed keyboard does not reach the terminal, so it is handled here.
   if (code == KEY_C && (held_.contains(KEY_LEFTCTRL) || held_.contains(KEY_RIGHTCTRL))) {
     reading.marks.push_back(KeyRole::kQuit);
   } else if (const auto key = keys_.find(code); key != keys_.end()) {

@@ -26,18 +26,19 @@ struct PedalReading {
   Control control = Control::kPolicy;
   std::vector<KeyRole> marks;  // pressed since the last reading, in order; never kTakeover
   std::vector<int> presses;    // the code of every key pressed since then, mapped or not
-  std::string problem;         // why it is lost
+  std::string problem;         // why the pedal is lost
   std::string notice;          // names a key that was pressed and does nothing
   bool marked_first = false;   // a takeover began since the last reading, but only after a mark
 };
 
-// A foot switch, keyboard or gamepad, read through evdev. The first two are grabbed, so that they
-// type nowhere else. It has no thread: call Read once a tick, from one thread at a time.
+// A foot switch, keyboard or gamepad, read through evdev. A foot switch or keyboard is grabbed, so
+// that its keys reach no other program. It has no thread: call Read once a tick, from one thread at
+// a time.
 //
-// A press counts at once, and for one reading even if it is over by then. A release counts once it
-// has lasted kDebounce and the device is still there, because contacts bounce and because the
-// kernel invents a release on unplugging. A lost pedal is looked for again, and stays lost until
-// someone takes over with it.
+// A press takes effect at once, and shows in one reading even if the key has been released by then.
+// A release takes effect only after kDebounce, and only if the device is still connected, because
+// contacts bounce and because the kernel reports a release when a device is unplugged. A lost pedal
+// is reopened when it is plugged in again, but counts as lost until someone takes over with it.
 class Pedal {
  public:
   using Clock = std::chrono::steady_clock;

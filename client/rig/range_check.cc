@@ -15,8 +15,9 @@
 namespace nudge {
 namespace {
 
-// A value is far outside its range by this share of the range's width, or of the median width if
-// that is more. A joint that hardly moved in training may be off by the whole median width.
+// A value is refused if it is outside its range by kMargin times the range's width, or times the
+// median width if that is larger. A joint whose range is under kHardlyMoved of the median width may
+// be outside it by the whole median width.
 constexpr float kMargin = 0.2f;
 constexpr float kHardlyMoved = 0.1f;
 
@@ -69,7 +70,7 @@ std::optional<Span> Estimated(const Bundle& bundle, std::size_t i) {
   return Span{middle - kEstimatedUnits * unit, middle + kEstimatedUnits * unit, true};
 }
 
-// Of a joint's position, as it was measured or else as it was commanded.
+// The training range of a joint's measured position, or else of its commanded position.
 std::optional<Span> Trained(const Bundle& bundle, const std::string& name) {
   const auto measured = SpanAt(bundle.state_range, Find(bundle.spec.state_names, name));
   return measured ? measured : SpanAt(bundle.action_range, PositionAction(bundle, name));
@@ -163,7 +164,7 @@ absl::Status CheckReadings(const Bundle& bundle, const char* what,
   return absl::OkStatus();
 }
 
-// A pose in radians lies near the middle of a range in degrees, so only the action gives it away.
+// A pose in radians falls inside a range in degrees, so only the action reveals the mismatch.
 absl::Status CheckNotRadians(const Bundle& bundle, std::span<const float> state,
                              std::span<const float> action) {
   const std::vector<Reading> pose = Pose(bundle, state);

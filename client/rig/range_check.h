@@ -19,8 +19,9 @@ absl::Status CheckStartingPose(const Bundle& bundle, std::span<const float> stat
 absl::Status CheckFirstAction(const Bundle& bundle, std::span<const float> state,
                               std::span<const float> action);
 
-// For a LeRobot follower with the setting `use_degrees`. Degrees and its other units, -100 to 100,
-// are too alike for one pose to tell them apart, but only the latter stop at exactly ±100.
+// Checks a LeRobot follower's `use_degrees` setting. One pose cannot distinguish degrees from
+// LeRobot's normalised units of -100 to 100, but only a normalised training range stops at exactly
+// ±100.
 absl::Status CheckUseDegrees(const Bundle& bundle, bool use_degrees);
 
 }  // namespace nudge

@@ -14,13 +14,14 @@ using absl::StrCat;
 
 constexpr std::size_t kRecentEpisodes = 10;
 
-// The pedal that ends an episode also starts the next, but not by being pressed twice in haste.
+// The success and failure pedals also start the next episode, but only this long after the last one
+// ended, so that an accidental double press does not start the robot.
 constexpr double kSecondPressSeconds = 1;
 
 // How long a notice stays on the status line.
 constexpr double kNoticeSeconds = 4;
 
-// A shorter wait for a chunk is part of the policy's driving, and would make the line flicker.
+// A shorter wait for a chunk is normal, and showing it would make the status line flicker.
 constexpr double kNoticeableWaitSeconds = 0.5;
 
 constexpr const char* kEarlier = "earlier: ";
@@ -54,7 +55,7 @@ Supervision::Step Supervision::Next(const PedalReading& pedal) {
 
   Marks marks = std::exchange(postponed_, {});
   marks.insert(marks.end(), pedal.marks.begin(), pedal.marks.end());
-  // A press that came before the mark belongs to the episode, so it gets its tick first.
+  // A takeover that began before the mark belongs to the episode, so the mark waits for one tick.
   if (in_episode_ && pressed && !pedal.marked_first && ticks_ < kMaxEpisodeTicks) {
     marks.swap(postponed_);
   }
@@ -76,7 +77,7 @@ void Supervision::Report(Activity activity) {
       in_episode_ && pedal_.control == Control::kPolicy && activity.control != Control::kPolicy;
   up_ticks_ -= idle;
   waited_ticks_ = idle && !activity.blending ? waited_ticks_ + 1 : 0;
-  // A fault of one tick would be gone before anyone could read it.
+  // A fault that has passed stays on the status line for a while, so that it can be read.
   if (activity.problem.empty() && !last_problem_.empty()) {
     std::erase_if(notices_, [](const Notice& notice) { return notice.text.starts_with(kEarlier); });
     Say(StrCat(kEarlier, last_problem_));

@@ -23,13 +23,14 @@ struct SupervisionOptions {
   std::optional<std::int64_t> episodes;  // quit after this many that were not discarded
 };
 
-// The course of a session at a rig, from what the pedal says. It counts ticks and has no clock.
+// The state machine of a session at a rig, driven by the pedal's readings. It counts ticks and has
+// no clock.
 //
 //   reset ──next, success or failure key, or reset_seconds──▶ episode
 //   episode ──success, failure, discard, quit or time-out──▶ reset
 //
-// In a reset the robot holds still, or follows the person, and nothing is recorded. A mark that
-// cannot be acted on is named on the status line.
+// In a reset the robot holds still, or follows the operator, and nothing is recorded. A mark is a
+// press of any key but takeover. If one has to be ignored, the status line says why.
 class Supervision {
  public:
   // What to do on this tick, in this order.
@@ -42,7 +43,7 @@ class Supervision {
     Control control = Control::kNeither;
   };
 
-  // What came of a step.
+  // What really happened when a step was carried out.
   struct Activity {
     Control control = Control::kNeither;  // who really moved the arm
     bool blending = false;
@@ -91,8 +92,10 @@ class Supervision {
   bool in_episode_ = false;
   bool begun_ = false;  // whether there has been an episode
   std::int64_t kept_ = 0;
-  std::int64_t ticks_ = 0;     // of this episode or reset
-  std::int64_t up_ticks_ = 0;  // that the policy drove, or in a reset since the pedal was down
+  std::int64_t ticks_ = 0;  // of this episode or reset
+  // The ticks that the policy has driven in this episode. In a reset, the ticks since the pedal was
+  // last down.
+  std::int64_t up_ticks_ = 0;
   std::int64_t human_ticks_ = 0;
   std::int64_t waited_ticks_ = 0;  // in a row, for a chunk
   std::deque<bool> recent_;        // whether each was an unaided success

@@ -16,7 +16,7 @@ Terminal::Terminal(int descriptor) : descriptor_(descriptor) {
   termios mode = {};
   if (tcgetattr(descriptor_, &mode) != 0) return;
   saved_ = mode;
-  // Without ISIG, Ctrl-C is a key like q, and the program ends in good order.
+  // Without ISIG, Ctrl-C is a key like q, so the program shuts down cleanly.
   mode.c_lflag &= ~(ICANON | ECHO | ISIG);
   mode.c_iflag &= ~IXON;  // Ctrl-S would block the control loop at its next status line
   mode.c_cc[VMIN] = 1;

@@ -12,7 +12,7 @@ namespace nudge {
 // Keys typed at a terminal, beside a pedal or in its place: s success, f failure, d discard,
 // Enter next, q or Ctrl-C quit. A terminal reports no release, so the space bar toggles.
 //
-// The terminal neither echoes nor waits for a line until this is destroyed. A pipe serves too.
+// The terminal's echo and line buffering are off until this is destroyed. A pipe also works.
 class Terminal {
  public:
   // What Read gives for the arrow keys.
@@ -26,13 +26,13 @@ class Terminal {
   // Puts the terminal's settings back early.
   void Restore();
 
-  // The terminal as the only pedal. It is lost when its input ends. Neither call blocks.
+  // Reads the terminal as the only pedal, which is lost when its input ends. It never blocks.
   PedalReading Read();
 
   // Adds the terminal's marks to a real pedal's reading, and leaves control with the pedal.
   PedalReading ReadBeside(PedalReading pedal);
 
-  // All that was typed before the last reading and since the one before.
+  // The keys that the last Read or ReadBeside received.
   const std::string& typed() const { return typed_; }
 
   void HandBack() { taken_ = false; }

@@ -22,7 +22,7 @@ class RefusedTokenTest : public Rig {
     setenv("NUDGE_CREDENTIALS", CredentialsFile(folder_ / "", holder).c_str(), 1);
   }
 
-  // Three human ticks and the episode's end come after the server has refused the robot.
+  // Three takeover ticks and the episode's end come after the server has refused the robot.
   void LoseTheTokenInMidEpisode(Robot& robot) {
     robot.BeginEpisode();
     ASSERT_OK(RevokeToken(access_, kArm.name));
