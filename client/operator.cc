@@ -182,7 +182,7 @@ std::int64_t Operator::Backup(const std::filesystem::path& file) const {
     bytes += std::ssize(part.data());
   });
   if (checksum.Finish() != stated) {
-    throw Error(absl::DataLossError("the backup was damaged on its way; make another"));
+    throw Error(absl::DataLossError("the backup was corrupted in transfer; try again"));
   }
   OrThrow(draft.Finish());
   return bytes;

@@ -45,7 +45,7 @@ void Demo(const DemoOptions& options, bool json) {
     absl::PrintF("  %-31s %5.0f%% %16d\n", name, 100 * success, ticks);
   };
   row("frozen policy", result.base, 0);
-  row("all-zero noise", result.zero_noise, 0);
+  row("zero noise", result.zero_noise, 0);
   row("after SFT", result.sft, result.sft_human_ticks);
   row("after Q-learning", result.final, result.human_ticks);
   absl::PrintF(
@@ -124,7 +124,8 @@ int Main(int argc, char** argv) {
   DemoOptions demo = {.policy = policy, .output = "nudge-demo"};
   bool json = false;
   CLI::App* command = app.add_subcommand("demo", "Run a server and two robots, and measure them");
-  command->add_option("--seed", demo.seed, "Of layouts, operator and noise")->capture_default_str();
+  command->add_option("--seed", demo.seed, "Seeds the layouts, the scripted operator and the noise")
+      ->capture_default_str();
   command->add_option("--output", demo.output, "Each run gets a folder here")
       ->capture_default_str();
   command->add_flag("--json", json, "Print the result as JSON, and progress to standard error");
@@ -132,37 +133,46 @@ int Main(int argc, char** argv) {
 
   RobotArguments robot;
   robot.options.policy = policy;
-  command = app.add_subcommand("robot", "Work on a task of a running server");
-  command->add_option("--server", robot.address)->envname("NUDGE_SERVER")->capture_default_str();
-  command->add_option("--task", robot.options.task)->capture_default_str();
+  command = app.add_subcommand("robot", "Run a simulated robot against a running server");
+  command->add_option("--server", robot.address, "The server's address")
+      ->envname("NUDGE_SERVER")
+      ->capture_default_str();
+  command->add_option("--task", robot.options.task, "The task's name")->capture_default_str();
   command->add_option("--policy", robot.options.policy, "Another bundle for this scene");
-  command->add_option("--name", robot.options.name, "The host's name by default");
-  command->add_option("--seed", robot.options.seed, "Random by default");
-  command->add_option("--episodes", robot.episodes)->capture_default_str();
-  command->add_flag("--unsupervised", robot.unsupervised, "No operator");
+  command->add_option("--name", robot.options.name, "The robot's name; the host's name by default");
+  command->add_option("--seed", robot.options.seed,
+                      "Seeds the layouts and the noise; random by default");
+  command->add_option("--episodes", robot.episodes, "How many to run")->capture_default_str();
+  command->add_flag("--unsupervised", robot.unsupervised, "Run without the scripted operator");
   command->add_flag("--hesitant", robot.hesitant,
-                    "The operator pauses, taps and rests on the pedal");
-  command->add_flag("--fast", robot.fast, "Do not keep to real time");
-  command->add_flag("--as-trained", robot.as_trained, "With the camera where it was");
+                    "The scripted operator pauses, taps the pedal and rests on it");
+  command->add_flag("--fast", robot.fast, "Run as fast as possible, not in real time");
+  command->add_flag("--as-trained", robot.as_trained, "Leave the camera where it was in training");
   command->callback([&] { RunRobot(robot); });
 
   PlayArguments play;
   play.robot.policy = policy;
   command = app.add_subcommand("play", "Take over from the keyboard, and watch it learn");
-  command->add_option("--server", play.address, "By default it starts one of its own");
-  command->add_option("--data", play.data, "For its own server")->capture_default_str();
-  command->add_option("--task", play.robot.task)->capture_default_str();
-  command->add_option("--speed", play.options.speed, "Of real time, while the policy drives")
+  command->add_option("--server", play.address,
+                      "The server's address; by default a new server is started");
+  command->add_option("--data", play.data, "The folder for the server that it starts")
+      ->capture_default_str();
+  command->add_option("--task", play.robot.task, "The task's name")->capture_default_str();
+  command
+      ->add_option("--speed", play.options.speed, "The policy's speed, as a fraction of real time")
       ->check(CLI::Range(0.05, 1000.0))
       ->capture_default_str();
-  command->add_option("--seed", play.options.seed, "Of the layouts; random by default");
-  command->add_option("--episodes", play.options.episodes, "By default until you quit");
+  command->add_option("--seed", play.options.seed, "Seeds the layouts; random by default");
+  command->add_option("--episodes", play.options.episodes,
+                      "How many to run; by default until you quit");
   command->callback([&] { RunPlay(play); });
 
   int count = 4000;
   std::filesystem::path output;
   command = app.add_subcommand("record", "Write the demonstrations that the policy is trained on");
-  command->add_option("--episodes", count)->check(CLI::Range(1, 1'000'000))->capture_default_str();
+  command->add_option("--episodes", count, "How many to record")
+      ->check(CLI::Range(1, 1'000'000))
+      ->capture_default_str();
   command->add_option("--output", output, "An episodes file")->required();
   command->callback([&] { OrThrow(RecordDemonstrations(count).Write(output)); });
 

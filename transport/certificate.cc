@@ -48,7 +48,7 @@ absl::StatusOr<std::string> AlternativeNames(const std::vector<std::string>& hos
       return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
     });
     if (!numeric && !named) {
-      return Invalid("'", absl::CEscape(host), "' is no host name or IP address; give no port");
+      return Invalid("'", absl::CEscape(host), "' is not a host name or IP address; give no port");
     }
     absl::StrAppend(&names, numeric ? ",IP:" : ",DNS:", host);
   }

@@ -101,7 +101,8 @@ absl::Status TokenList::Add(const Holder& holder, std::string_view token) {
                    kMaxNameLength, " letters and digits, with '-', '_' or '.' among them");
   }
   if (std::ranges::any_of(entries_, [&](const Entry& e) { return e.holder.name == holder.name; })) {
-    return Invalid("the name '", holder.name, "' has a token; revoke it or choose another name");
+    return Invalid("the name '", holder.name,
+                   "' has a token already; revoke it or choose another name");
   }
   entries_.push_back({holder, HashOf(token)});
   return absl::OkStatus();

@@ -16,12 +16,12 @@ void ConfirmDeletion(const SessionStatus& status) {
         "task '", status.task, "' has a running session; `nudge session stop` it first")));
   }
   const std::string question =
-      absl::StrCat("this deletes task '", status.task, "' for good, with its ", status.episodes,
+      absl::StrCat("this permanently deletes task '", status.task, "', with its ", status.episodes,
                    " episodes, ", status.human_ticks, " takeover ticks and all versions");
   if (isatty(STDIN_FILENO) == 0) throw Error(Invalid(question, "; add --yes to confirm"));
   std::cerr << question << "\ntype its name to confirm: ";
   if (std::string answer; !std::getline(std::cin, answer) || answer != status.task) {
-    throw Error(absl::CancelledError("that is not its name, so nothing was deleted"));
+    throw Error(absl::CancelledError("that is not the task's name, so nothing was deleted"));
   }
 }
 

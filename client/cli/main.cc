@@ -77,21 +77,22 @@ class Commands {
   }
 
   void AddSession(CLI::App& group) {
-    CLI::App* start = OnTask(group, "start", "Start learning; makes the task if it is new", [this] {
+    CLI::App* start = OnTask(group, "start", "Start learning; creates the task if needed", [this] {
       return Show(
           Server().StartSession({task_, policy_, instruction_, *ScheduleNamed(learn_from_)}));
     });
-    start->add_option("--policy", policy_, "The name in a served bundle's policy.json");
+    start->add_option("--policy", policy_, "The policy's name, as in its bundle's policy.json");
     start->add_option("--instruction", instruction_, "What a language policy is told to do");
     start
         ->add_option("--learn-from", learn_from_,
                      "Imitate corrections (SFT), learn from reward (Q-learning), or both")
         ->check(CLI::IsMember({"corrections", "reward", "both"}))
         ->capture_default_str();
-    OnTask(group, "stop", "Stop learning; robots go to the pinned or best proven version",
+    OnTask(group, "stop", "Stop learning; robots then run the pinned or best tested version",
            [this] { return Show(Server().StopSession(task_)); });
-    OnTask(group, "status", "Show a task", [this] { return Show(Server().Status(task_)); });
-    OnTask(group, "watch", "Show a task whenever it changes, until its session stops", [this] {
+    OnTask(group, "status", "Show a task's status",
+           [this] { return Show(Server().Status(task_)); });
+    OnTask(group, "watch", "Show the status as it changes, until the session stops", [this] {
       WatchSession(Server(), task_, json_);
       return Output();
     });
@@ -119,14 +120,14 @@ class Commands {
         "N", evaluation_.versions,
         "Up to three versions; by default the best learned one, version 0 and zero noise");
     CLI::App* search =
-        OnTask(group, "search", "Try constant noises, with learning paused", evaluate);
-    search->add_option("--tickets", evaluation_.tickets, "How many constant noises to try")
+        OnTask(group, "search", "Try constant noise vectors, with learning paused", evaluate);
+    search->add_option("--tickets", evaluation_.tickets, "How many constant noise vectors to try")
         ->required()
         ->check(CLI::PositiveNumber);
     for (CLI::App* command : {compare, search}) {
       command
           ->add_option("--episodes", evaluation_.episodes,
-                       "The most for each version; 0 ends an evaluation")
+                       "The most episodes to run for each version; 0 ends an evaluation")
           ->capture_default_str();
     }
   }
@@ -134,7 +135,8 @@ class Commands {
   void AddEpisode(CLI::App& group) {
     OnTask(group, "list", "Show a task's episodes",
            [this] { return Show(Server().ListEpisodes(task_)); });
-    OnEpisode(group, "show", "Show who had control, what was not taught, and what was learned",
+    OnEpisode(group, "show",
+              "Show who had control, what was not taught, and how a version compares",
               [this] { return ShowEpisode(); })
         ->add_option("--version", version_,
                      "The version to compare with; by default the newest learned one");
@@ -162,7 +164,7 @@ class Commands {
   }
 
   void AddActor(CLI::App& group) {
-    OnTask(group, "list", "Show a task's versions and how they did",
+    OnTask(group, "list", "Show a task's versions and their success rates",
            [this] { return Show(Server().ListVersions(task_)); });
     CLI::App* pull = OnTask(group, "pull", "Save a version as an actor file", [this] {
       return Show(Server().Pull(task_, version_, output_, latest_), output_);
@@ -175,7 +177,7 @@ class Commands {
            [this] { return Show(Server().Pin(task_, *version_)); })
         ->add_option("N", version_, "The version's number")
         ->required();
-    OnTask(group, "unpin", "Let the server choose again",
+    OnTask(group, "unpin", "Let the server choose the version again",
            [this] { return Show(Server().Unpin(task_)); });
     CLI::App* apply =
         Command(group, "apply", "Compute an actor's noise for each state, with no server",
@@ -193,12 +195,12 @@ class Commands {
         });
     fork->add_option("NEW", new_task_, "The new task's name")->required();
     fork->add_option("--policy", policy_, "A served policy with the same joints")->required();
-    fork->add_option("--instruction", instruction_, "By default the task's own");
+    fork->add_option("--instruction", instruction_, "The instruction; by default the old task's");
     OnTask(group, "delete", "Remove a task with all its episodes and versions", [this] {
       const Operator server = Server();
       if (!yes_) ConfirmDeletion(server.Status(task_));
       return ShowDeleted(server.DeleteTask(task_));
-    })->add_flag("-y,--yes", yes_, "Do not ask");
+    })->add_flag("-y,--yes", yes_, "Do not ask for confirmation");
   }
 
   void AddBackups() {
@@ -226,7 +228,7 @@ class Commands {
         });
     pedal->add_option("DEVICE", pedal_.device, "By default the foot switch that is plugged in");
     pedal->add_flag("--list", list_, "Only list the devices");
-    pedal->add_option("--keys", pedal_.keys, "Such as takeover=f13,success=enter");
+    pedal->add_option("--keys", pedal_.keys, "Remap keys, as in takeover=f13,success=enter");
     pedal->add_flag("--toggle", pedal_.toggle, "One press takes over and the next hands back");
   }
 

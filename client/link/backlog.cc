@@ -56,7 +56,9 @@ bool Backlog::Add(Record record, std::vector<Frame> frames, std::vector<View> vi
     ++dropped_;
     const bool first = !std::exchange(dropping_, true);
     lock.unlock();
-    if (first) notify_("the spool cannot keep up: dropping ticks, corrections last");
+    if (first) {
+      notify_("the spool's disk is too slow, so ticks are being dropped (takeover ticks last)");
+    }
     return false;
   }
   const bool first = queue_.empty();

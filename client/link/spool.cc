@@ -117,8 +117,8 @@ void Spool::CountLost(std::int64_t ticks, bool corrections) {
   lost_ticks_ += ticks;
   bool& warned = corrections ? warned_of_corrections_ : warned_of_ticks_;
   if (ticks == 0 || std::exchange(warned, true)) return;
-  notify_(corrections ? "the backlog is full of corrections: dropping new ones too"
-                      : "the backlog is full: dropping ticks, corrections last");
+  notify_(corrections ? "the backlog is full of corrections, so new corrections are dropped too"
+                      : "the backlog is full, so ticks are being dropped (takeover ticks last)");
 }
 
 void Spool::Write() {

@@ -99,7 +99,7 @@ void Uplink::NoteDisconnection(const Disconnection& disconnection) {
   if (tell) {
     options_.notify(absl::StrCat("lost the server at ", server_.address, " (",
                                  disconnection.why.message(),
-                                 "); carrying on, and keeping the ticks until it is back"));
+                                 "); the robot continues, and keeps its ticks until it is back"));
   }
 }
 
@@ -152,7 +152,7 @@ std::string Uplink::Unsent() const {
   }
   return absl::StrCat(counts.waiting, " records unsent, which are kept in ",
                       backlog_.folder().string(),
-                      " until this robot or the task's next sends them");
+                      " until this robot or a later one on this task sends them");
 }
 
 void Uplink::Stop() {

@@ -155,7 +155,7 @@ class Uplink::Stream {
       Notify(absl::StrCat("sending ", bytes, " bytes that earlier robots left unacknowledged"));
     }
     if (!found.foreign.empty() && !std::exchange(link_.warned_of_foreign_spools_, true)) {
-      Notify(absl::StrCat("leaving alone ", found.foreign.size(),
+      Notify(absl::StrCat("not sending ", found.foreign.size(),
                           " spools made for another server's task of this name, such as ",
                           found.foreign.front().string()));
     }
@@ -195,7 +195,9 @@ class Uplink::Stream {
   absl::Status Adopt(const std::string& checksum) {
     NUDGE_ASSIGN_OR_RETURN(Actor actor, std::exchange(offered_, Invalid("no weights were sent")));
     NUDGE_RETURN_IF_ERROR(actor.CheckFits(link_.policy_));
-    if (actor.checksum() != checksum) return Invalid("the weights are not those of the version");
+    if (actor.checksum() != checksum) {
+      return Invalid("the weights do not match the version's checksum");
+    }
     std::shared_ptr<const Actor> adopted = std::make_shared<Actor>(std::move(actor));
     const Lock lock(link_.mutex_);
     link_.actor_.swap(adopted);
@@ -229,7 +231,7 @@ class Uplink::Stream {
     const std::string before = std::exchange(link_.server_.origin, standing.origin());
     if (!before.empty() && before != standing.origin()) {
       Notify(absl::StrCat("task '", link_.options_.task, "' at ", link_.server_.address,
-                          " has been made anew; carrying on with the new one"));
+                          " has been recreated; continuing with the new task"));
     }
     link_.backlog_.SetOrigin(standing.origin());
     std::int64_t ticks = 0;
@@ -256,7 +258,7 @@ class Uplink::Stream {
     }
     if (!ack.refusals().empty()) {
       Notify(absl::StrCat("the server refused ", ack.refusals_size(), " records (",
-                          ack.refusals(0).reason(), "); carrying on with the rest"));
+                          ack.refusals(0).reason(), "); the others were stored"));
     }
     for (const Gap& gap : FromProto(ack.gaps())) {
       if (MarkLost(gap) == 0) continue;

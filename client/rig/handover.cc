@@ -54,8 +54,9 @@ Handover::Handover(const Bundle& bundle, std::span<const float> pose, double spe
 void Handover::Check(const Bundle& bundle, double speed) {
   if (bundle.action_kinds.empty()) {
     throw Error(Invalid("policy '", bundle.spec.name,
-                        "' does not say what holding still means; give --action_kinds, or "
-                        "'action_kinds' in a new bundle, with position or delta for each action"));
+                        "' does not say whether its actions are positions or deltas; give "
+                        "--action_kinds, or 'action_kinds' in a new bundle, with position or delta "
+                        "for each action"));
   }
   if (!(speed > 0 && std::isfinite(speed))) {
     throw Error(Invalid("the handover's speed must be above zero, not ", speed));

@@ -22,7 +22,7 @@ absl::Status Explain(const std::string& path, int error) {
     case ENOENT:
     case ENODEV:
       return absl::NotFoundError(
-          StrCat("there is no device ", path, "; `nudge pedal --list` shows those there are"));
+          StrCat("there is no device ", path, "; `nudge pedal --list` lists the input devices"));
     case EACCES:
     case EPERM:
       return absl::PermissionDeniedError(
@@ -34,7 +34,7 @@ absl::Status Explain(const std::string& path, int error) {
           StrCat("another program has grabbed ", path, "; close it (is `nudge pedal` running?)"));
     case ENOTTY:
     case EINVAL:
-      return Invalid(path, " is not an input device; `nudge pedal --list` shows those there are");
+      return Invalid(path, " is not an input device; `nudge pedal --list` lists the input devices");
     default:
       return absl::UnavailableError(StrCat("cannot read ", path, ": ", std::strerror(error)));
   }

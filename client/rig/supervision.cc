@@ -39,11 +39,15 @@ std::string LinkText(const RobotStatus* link) {
 
 Supervision::Supervision(double control_hz, SupervisionOptions options)
     : control_hz_(control_hz), options_(options) {
-  if (!(options.episode_seconds > 0)) throw Error(Invalid("an episode's time must be above zero"));
+  if (!(options.episode_seconds > 0)) {
+    throw Error(Invalid("an episode's time limit must be above zero"));
+  }
   if (!(options.reset_seconds.value_or(0) >= 0)) {
     throw Error(Invalid("a reset's time must be zero or more"));
   }
-  if (options.episodes.value_or(1) < 1) throw Error(Invalid("the episodes must be one or more"));
+  if (options.episodes.value_or(1) < 1) {
+    throw Error(Invalid("the number of episodes must be one or more"));
+  }
 }
 
 Supervision::Step Supervision::Next(const PedalReading& pedal) {
