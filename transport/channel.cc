@@ -24,7 +24,7 @@ namespace nudge {
 namespace {
 
 namespace hooks = grpc::experimental;
-using Speech = ListenAddress::Speech;
+using ProbeResult = ListenAddress::ProbeResult;
 
 // Turns a call's failure into the one that the caller sees.
 using Explain = std::function<absl::Status(const absl::Status&)>;
@@ -104,7 +104,7 @@ Route PlainForLackOfCredentials(const ListenAddress& address, const std::string&
   Route route = Plain(NumericTarget({address}));
   route.explain = [address, who](const absl::Status& failure) {
     const bool hung_up = Mentions(failure, "failed to connect") && !Mentions(failure, "refused");
-    return hung_up && address.Probe() == Speech::kTls ? NeedsCredentials(who) : failure;
+    return hung_up && address.Probe() == ProbeResult::kTls ? NeedsCredentials(who) : failure;
   };
   return route;
 }
@@ -148,7 +148,7 @@ absl::StatusOr<Route> ChooseRoute(Peer peer, const std::string& text,
   NUDGE_ASSIGN_OR_RETURN(const auto found, address.Resolve(give_up));
   if (file) {
     const std::string target = NumericTarget(found);
-    if (address.IsLoopback() && address.Probe() == Speech::kPlain) return Plain(target);
+    if (address.IsLoopback() && address.Probe() == ProbeResult::kPlain) return Plain(target);
     return Secure(peer, target, address.IsLoopback(), who, *file);
   }
   if (found.empty() || !std::ranges::all_of(found, &ListenAddress::IsLoopback)) {

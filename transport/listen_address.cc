@@ -137,21 +137,21 @@ bool ListenAddress::IsVacant() const {
   return false;
 }
 
-ListenAddress::Speech ListenAddress::Probe() const {
+ListenAddress::ProbeResult ListenAddress::Probe() const {
   // Never destroyed, since a robot's thread may probe while the process exits.
   static const std::string& hello = *new std::string(ClientHello());
   const int probe = Connect(*this);
-  if (probe < 0) return Speech::kSilent;
-  Speech speech = Speech::kSilent;
+  if (probe < 0) return ProbeResult::kNoAnswer;
+  ProbeResult result = ProbeResult::kNoAnswer;
   send(probe, hello.data(), hello.size(), MSG_NOSIGNAL);
   char first = 0;
   // A plain gRPC server answers with its HTTP/2 preface, or closes the connection.
   if (recv(probe, &first, 1, 0) >= 0 || errno == ECONNRESET) {
     const bool tls = first == SSL3_RT_HANDSHAKE || first == SSL3_RT_ALERT;
-    speech = tls ? Speech::kTls : Speech::kPlain;
+    result = tls ? ProbeResult::kTls : ProbeResult::kPlain;
   }
   close(probe);
-  return speech;
+  return result;
 }
 
 std::string ListenAddress::ToString() const {

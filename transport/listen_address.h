@@ -32,11 +32,11 @@ struct ListenAddress {
   // Whether this numeric address refuses a connection, as it does when nothing listens there.
   bool IsVacant() const;
 
-  enum class Speech { kSilent, kPlain, kTls };
+  enum class ProbeResult { kNoAnswer, kPlain, kTls };
 
   // Finds out whether the server at this numeric address uses TLS, by sending only the first
   // message of a handshake. It blocks for about a second at most.
-  Speech Probe() const;
+  ProbeResult Probe() const;
 
   std::string ToString() const;
 
