@@ -17,7 +17,7 @@ struct EpisodeResult {
   int ticks = 0;
   int human_ticks = 0;
 
-  bool unaided_success() const { return outcome == Outcome::kSuccess && human_ticks == 0; }
+  bool unaided_success() const { return IsUnaidedSuccess(outcome, human_ticks); }
 };
 
 struct EpisodeSetting {

@@ -60,9 +60,12 @@ std::string EpisodeTable(const std::vector<EpisodeSummary>& episodes) {
 
 }  // namespace
 
+std::string JsonLine(const nlohmann::json& value) {
+  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
 Output Both(std::string text, const nlohmann::json& value) {
-  return {std::move(text),
-          value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n'};
+  return {std::move(text), JsonLine(value)};
 }
 
 Output Show(const SessionStatus& status) {

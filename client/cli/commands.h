@@ -15,6 +15,9 @@ struct Output {
   std::string json;
 };
 
+// One line of JSON, with any invalid UTF-8 replaced.
+std::string JsonLine(const nlohmann::json& value);
+
 Output Both(std::string text, const nlohmann::json& value);
 
 Output Show(const SessionStatus& status);

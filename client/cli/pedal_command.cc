@@ -13,10 +13,6 @@ namespace {
 
 constexpr std::array kControlNames = {"policy", "human", "neither"};
 
-std::string Line(const nlohmann::json& value) {
-  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
-}
-
 }  // namespace
 
 Output Show(const std::vector<InputDevice>& devices) {
@@ -32,7 +28,7 @@ Output Show(const std::vector<InputDevice>& devices) {
                     {"foot_switch", device.foot_switch},
                     {"readable", device.readable}});
   }
-  return {devices.empty() ? "no input device has keys\n" : Align(rows), Line(list)};
+  return {devices.empty() ? "no input device has keys\n" : Align(rows), JsonLine(list)};
 }
 
 void WatchPedal(const PedalOptions& options, bool json, std::ostream& out) {
@@ -44,12 +40,12 @@ void WatchPedal(const PedalOptions& options, bool json, std::ostream& out) {
     for (const int code : reading.presses) {
       const auto key = pedal.keys().find(code);
       const std::string role = key == pedal.keys().end() ? "unmapped" : RoleName(key->second);
-      out << (json ? Line({{"key", KeyName(code)}, {"role", role}})
+      out << (json ? JsonLine({{"key", KeyName(code)}, {"role", role}})
                    : absl::StrCat("key ", KeyName(code), ": ", role, "\n"));
     }
     const char* control = kControlNames.at(static_cast<std::size_t>(reading.control));
     const std::string state =
-        json ? Line({{"control", control}, {"problem", reading.problem}})
+        json ? JsonLine({{"control", control}, {"problem", reading.problem}})
              : absl::StrCat("control: ", control, reading.problem.empty() ? "" : "; ",
                             reading.problem, "\n");
     if (state != shown) out << (shown = state);
