@@ -47,7 +47,7 @@ TEST(Handover, AJointComesBackFromItsLimitAsSoonAsTheLeaderDoes) {
   EXPECT_EQ(Followed(arm, {0, 5, 20, 19}), (Row{8, 10, 10, 9}));
 }
 
-TEST(Handover, TheRobotsOwnClippingWindsNoOffsetUp) {
+TEST(Handover, TheRobotsOwnClippingShrinksTheOffset) {
   Handover arm(Arm(), Row{4, 0});
   Followed(arm, {0});
   EXPECT_EQ(arm.Follow(Row{3, 0}).action[0], 7);
@@ -176,7 +176,7 @@ TEST(Supervision, TimesOutOnThePolicysTicksAlone) {
   EXPECT_EQ(Course(rig, ".hn.hhhhxx..h...."), "-hpphhhh--pphT---");
 }
 
-TEST(Supervision, ASecondPressInHasteDoesNotStartTheRobot) {
+TEST(Supervision, ADoublePressDoesNotStartTheRobot) {
   Supervision rig(4, {});
   EXPECT_EQ(Course(rig, "s.ss..s"), "ppS---p");
 }

@@ -160,7 +160,7 @@ TEST_F(PedalTest, AsksForTheKeysOnOpeningAndAfterDroppedEvents) {
 TEST_F(PedalTest, UnpluggedWhileHeldItNeverHandsBack) {
   Pedal pedal({}, kernel_);
   Key(KEY_B, 1);
-  Key(KEY_B, 0, 300);  // the kernel's invention
+  Key(KEY_B, 0, 300);  // the kernel reports a release on unplugging
   EXPECT_EQ(Read(pedal).control, Control::kHuman);
   Unplug();
   EXPECT_EQ(Read(pedal, 100).control, Control::kNeither);
@@ -190,7 +190,7 @@ TEST_F(PedalTest, AGrabbedKeyboardCanStillQuit) {
   EXPECT_THAT(Read(pedal).marks, ElementsAre(KeyRole::kQuit));
 }
 
-TEST_F(PedalTest, ErrorsNameTheMend) {
+TEST_F(PedalTest, ErrorsSayHowToFixThem) {
   const auto says = [](const char* text) { return ThrowsMessage<Error>(HasSubstr(text)); };
   EXPECT_THAT(Refused({.device = folder_ / "absent"}), says("nudge pedal --list"));
   EXPECT_THAT(Refused({.keys = "takeover=banana"}), says("no key 'banana'"));

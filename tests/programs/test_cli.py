@@ -112,7 +112,7 @@ def test_the_example_and_the_simulated_robot_report_their_episodes(server):
     assert relabelled["outcome"] == "failure"
 
 
-def test_the_demo_mends_the_policy(tmp_path):
+def test_the_demo_fixes_the_policy(tmp_path):
     result = json.loads(run("nudge-sim", "demo", "--json", cwd=tmp_path))
     assert max(result["base"], result["zero_noise"]) <= 0.4
     assert result["final"] >= 0.8  # two robots race the learner, so runs differ
@@ -120,7 +120,7 @@ def test_the_demo_mends_the_policy(tmp_path):
     assert "layers.2.weight" in load_file(result["actor"])
 
 
-def test_a_slip_of_the_keyboard_gets_a_suggestion(server):
+def test_a_typo_gets_a_suggestion(server):
     def typed(line):
         return refusal("nudge", "--server", server.address, *line.split())
 

@@ -91,7 +91,7 @@ TEST_F(AccessTest, ChangesAtTheSameTimeAllCount) {
   EXPECT_EQ(TokenList::Read(access_.tokens()).value().holders().size(), 2 + 7);
 }
 
-TEST_F(AccessTest, AKeyMustBePrivateAndTheCertificates) {
+TEST_F(AccessTest, AKeyMustBePrivateAndMatchTheCertificate) {
   fs::permissions(access_.key(), fs::perms::others_read, fs::perm_options::add);
   EXPECT_THAT(Refusal(Gate::Open(access_.path)), HasSubstr("chmod 600"));
   fs::rename(access_.worker().key(), access_.key());
