@@ -86,7 +86,8 @@ absl::StatusOr<Actor> Actor::Parse(std::string_view file) {
 absl::Status Actor::ReadTensors(const TensorFile& file) {
   NUDGE_ASSIGN_OR_RETURN(spread_, file.Floats("spread", {kAnySize, kAnySize}));
   if (spread_.values.empty() || action_size_ < 1 || action_size_ > noise_width()) {
-    return Invalid("the actor's spread does not cover its ", action_size_, " actions");
+    return Invalid("the actor's tensor 'spread' needs a column for each of its ", action_size_,
+                   " actions");
   }
   if (file.Has("constant")) {
     NUDGE_ASSIGN_OR_RETURN(const auto constant, file.Floats("constant", spread_.shape));

@@ -16,26 +16,29 @@
 
 namespace nudge {
 
-// Scaled features are clipped to this, so that one wild reading cannot make wild noise.
+// Standardised features are clipped to this, so that one faulty reading cannot cause extreme noise.
 inline constexpr float kFeatureBound = 10;
 
-// One immutable version: a way to choose noise [horizon, noise_width] from features s,
+// One immutable version of the actor. It chooses noise [horizon, noise_width] from features s:
 //
 //   mean  = clip(MLP(clip((s − input.mean) · input.gain)))   on the real action columns
 //   noise = clip(mean + spread · ε),   ε ~ N(0, I)
 //
-// Padded columns without spread hold domain/padding_noise.h, and the others have a mean of zero. A
-// version without layers has a constant for its mean. Any thread may call it.
+// `spread` is the standard deviation of each element. Padded columns whose spread is zero hold the
+// pattern of domain/padding_noise.h, and other padded columns have a mean of zero. A version
+// without layers has a constant mean. Any thread may call it.
 class Actor {
  public:
-  // Completes `tensors` to an actor file (docs/formats.md). They must hold `spread`.
+  // Adds the metadata and the checksum to `tensors`, which must hold `spread`, and returns the
+  // bytes of an actor file (docs/formats.md).
   static std::string Seal(TensorFile tensors, const std::string& task, std::int64_t version,
                           const PolicySpec& policy, std::string* checksum = nullptr);
 
   // The actor that those tensors would make, before it has a task, a version or a checksum.
   static absl::StatusOr<Actor> Draft(const TensorFile& tensors, const PolicySpec& policy);
 
-  // Plain N(0, I), which leaves the policy as it is, and the file of version 0 that holds it.
+  // The tensors and the file of version 0. It draws from the prior, N(0, I), so it behaves exactly
+  // as the frozen policy does.
   static TensorFile PriorTensors(const PolicySpec& policy);
   static std::string PriorFile(const std::string& task, const PolicySpec& policy);
 
@@ -49,10 +52,10 @@ class Actor {
   // Refuses an actor that was trained for another policy.
   absl::Status CheckFits(const PolicySpec& policy) const;
 
-  // Takes any number of rows of features, and gives as many noises.
+  // Returns the mean noise for each row of `features`, of which there may be any number.
   absl::StatusOr<std::vector<float>> Mean(std::span<const float> features) const;
 
-  // One noise, with the spread that this version runs with.
+  // Samples one noise from the mean and the spread.
   absl::StatusOr<std::vector<float>> Draw(std::span<const float> features,
                                           std::mt19937_64& random) const;
 

@@ -6,7 +6,7 @@ namespace nudge {
 
 std::vector<float> Exploration::Next(const PolicySpec& policy, std::mt19937_64& random) {
   if (!(strength_ > 0)) return {};
-  constexpr float kCorrelation = 0.7f;
+  constexpr float kCorrelation = 0.7f;  // ρ: a direction lasts about three chunks
   const float kept = offsets_.empty() ? 0 : kCorrelation;
   const float deviation = std::min(strength_, 1.0f) * ExplorationDeviation(policy.horizon);
   std::normal_distribution<float> normal(0, deviation * std::sqrt(1 - kept * kept));

@@ -43,7 +43,7 @@ void Activate(Activation activation, Eigen::Map<Eigen::ArrayXf> y) {
 }
 
 // After a ReLU about half of the inputs are zero, and their weights need not be read. Returns
-// false, having done nothing, if too few are.
+// false without changing y if too few inputs are zero or the layer's shape does not suit.
 bool AddSparseRow(const float* x, const Eigen::Map<const Matrix>& weights, float* y) {
   constexpr int kMaxInputs = 1024;
   constexpr int kBlock = 8 * kLanes;
@@ -73,8 +73,8 @@ bool AddSparseRow(const float* x, const Eigen::Map<const Matrix>& weights, float
   return true;
 }
 
-// A tile of the product whose sums fill the vector registers. The weights are read where they lie;
-// Eigen's own product would first copy them, which for matrices this small costs a fifth.
+// Adds one tile of the product, sized so that its sums fill the vector registers. The weights are
+// read in place. Eigen's own product would copy them first, which costs a fifth of the time here.
 template <int kPackets>
 void AddTile(const float* x, const float* weight, int inputs, int outputs, float* y) {
   Packet sums[kTileRows][kPackets];

@@ -1,5 +1,5 @@
 // Dense arithmetic in the widest vector instructions that this processor has. They are chosen at
-// run time, so one binary is fast here and still starts on an older machine. A 256 × 256
+// run time, so one binary is fast on a new processor and still runs on an old one. A 256 × 256
 // layer, which is most of inversion's time, is 2.7 times as fast in AVX2 and 5 times in AVX-512.
 #pragma once
 

@@ -10,6 +10,7 @@
 namespace nudge {
 namespace {
 
+// Only this many of the newest corrections are compared, since the cost grows with their square.
 constexpr std::int64_t kCompared = 512;
 
 // Two unrelated states are about 1.4 apart. With these limits, a consistent scripted operator
@@ -33,7 +34,7 @@ Contradictions FindContradictions(const Experience& experience, const Embedding&
                               .slice(1, 0, policy.execute)
                               .mean(1);
   const at::Tensor other = push.index_select(0, nearest);
-  // Weighted by size, since the direction of a slight push is chance.
+  // Pairs are weighted by the size of their noise, because the direction of small noise is random.
   const at::Tensor size = push.norm(2, 1).mul_(other.norm(2, 1));
   const at::Tensor opposite = push.mul(other).sum(1).lt(size.mul(kOppositeCosine));
   const at::Tensor opposed = size.mul(opposite.logical_and_(distance.lt(kCloseStates)));

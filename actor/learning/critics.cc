@@ -16,16 +16,18 @@ namespace {
 // With fewer transitions, or fewer that explored, the critics' estimates are only noise.
 constexpr std::int64_t kLeastTransitions = 64;
 
-// A reward this share of an average episode ahead is worth 1/e of one now.
+// The discount's time constant, as a fraction of an average episode's length. A reward that lies
+// this far ahead is worth 1/e of an immediate one.
 constexpr float kHorizon = 0.6f;
 
 // A takeover signals that the robot was about to fail, so earlier returns are multiplied by this.
 constexpr float kTakeoverDiscount = 0.7f;
 
-constexpr float kLambda = 0.5f;  // of generalised advantage estimation
-constexpr float kEta = 2;
+constexpr float kLambda = 0.5f;  // λ of generalised advantage estimation
+constexpr float kEta = 2;        // η in critics.h: a larger one moves the noise further
 
-// Of one return and of one advantage, beside the kernel's 1.
+// The error variances that the regressions assume for one return and for one advantage, relative
+// to a signal variance of 1. One advantage says little, so that regression smooths much more.
 constexpr float kReturnVariance = 0.5f;
 constexpr float kAdvantageVariance = 4;
 
@@ -50,7 +52,7 @@ Critics::Critics(const Experience& experience, const Embedding& embedding,
       fold_(replay_.count) {
   double ticks = 0;
   std::int64_t episodes = 0;
-  float largest = 0;  // reward, by which all are divided so that no square overflows
+  float largest = 0;  // all rewards are divided by the largest, so that no square overflows
   for (std::int64_t row = 0; row < replay_.count; ++row) {
     ticks += static_cast<double>(replay_.steps[row].ticks);
     largest = std::max(largest, std::abs(replay_.steps[row].reward));

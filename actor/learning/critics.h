@@ -2,14 +2,19 @@
 //
 //   Q(s, z) = V(s) − ‖u(z) − u*(s)‖² / 2η + constant
 //
-// u(z) is how far the noise is from the teacher's, averaged over its rows, in units of the
-// exploration's deviation. Q is largest at u*, so that is where the actor is sent.
+// u(z) is the difference between the noise z and the teacher's, averaged over the rows, in units of
+// ExplorationDeviation. Q is largest at u*, so the teacher's noise is shifted by u*.
 //
-// V is a pair of kernel regressions on discounted returns. Each is fitted to every other episode
-// and judges the rest, so no episode is measured against its own outcome.
+// V is fitted to the discounted returns of the executed chunks,
 //
-// A chunk that ran with u = m + ε, where m is the actor's mean and ε its exploration, has an
-// advantage A ≈ ε · (u* − m) / η. That is linear in u*, which therefore has a closed form too: the
+//   G[i] = γ[i] (r[i] + c[i] G[i + 1]),   γ[i] = exp(−ticks[i] / T)
+//
+// where T is 0.6 average episodes, and c[i] is 0.7 if a takeover came next and otherwise 1. V is a
+// pair of kernel regressions. One is fitted to the even episodes and evaluates the odd ones, and
+// the other does the reverse, so no episode is measured against its own outcome.
+//
+// A chunk that ran with u = m + ε, where m is the actor's mean and ε is the exploration offset, has
+// an advantage A ≈ ε · (u* − m) / η. That is linear in u*, so u* has a closed form too: it is the
 // kernel regression of ηA + ε · m under the kernel k(s, s') ε · ε'.
 #pragma once
 
@@ -25,24 +30,26 @@ class Critics {
   // Whether there are enough transitions, and any reward among them.
   static bool CanJudge(const Experience::Replay& replay);
 
-  // Only if they CanJudge. The arguments must outlive the critics.
+  // Call it only if CanJudge is true. The arguments must outlive the critics.
   Critics(const Experience& experience, const Embedding& embedding, const LearnerOptions& options,
           at::Generator& random);
 
-  // Their mean squared error, as a share of the returns' variance.
+  // The mean squared error of V, divided by the variance of the returns.
   float loss() const { return loss_; }
 
-  // For these rows of the replay, how far the return was above V, in units of its usual miss.
+  // G − V for these rows of the replay, divided by the RMS error of V.
   at::Tensor Advantages(const at::Tensor& rows) const;
 
-  // u* in units of noise, with a column for each action. It is empty with too little exploration.
-  // `teacher` gives the noise from which u is measured.
+  // Fits u* in units of noise, with a column for each action. Returns nothing if too few chunks
+  // explored. `teacher` gives the noise from which u is measured.
   std::optional<KernelRegression> FitBestShift(const KernelRegression& teacher) const;
 
  private:
   at::Tensor Values(const at::Tensor& rows) const;
 
-  // Generalised advantage estimates for ascending rows, scaled to a deviation of 1.
+  // Generalised advantage estimates for ascending rows, standardised to mean 0 and deviation 1:
+  //
+  //   A[i] = γ[i] (r[i] + c[i] (V[i + 1] + λ A[i + 1])) − V[i]
   at::Tensor TemporalDifferences(const std::vector<std::int64_t>& rows) const;
 
   bool Continues(std::int64_t row) const;
@@ -55,7 +62,7 @@ class Critics {
   std::vector<float> discount_;  // of the next transition's value
   std::vector<float> return_;
   std::vector<float> fold_;  // 0 or 1
-  float floor_ = 0;          // V far from all that was seen
+  float floor_ = 0;          // the lowest return, at most 0; V falls to it far from the data
   std::array<KernelRegression, 2> values_;
   float usual_miss_ = 1;
   float loss_ = 1;

@@ -13,17 +13,19 @@ namespace nudge {
 namespace {
 
 constexpr std::int64_t kProbes = 2048;
-constexpr float kFarthestProbe = 4;  // in deviations
+constexpr float kFarthestProbe = 4;  // in standard deviations of the states
 
-// The second layer is wide, because its units are what the last layer's solution combines.
+// The second layer is wider, because the last layer's least-squares fit can only combine its units.
 constexpr std::int64_t kFirstWidth = 128;
 constexpr std::int64_t kSecondWidth = 384;
 
+// Adam only has to shape the hidden layers, so it makes a few updates at a high learning rate, on
+// the leading principal components of the noise.
 constexpr std::int64_t kComponents = 32;
 constexpr int kUpdates = 64;
 constexpr std::int64_t kBatch = 128;
 constexpr float kRate = 7e-3f;
-constexpr float kRidge = 2e-3f;  // of a hidden unit's mean sum of squares
+constexpr float kRidge = 2e-3f;  // relative to a hidden unit's mean sum of squares
 
 // Keeps a division finite where nothing varies.
 constexpr float kLeastDeviation = 1e-2f;
@@ -32,7 +34,8 @@ at::Tensor Deviations(const at::Tensor& rows) {
   return rows.sub(rows.mean(0)).square_().mean(0).sqrt_();
 }
 
-// Each unit's input has a deviation of 0.5 over `x`, and is zero midway between two of its rows.
+// Initialises a layer so that each unit's input has a standard deviation of 0.5 over `x`, and is
+// zero midway between two random rows of `x`.
 Layer StartLayer(const at::Tensor& x, std::int64_t width, at::Generator& random) {
   const at::Tensor weight = at::randn({width, x.size(1)}, random);
   weight.div_(Deviations(at::mm(x, weight.t())).clamp_min_(kLeastDeviation).mul_(2).unsqueeze(1));
@@ -43,7 +46,7 @@ Layer StartLayer(const at::Tensor& x, std::int64_t width, at::Generator& random)
   return {weight, kinks.add_(rows()).mul_(weight).sum(1).div_(-2)};
 }
 
-// Minimises the Huber loss, at a rate that falls to zero.
+// Minimises the Huber loss, with a learning rate that falls linearly to zero.
 Layers TrainHiddenLayers(const at::Tensor& x, const at::Tensor& noise, at::Generator& random) {
   const at::Tensor sample = x.slice(0, 0, 2 * kBatch);
   const at::Tensor wanted =
@@ -62,6 +65,9 @@ Layers TrainHiddenLayers(const at::Tensor& x, const at::Tensor& noise, at::Gener
   return network.layers();
 }
 
+// Weighted ridge regression from the centred hidden activations H to the noise Z:
+//
+//   solved = (Hᵀ diag(weight) H + ridge · I)⁻¹ Hᵀ diag(weight) Z
 Layer SolveLastLayer(const at::Tensor& hidden, const at::Tensor& weight, const at::Tensor& noise) {
   const at::Tensor share = weight.div(weight.sum()).t();
   const at::Tensor mean = at::mm(share, hidden);
@@ -89,7 +95,8 @@ Probes DrawProbes(const at::Tensor& seen, at::Generator& random) {
 }
 
 Layers Distil(const Probes& probes, const at::Tensor& noise, at::Generator& random) {
-  // States have a variance of 1 in all, and Adam's rate suits inputs that have it in each column.
+  // The variances of a state's columns add up to 1, but Adam's learning rate suits inputs that have
+  // a variance of 1 in each column.
   const auto gain = static_cast<float>(std::sqrt(probes.states.size(1)));
   Layers layers = TrainHiddenLayers(probes.states.mul(gain), noise, random);
   layers[0].weight.mul_(gain);

@@ -17,17 +17,19 @@
 namespace nudge {
 namespace {
 
-// Enough for a deviation and for the principal axes, and for a linear fit.
+// Samples of these sizes are enough to estimate the scaling and the principal axes (kSampledRows),
+// and to fit the actions (kFittedRows).
 constexpr std::int64_t kSampledRows = 1024;
 constexpr std::int64_t kNewestRows = 16;
 constexpr std::int64_t kFittedRows = 512;
 
+// The most principal axes that are kept. It bounds the cost of a distance for a camera policy.
 constexpr std::int64_t kAxes = 64;
 
-// Of the standardised actions. A projection that explains less is only rounding.
+// A fit that explains less variance of the standardised actions has found only rounding error.
 constexpr float kLeastVariance = 1e-3f;
 
-// At random, and always with the newest rows, in which a feature may vary for the first time.
+// A random sample plus the newest rows, in which a feature may vary for the first time.
 at::Tensor SampleFeatures(const Experience& experience, at::Generator& random) {
   std::vector<at::Tensor> parts;
   const std::int64_t total = experience.corrections().count + experience.replay().count;
@@ -47,7 +49,8 @@ float VarianceAlong(const at::Tensor& x, const at::Tensor& columns) {
   return at::mm(x, columns).square_().mean(0).sum().item<float>();
 }
 
-// P, scaled to a variance of 1. It is undefined if nothing about the actions can be predicted.
+// Fits P = (xᵀx + n I)⁻¹ xᵀ actions, where n counts the features that vary, and scales it so that
+// x P has a variance of 1. Returns an undefined tensor if the features do not predict the actions.
 at::Tensor FitActions(const Experience::Replay& replay, const InputScaling& scaling,
                       at::Generator& random) {
   std::vector<std::int64_t> acted;

@@ -1,4 +1,4 @@
-// The few numbers by which the teacher, the critics and the actor know a state.
+// Maps features to the low-dimensional states on which the teacher, the critics and the actor work.
 //
 // Most of a camera policy's features say nothing about the task. So half of the squared distance
 // between two states is along the principal axes B of the standardised features x, and half is

@@ -13,19 +13,20 @@ namespace {
 // However long the history, this many of the newest corrections are taught and probed.
 constexpr std::int64_t kNewest = 256;
 
-// examples.h gives the formula.
+// The coefficients of the formula in examples.h. The limits keep a single estimate of the critics
+// from removing a correction or from letting it dominate.
 constexpr float kSharpness = 2;  // per unit of advantage
 constexpr float kLeastWeight = 0.05f;
 constexpr float kMostWeight = 3;
 constexpr float kOwnWeight = 2;
 
-// Noise of this RMS weighs half. Larger noise is mostly from recoveries far off the policy's path,
-// which would otherwise outweigh all that is near it.
+// An example whose noise has this RMS gets half of its weight. Larger noise mostly comes from
+// recoveries far off the policy's usual path, and would outweigh the ordinary examples near it.
 constexpr float kOutlierNoise = 2;
 
-constexpr std::int64_t kSampledStates = 768;  // of each kind
+constexpr std::int64_t kSampledStates = 768;  // from the corrections, and again from the replay
 
-// Up to `most` of the rows that have a weight: the last `newest`, and a sample by weight.
+// Chooses up to `most` rows with a positive weight: the last `newest`, and a sample by weight.
 at::Tensor Sample(const at::Tensor& weight, std::int64_t most, std::int64_t newest,
                   at::Generator& random) {
   const at::Tensor rank = weight.div(at::rand(weight.sizes(), random).add_(1e-6));
@@ -61,7 +62,8 @@ WeightedExamples ChooseExamples(const Experience& experience, const Embedding& e
       const at::Tensor trust = critics->Advantages(chunks.clamp_min(0)).mul_(kSharpness).exp_();
       examples.weight.mul_(trust.clamp_(kLeastWeight, kMostWeight).masked_fill_(chunks.lt(0), 1));
     }
-    // A policy that hardly responds to noise needs much of it for any correction.
+    // A policy that hardly responds to noise needs large noise for every correction, so the
+    // threshold rises to the corrections' 10th percentile if that is higher.
     outlier_noise =
         std::max(outlier_noise, RootMeanSquare(examples.noise).quantile(0.1).item<float>());
   }

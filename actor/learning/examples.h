@@ -1,4 +1,4 @@
-// What the teacher learns from, and where it is asked.
+// Chooses the teacher's training examples, and the states around which probes are drawn.
 #pragma once
 
 #include "actor/learning/critics.h"
@@ -12,21 +12,22 @@ struct WeightedExamples {
   at::Tensor weight;
 };
 
-// The corrections up to the one whose id is `last`. With `critics`, which give each
-// chunk an advantage A, the robot's own chunks join them and keep a correction from spreading to
-// where the robot does well. The weights are
+// Samples the corrections up to the one whose id is `last`. With `critics`, which give each chunk
+// an advantage A, chunks that the actor chose are examples too. They keep a correction from
+// spreading to states where the robot already does well. The weights are
 //
-//   a correction    its recorded share of `execute` rows × clip(exp(2A), 0.05, 3)
-//   an own chunk    2 clip(2A, 0, 1)
+//   a correction      min(1, recorded rows / execute) × clip(exp(2A), 0.05, 3)
+//   an actor's chunk  2 clip(2A, 0, 1)
 //
-// each divided by 1 + (r / 2)⁴, where r is the RMS of its noise. So a correction that did better
-// than expected outweighs one that did worse, and the robot imitates itself only where it did
-// better.
+// each divided by 1 + (r / R)⁴, where r is the RMS of its noise and R is at least 2. So a
+// correction that did better than expected outweighs one that did worse, and the robot imitates
+// itself only where it did better than expected. A correction whose episode is still open, or was
+// aborted, has A = 0.
 WeightedExamples ChooseExamples(const Experience& experience, const Embedding& embedding,
                                 std::int64_t last, const Critics* critics,
                                 const LearnerOptions& options, at::Generator& random);
 
-// As many states of corrections as of executed chunks, with more of the newest of each.
+// Samples equally many states from the corrections and from the replay, favouring the newest.
 at::Tensor SampleStates(const Experience& experience, const Embedding& embedding,
                         at::Generator& random);
 

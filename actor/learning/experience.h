@@ -14,13 +14,13 @@ namespace nudge {
 // real action columns alone, which are the ones that the actor steers.
 class Experience {
  public:
-  // Noise at states.
+  // Pairs of features and noise.
   struct Examples {
-    std::int64_t added = 0;  // ever, with those that were dropped to bound the memory
+    std::int64_t added = 0;  // in total, including those that were dropped to bound the memory
     std::int64_t count = 0;
     std::vector<float> features;
     std::vector<float> noise;
-    std::vector<float> weight;  // how far it may be imitated, before the critics have judged it
+    std::vector<float> weight;  // as a training example, before the critics adjust it
 
     std::int64_t dropped() const { return added - count; }
   };
@@ -29,13 +29,13 @@ class Experience {
     std::vector<std::int64_t> id;       // ascending
     std::vector<std::int64_t> episode;  // its number
 
-    // The transition in which it begins, among all that were ever added. It is -1 while the
-    // episode's outcome is unknown.
+    // The transition in which each correction begins, as an index among all that were ever added.
+    // It is -1 while the episode's outcome is unknown.
     std::vector<std::int64_t> transition;
   };
 
-  // Every executed chunk of the episodes that have an outcome, as actor/learning/transitions.h has
-  // them. Only those that an actor chose have a weight, and not those just before a takeover.
+  // The replay buffer: every executed chunk of the episodes that have an outcome (transitions.h).
+  // A chunk has a weight only if an actor chose it and no takeover came just after it.
   struct Replay : Examples {
     struct Step {
       std::int64_t episode = 0;  // counted as they were added

@@ -9,7 +9,8 @@
 namespace nudge {
 namespace {
 
-// The embedded states have a deviation of 1 in all.
+// The kernel's length scale. Embedded states have a total variance of 1, so two unrelated states
+// are about 1.4 apart and their kernel is about 0.5.
 constexpr float kLength = 2;
 
 // Rows at a time, so that their kernel stays in the cache.
@@ -30,7 +31,8 @@ at::Tensor Kernel(const at::Tensor& a, const at::Tensor& b) {
   return Distances(a, b).mul_(-1 / kLength).exp_();
 }
 
-// Rounding can leave the kernel of many near-equal rows indefinite. More variance mends that.
+// Rounding can leave the kernel matrix of many nearly equal rows indefinite. If the factorisation
+// fails, it is tried again with more variance on the diagonal.
 at::Tensor SolveRidge(const at::Tensor& gram, const at::Tensor& variance,
                       const at::Tensor& targets) {
   for (int tries = 1, more = 1;; ++tries, more *= 4) {

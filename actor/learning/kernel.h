@@ -2,8 +2,8 @@
 //
 //   f(s) = k(s, S) (K + diag(variance))⁻¹ Y,   k(a, b) = exp(−‖a − b‖ / length)
 //
-// It is exact with few examples, has no rate to tune, and falls to zero far from its examples.
-// States are rows of actor/learning/embedding.h.
+// It has a closed form, so it works with few examples and has no learning rate to tune. Far from
+// its examples it falls to zero. States are rows of actor/learning/embedding.h.
 #pragma once
 
 #include <ATen/core/Tensor.h>

@@ -59,8 +59,8 @@ std::optional<Coverage> NextRound(const Experience& experience, Coverage last, S
 absl::StatusOr<LearnedActor> Learn(const Experience& experience, Coverage coverage,
                                    const LearnerOptions& options) try {
   const c10::InferenceMode no_autograd;
-  // With one seed for all rounds, the actor would imitate the same error of its fit again and
-  // again.
+  // The seed differs between rounds. The actor imitates its own chunks, so with a fixed seed the
+  // same fitting error would build up from round to round.
   at::Generator random = at::detail::createCPUGenerator(coverage.correction + coverage.transitions);
   const Embedding embedding(experience, options, random);
   LearnedActor learned = {.contradictions = FindContradictions(experience, embedding)};

@@ -14,8 +14,8 @@ namespace nudge {
 // that robots' streams need. Call it on each thread that uses LibTorch.
 void UseOneTorchThread();
 
-// What the round after the `last` one should learn from, or nothing if `schedule` allows nothing
-// new. SFT on the first corrections has a round of its own.
+// Returns the data that the round after `last` should learn from, or nothing if `schedule` allows
+// no new data. The first corrections get a round of supervised fine-tuning (SFT) to themselves.
 std::optional<Coverage> NextRound(const Experience& experience, Coverage last, Schedule schedule);
 
 struct Contradictions {

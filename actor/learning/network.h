@@ -33,7 +33,7 @@ class Network {
  private:
   at::Tensor parameters_;
   at::Tensor gradients_;
-  Layers layers_;  // these two are views of those
+  Layers layers_;  // views into parameters_, as layer_gradients_ are into gradients_
   Layers layer_gradients_;
   std::array<at::Tensor, 3> inputs_;
 

@@ -3,7 +3,8 @@
 namespace nudge {
 namespace {
 
-// Of an example of weight 1, beside the kernel's 1. A person's hand is not steady.
+// People do not repeat a correction exactly, so the fit must not pass through every example. This
+// is the error variance of an example of weight 1, relative to a signal variance of 1.
 constexpr float kExampleVariance = 0.1f;
 
 // The trust region: the critics move no noise further than this from what is imitated.

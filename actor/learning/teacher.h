@@ -1,8 +1,12 @@
-// Says what noise is wanted at any state.
+// The teacher gives the noise that the actor should produce at any state:
 //
-// A network fitted straight to a few takeovers does anything between them. Kernel regression does
-// not, and far from every example it gives zero noise. So it teaches the actor, at many more states
-// than were seen.
+//   noise(s) = clip(imitation(s) + clip(shift(s), ±1.5), ±kNoiseBound)
+//
+// `imitation` is a kernel regression on the examples, and `shift` is the critics' u*.
+//
+// A network that is fitted directly to a few takeovers is unpredictable between them. Kernel
+// regression interpolates smoothly, and gives zero noise far from every example. So the actor is
+// trained on the teacher's output instead, at many more states than were recorded.
 #pragma once
 
 #include "actor/learning/examples.h"

@@ -1,4 +1,4 @@
-// Between this folder's flat arrays and LibTorch's tensors.
+// Conversions between this folder's flat arrays and LibTorch's tensors.
 #pragma once
 
 #include <ATen/core/Tensor.h>

@@ -14,8 +14,8 @@ struct Transition {
   std::int64_t ticks = 0;
   std::span<const float> features;
 
-  // What an actor chose. It is empty for a person's chunk, an imported one, and a draw from the
-  // prior, whose success was luck and says nothing about the prior's mean.
+  // The noise that an actor chose. It is empty for a takeover, for an imported chunk, and for the
+  // frozen policy's random noise, where a success is luck and should not be imitated.
   std::span<const float> noise;
   std::vector<float> exploration;  // what was added to every row of that noise, for each action
 
@@ -28,7 +28,7 @@ struct Transition {
 };
 
 // The last one includes the episode's final reward. If the episode timed out and its last features
-// are known, a transition of no ticks follows it, whose value stands for the rest of the episode.
+// are known, a transition of zero ticks follows it, so that the critics can evaluate that state.
 std::vector<Transition> MakeTransitions(const Episode& episode, const PolicySpec& policy);
 
 }  // namespace nudge
