@@ -6,7 +6,8 @@
 namespace nudge {
 namespace {
 
-// Nearly parallel differences would otherwise throw the iterate far away.
+// Nearly parallel differences would throw the iterate far away. So the least-squares problem is
+// regularised, and the correction is limited to a few times the size of the residual.
 constexpr float kRidge = 1e-4f;
 constexpr float kMaxJumpInResiduals = 3;
 

@@ -9,7 +9,7 @@
 namespace nudge {
 namespace {
 
-// Stands for a decode that overflowed.
+// The error that is recorded for a decode that overflowed.
 constexpr float kWorstError = 1e30f;
 
 }  // namespace

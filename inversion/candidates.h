@@ -22,7 +22,8 @@ class Candidates {
   const Matrix& noise() const { return noise_; }
   const std::vector<float>& error() const { return error_; }
 
-  // What is left to go, (actions − decoded) · mask, and zero where the bound is in the way.
+  // The remaining error, (actions − decoded) · mask. It is zero where the noise is at its bound
+  // and would have to move past it.
   Eigen::RowVectorXf Shortfall(int row) const;
 
  private:

@@ -11,16 +11,19 @@
 namespace nudge {
 namespace {
 
-// Where a policy hardly responds to noise, zero noise can beat a converged solve. Below this error
-// it has never been seen to, and the decode that would tell is saved.
+// A row with a larger round-trip MSE is compared with zero noise, which can beat a converged solve
+// where a policy hardly responds to noise. That is not worth a decode for smaller errors, where
+// zero noise has never been seen to win.
 constexpr float kCompareWithZero = 3e-5f;
 
 // With an approximate field, a row is solved again while its error is above this and the last pass
-// at least halved it. This is under 2% of an action's deviation, far less than an actor misses by.
+// at least halved it. An MSE of 3e-4 is under 2% of an action's standard deviation, which is far
+// below the actor's own error.
 constexpr float kSettledError = 3e-4f;
 constexpr int kMostPasses = 4;
 
-// The first step of a descent, as an RMS of noise, and how it changes after a gain or a loss.
+// The size of Descend's first step, as an RMS of noise, and the factors by which it changes after a
+// step that lowered the error and after one that did not.
 constexpr float kFirstStride = 0.3f;
 constexpr float kLonger = 1.5f;
 constexpr float kShorter = 0.4f;
@@ -43,8 +46,12 @@ class MeteredField : public VelocityField {
   VelocityField& field_;
 };
 
-// A flow moves an action the way that its noise moves, so the shortfall is a way downhill that
-// needs no gradient. `affordable` gives the rows that may take another step.
+// A flow tends to move an action in the same direction as its noise, so the remaining error
+// s = actions − decode(z) is a descent direction that needs no gradient:
+//
+//   z ← z + stride · s / RMS(s),   kept only if the error falls
+//
+// `affordable` returns the rows that have calls left for another step.
 template <typename Affordable>
 absl::Status Descend(Candidates& best, Affordable affordable) {
   std::vector<float> strides(best.error().size(), kFirstStride);
@@ -61,8 +68,9 @@ absl::Status Descend(Candidates& best, Affordable affordable) {
   return absl::OkStatus();
 }
 
-// Actions that the policy cannot produce have no inverse, and their last steps send the solver
-// far astray. So try without those steps, and then descend from the best noise so far.
+// Handles rows whose error is still over `good_error`. Their actions are usually ones that the
+// policy cannot produce, so the sampler's last steps have no inverse and the solver diverges. It
+// solves again without the last one or two steps, and then descends from the best noise so far.
 absl::Status Rescue(const Sampler& sampler, MeteredField& field, const Matrix& actions,
                     const InversionOptions& options, Candidates& best) {
   const std::vector<int> before = field.calls;
@@ -136,7 +144,8 @@ absl::StatusOr<Inversion> Invert(const Sampler& sampler, VelocityField& field,
   return Solve(sampler, field, decode, problem, options, {1, kCompareWithZero});
 }
 
-// Such a policy is a large one, so a decode is spent on zero noise only where it may be needed.
+// Policies with padded noise are usually large, and their decodes expensive. So zero noise is tried
+// only for rows that would otherwise need a rescue.
 absl::StatusOr<Inversion> InvertApproximated(const Sampler& sampler, VelocityField& field,
                                              const Decoder& decode, const InversionProblem& problem,
                                              const InversionOptions& options) {

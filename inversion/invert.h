@@ -31,8 +31,8 @@ absl::StatusOr<Inversion> Invert(const Sampler& sampler, VelocityField& field,
 // From a row of noise for each of these contexts to its chunk.
 using Decoder = std::function<absl::StatusOr<Matrix>(std::span<const int>, const Matrix&)>;
 
-// The same for a `field` that only approximates the policy, and that each call of the exact
-// `decode` brings closer. Rows that still gain by it are solved again.
+// The same for a `field` that only approximates the policy, and that becomes more accurate with
+// each call of the exact `decode`. A row is solved again for as long as that lowers its error.
 absl::StatusOr<Inversion> InvertApproximated(const Sampler& sampler, VelocityField& field,
                                              const Decoder& decode, const InversionProblem& problem,
                                              const InversionOptions& options);

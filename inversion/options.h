@@ -20,12 +20,12 @@ struct InversionOptions {
   // Above zero, exactly this many plain iterations a step replace the default solver.
   int plain_iterations = 0;
 
-  // A step is solved when its residual's RMS is below this. The accepted iterate is one
-  // contraction better still, so the round-trip MSE ends far below its square.
+  // A step is solved when its residual's RMS is below this. The solver then takes one more iterate,
+  // which costs no call, so the round-trip MSE ends far below the square of this.
   float tolerance = 1e-2f;
 
-  // A row with a larger round-trip MSE is rescued, until it gets there or has spent as many more
-  // calls as this many decodes take.
+  // A row with a larger round-trip MSE gets extra attempts (Rescue in invert.cc). They end when the
+  // error is below this, or when they have cost as many calls as `rescue_decodes` decodes.
   float good_error = 1e-3f;
   int rescue_decodes = 7;
 };

@@ -12,8 +12,8 @@ namespace {
 
 using Path = PaddedInverter::Path;
 
-// The real columns of a padded field. Recording, it lets the padding flow freely and keeps its
-// path; otherwise it holds the padding on that path.
+// Presents only the real action columns of a padded field. DecodeAndRecord lets the padding flow
+// freely and records its path, and Velocity holds the padding on that path.
 class RealColumns : public VelocityField {
  public:
   RealColumns(VelocityField& field, int width, int noise_width, Eigen::Index contexts)
@@ -106,7 +106,7 @@ absl::StatusOr<Inversion> PaddedInverter::Invert(const Sampler& sampler, Velocit
   found.noise = real.Widened(found.noise);
   if (drafted) found.calls[0] += sampler.calls_per_decode();
 
-  // A window that could not be solved may have led the padding astray.
+  // The path of a window that could not be solved may be far off, so it is not reused.
   const auto best = std::ranges::min_element(found.error);
   lock.lock();
   last_path_ = *best <= options.good_error ? real.paths[best - found.error.begin()] : Path();

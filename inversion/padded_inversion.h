@@ -1,11 +1,11 @@
 // Inverts chunks whose rows are `width` columns of actions and then padding, to `noise_width`.
 //
 // The padding is known at the noise end, where it is what an actor emits (domain/padding_noise.h),
-// and free at the action end. Aiming it at zero fails, since policies leave it out of their loss
-// and it flows anywhere. So the real columns are solved with the padding held on a path, and the
-// decode that measures the error also records a better path.
+// but unknown at the action end. It does not flow to zero, because LeRobot leaves it out of the
+// training loss. So the real columns are solved with the padding held on a recorded path. The
+// decode that measures the error records a better path, and the solve is repeated while that helps.
 //
-// That path hardly differs between windows, so each batch starts from the one that the last found.
+// The path hardly differs between windows, so each batch starts from that of the previous batch.
 #pragma once
 
 #include <map>

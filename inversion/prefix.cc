@@ -15,13 +15,15 @@ namespace {
 
 constexpr std::array kContext = {0};
 
-// With this many steps the path is smooth enough for a pass to leave some unevaluated.
+// With at least this many steps, the path is smooth enough for the first two passes to evaluate
+// only every third and every second step. Ten steps then cost 3 + 5 + 10 calls and a decode. With
+// fewer steps, the first pass is left out and the second evaluates every step.
 constexpr int kManySteps = 8;
 constexpr int kSketchStride = 3;
 constexpr int kFlowStride = 2;
 
-// Without a bound, one wild chunk's rows make the next one's noise wilder. No actor has to emit
-// this noise, and the actors' tighter bound would put many prefixes out of reach.
+// Without a bound, one extreme chunk would make the next chunk's noise more extreme still. It is
+// wider than kNoiseBound, which would put many prefixes out of reach and is needed only for actors.
 constexpr float kHeadBound = 2 * kNoiseBound;
 
 Matrix Reshaped(const Matrix& values, Eigen::Index rows) {
@@ -33,7 +35,8 @@ Matrix Bounded(const Matrix& noise) {
   return noise.allFinite() ? Matrix(noise.cwiseMin(kHeadBound).cwiseMax(-kHeadBound)) : noise;
 }
 
-// Works on chunks [horizon, noise_width], whose corner [d, actions] is the head.
+// Works on chunks [horizon, noise_width]. The "head" is their top left corner [d, actions], which
+// must decode to the prefix.
 class PrefixSolver {
  public:
   PrefixSolver(const Sampler& sampler, VelocityField& field, const PrefixProblem& problem)

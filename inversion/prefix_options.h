@@ -6,7 +6,7 @@ struct PrefixOptions {
   enum class Solver {
     kDefault,
     kPaper,  // PAINT as published (arXiv 2606.19774)
-    kNone,   // the draw is decoded as it is, and the seam is left
+    kNone,   // the draw is decoded unchanged, so the actions may jump between chunks
   };
 
   Solver solver = Solver::kDefault;

@@ -11,10 +11,11 @@
 namespace nudge {
 namespace {
 
+// Bounds the cost of one step at half of what the published solver spends on it.
 constexpr int kMaxIterations = 8;
 
-// Iterations without a better residual before a row gives up. That is how it ends at the floor of
-// a bfloat16 policy, and where a step has no solution.
+// A row gives up after this many iterations without a better residual. That happens at the rounding
+// error of a bfloat16 policy, and where a step has no solution.
 constexpr int kPatience = 3;
 
 struct RowState {

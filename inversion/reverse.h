@@ -9,14 +9,16 @@
 
 namespace nudge {
 
-// Exactly `iterations` of those for each step, from x = y.
+// Runs exactly `iterations` fixed-point iterations for each step, from x = y. It diverges where Δ
+// is not a contraction.
 absl::StatusOr<Matrix> ReversePlainly(const Sampler& sampler, VelocityField& field, Matrix y,
                                       int iterations);
 
-// Accelerated, and each row stops when its residual's RMS is under `tolerance` or stops falling.
+// Uses Anderson acceleration. Each row stops when its residual's RMS is under `tolerance` or stops
+// falling.
 //
-// With `skipped` above zero, that many last steps are not solved but taken to be on the straight
-// line from zero noise. A forward pass then has those steps to pull the chunk to one that the
+// If `skipped` is above zero, that many of the last steps are not solved, but assumed to lie on the
+// straight line from zero noise. In a decode, those steps then pull the chunk to one that the
 // policy can produce.
 absl::StatusOr<Matrix> Reverse(const Sampler& sampler, VelocityField& field,
                                std::span<const int> contexts, Matrix y, float tolerance,

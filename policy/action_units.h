@@ -11,8 +11,8 @@ inline bool NeverMoved(const Bundle& bundle, std::size_t action) {
   return bundle.coding.scale[action] <= 1e-6f;
 }
 
-// A large move of each action, in the robot's units, by which to judge speeds and stillness: its
-// `scaling.scale`, else half the span of its `limits`, else 1, since the policy then flows in it.
+// The size of a large move of each action, in the robot's units, against which speeds are judged.
+// It is `scaling.scale`. For an unscaled action it is half the span of `limits`, or 1 without them.
 inline std::vector<float> ActionUnits(const Bundle& bundle) {
   std::vector<float> units = bundle.coding.scale;
   for (std::size_t i = 0; i < bundle.action_low.size(); ++i) {

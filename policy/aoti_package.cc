@@ -18,7 +18,7 @@ constexpr const char* kTorchKey = "nudge.torch";
 constexpr const char* kExtensionsKey = "nudge.cpu";
 
 // Torch compiles with -march=native, but records only the vector instructions that it chose itself.
-// A package from nudge 0.1.0 has no other record, and is held to the width of its vectors alone.
+// A package from nudge 0.1.0 has no other record, so only its vector width can be checked.
 std::set<std::string> ExtensionsNeeded(PackageMetadata& made_for) {
   std::set<std::string> needed = absl::StrSplit(made_for[kExtensionsKey], ' ', absl::SkipEmpty());
   const auto chose = [&](const char* name) {

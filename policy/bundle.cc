@@ -208,8 +208,10 @@ absl::StatusOr<Bundle> Bundle::Read(const std::filesystem::path& folder) {
     return Invalid(path.string(), ": ", error.what());
   }
   NUDGE_ASSIGN_OR_RETURN(bundle.check, TensorFile::Read(folder / "check.safetensors"));
-  description.erase("training_range");  // so that adding it to a bundle strands no task
-  // Of the parsed content, so that line endings and the order of keys do not matter.
+  // It is left out of the fingerprint, so that existing tasks still match a bundle that gains it.
+  description.erase("training_range");
+  // The checksum is of the parsed content, so that line endings and the order of keys do not
+  // matter.
   bundle.spec.fingerprint =
       Checksum().Add(description.dump()).Add(bundle.check.ContentChecksum()).Finish();
   return bundle;
@@ -224,7 +226,7 @@ absl::Status Bundle::SetActionKinds(const std::vector<std::string>& kinds) {
   for (std::size_t i = 0; i < size; ++i) {
     const std::string& kind = kinds[i % kinds.size()];
     if (kind != "position" && kind != "delta") {
-      return Invalid("an action kind is position or delta");
+      return Invalid("each of 'action_kinds' must be position or delta");
     }
     read.push_back(kind == "delta" ? ActionKind::kDelta : ActionKind::kPosition);
   }
@@ -236,7 +238,7 @@ absl::Status Bundle::CheckInstruction(const std::string& instruction) const {
   if (!needs_instruction || instruction.find_first_not_of(' ') != std::string::npos) {
     return absl::OkStatus();
   }
-  return Invalid("policy '", spec.name, "' needs an instruction; a task gets its own from ",
+  return Invalid("policy '", spec.name, "' needs an instruction; give the task one with ",
                  "`nudge session start --instruction`");
 }
 

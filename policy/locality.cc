@@ -46,12 +46,12 @@ absl::StatusOr<std::vector<Locality>> ProbeLocality(const Policy& policy, std::v
   if (rows.empty()) rows = UsualRows(spec.chunk_rows());
   for (const int count : rows) {
     if (count < 1 || count > spec.chunk_rows()) {
-      return Invalid("the rows to probe must number from 1 to ", spec.chunk_rows(), ", not ",
+      return Invalid("the number of rows to probe must be from 1 to ", spec.chunk_rows(), ", not ",
                      count);
     }
   }
   if (draws < 1 || draws > kMaxDraws) {
-    return Invalid("the draws must number from 1 to ", kMaxDraws, ", not ", draws);
+    return Invalid("the number of draws must be from 1 to ", kMaxDraws, ", not ", draws);
   }
   NUDGE_ASSIGN_OR_RETURN(const auto checked, ReadObservations(policy.bundle().check, spec));
   const std::string instruction = InstructionOf(policy.bundle().check);

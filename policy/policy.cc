@@ -17,7 +17,8 @@
 namespace nudge {
 namespace {
 
-// Of an action's own size, whatever the policy's tolerance.
+// The check allows an action this relative error, or the bundle's tolerance if that is smaller, on
+// top of the tolerance in scaled units.
 constexpr float kRounding = 1e-3f;
 
 // Features may differ by this share of their size, which leaves room for a robot whose own copy of

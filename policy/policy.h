@@ -56,7 +56,7 @@ class Policy {
   // a wrong time direction, step count or scaling, which would otherwise be silent.
   static absl::StatusOr<Policy> Create(Bundle bundle, std::shared_ptr<const Runtime> runtime);
 
-  // For a runtime that cannot be reached yet, and takes that check itself once it can.
+  // For a runtime that cannot be reached yet, and that runs the check itself once it connects.
   static Policy CreateUnchecked(Bundle bundle, std::shared_ptr<const Runtime> runtime) {
     return {std::move(bundle), std::move(runtime)};
   }
@@ -70,7 +70,7 @@ class Policy {
                                             const std::string& instruction = {}) const;
 
   // Encodes the observations once, and decodes them with the noise that each source gives for their
-  // features. It gives way to robots' plans.
+  // features. It has a lower priority than robots' plans.
   using NoiseSource = std::function<absl::StatusOr<std::vector<float>>(std::span<const float>)>;
   absl::StatusOr<std::vector<std::vector<float>>> DecodeEach(
       std::span<const Observation> observations, const std::string& instruction,
@@ -87,7 +87,8 @@ class Policy {
   absl::StatusOr<std::vector<float>> Features(const Observation& observation,
                                               const std::string& instruction) const;
 
-  // With a context for each observation, in the policy's own space. It must not outlive the policy.
+  // The velocity field in the policy's own space, with a context for each observation. It must not
+  // outlive the policy.
   absl::StatusOr<std::unique_ptr<VelocityField>> Field(std::span<const Observation> observations,
                                                        const std::string& instruction = {}) const;
 
@@ -101,8 +102,8 @@ class Policy {
   absl::StatusOr<std::vector<float>> Continuation(const Observation& observation,
                                                   const std::string& instruction) const;
 
-  // policy/inversion_problem.h says what stands in the rows after a short window, and which
-  // actions are left out. Padded columns of the noise hold what an actor's do.
+  // Finds the noise for each window. policy/inversion_problem.h says how a short window is filled
+  // and which actions are masked. Padded columns of the noise hold the same pattern as an actor's.
   absl::StatusOr<std::vector<Inverted>> Invert(std::span<const Demonstrated> windows,
                                                const std::string& instruction = {},
                                                const InversionOptions& options = {}) const;

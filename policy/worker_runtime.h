@@ -25,10 +25,10 @@ struct WorkerOptions {
   // Asked ten times a second, on the caller's thread, while a call waits. It may throw.
   std::function<bool()> give_up;
 
-  // Told when a worker comes into use or goes out of it.
+  // Receives a log line when a worker starts or stops being used.
   std::function<void(const std::string&)> notify;
 
-  // The file for workers that want TLS and a token; if empty, the user's own.
+  // The credentials file for workers that need TLS and a token. Empty means the user's default.
   std::filesystem::path credentials;
 
   // Gives a name's IP addresses, in place of the system's resolver. It runs on a thread of its own,

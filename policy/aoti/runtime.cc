@@ -27,7 +27,7 @@ std::string FirstLine(const std::exception& error) {
   return text.substr(0, text.find('\n'));
 }
 
-// The package makes its callers take turns.
+// Any thread may call it, but the package runs one call at a time.
 absl::StatusOr<Matrix> RunPackage(const std::shared_ptr<Package>& package, at::Device device,
                                   int horizon, const Matrix& x, const Matrix& states, float t) try {
   at::internal::lazy_init_num_threads();  // or compiled code would ignore torch's thread limit

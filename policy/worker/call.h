@@ -47,7 +47,7 @@ class WorkerCall {
     do {
       if (Ended(std::chrono::milliseconds(100))) return status_.get();
     } while (!give_up || !give_up());
-    return absl::CancelledError("the wait for a worker was given up");
+    return absl::CancelledError("the wait for a worker was cancelled");
   }
 
   const Response& response() const { return response_; }

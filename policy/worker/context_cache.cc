@@ -33,7 +33,8 @@ std::optional<std::uint64_t> ContextCache::HandleOf(const std::string& key) cons
 absl::StatusOr<const HostedPolicy::Encoded*> ContextCache::Find(std::uint64_t handle) {
   const auto found = entries_.find(handle);
   if (found == entries_.end()) {
-    return absl::NotFoundError("an observation has left its cache; raise its --cache-size");
+    return absl::NotFoundError(
+        "an encoded observation was evicted from the worker's cache; raise its --cache-size");
   }
   found->second.used = ++clock_;
   return &found->second.encoded;

@@ -8,7 +8,7 @@
 
 namespace nudge {
 
-// The same for two calls only if they give the policy the same input.
+// A cache key, which is equal for two calls only if they give the policy the same input.
 std::string KeyOf(const Observation& observation, const std::string& instruction);
 
 // A worker's encoded observations. It drops the least recently used when it is full.
@@ -20,7 +20,7 @@ class ContextCache {
   std::uint64_t Add(std::string key, HostedPolicy::Encoded encoded);
   std::optional<std::uint64_t> HandleOf(const std::string& key) const;
 
-  // The policy failed on it, so a later request for its key will encode again.
+  // Call it when the policy has failed on this entry, so that a later request encodes it again.
   void Distrust(std::uint64_t handle) { entries_.at(handle).key.clear(); }
 
   // The pointer lasts until the next Add.

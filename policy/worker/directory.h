@@ -17,8 +17,8 @@ class WorkerDirectory {
  public:
   static absl::StatusOr<WorkerDirectory> Create(const WorkerOptions& options);
 
-  // Starts the look-ups that are due and takes in those that have ended. With `wait`, all are due,
-  // and it gives them three seconds. A name that fails keeps its last addresses.
+  // Starts the look-ups that are due and collects those that have finished. With `wait`, it looks
+  // up every name and waits up to three seconds. A name that fails keeps its last addresses.
   std::set<std::string> Addresses(bool wait);
 
   // Why a name's last look-up failed, for each that did.

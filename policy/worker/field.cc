@@ -16,7 +16,7 @@ constexpr std::size_t kCallBytes = kMaxMessageBytes / 4;
 constexpr std::size_t kCallObservations = 8;
 constexpr std::size_t kCallRows = 32;
 
-// Work that is lost this often in a row is left for later.
+// After losing a worker or a handle this many times in a row, a call fails with kUnavailable.
 constexpr int kMaxLosses = 8;
 
 std::size_t BytesOf(const Observation& observation) {
@@ -50,7 +50,7 @@ absl::Status WorkerField::Recover(const Link& link, const absl::Status& failure)
   }
   if (++losses_ < kMaxLosses) return absl::OkStatus();
   return absl::UnavailableError(
-      absl::StrCat("worker ", link->address, " keeps losing work: ", failure.message()));
+      absl::StrCat("worker ", link->address, " failed repeatedly: ", failure.message()));
 }
 
 absl::Status WorkerField::EncodeRound(std::span<const int> contexts) {
@@ -77,7 +77,7 @@ absl::Status WorkerField::EncodeRound(std::span<const int> contexts) {
     const v1::EncodeResponse& response = call->response();
     const auto count = static_cast<int>(sent.size());
     if (response.handles_size() != count || response.features_size() != count * features_.cols()) {
-      return Invalid("worker ", links[i]->address, " gave features of another size");
+      return Invalid("worker ", links[i]->address, " returned features of the wrong size");
     }
     const Eigen::Map<const Matrix> features(response.features().data(), count, features_.cols());
     for (int row = 0; row < count; ++row) {
@@ -139,7 +139,7 @@ absl::Status WorkerField::FlowRound(std::span<const int> contexts, const Matrix&
     }
     const auto& chunks = share.call->response().chunks();
     if (chunks.size() != std::ssize(share.rows) * x.cols()) {
-      return Invalid("worker ", link->address, " gave chunks of another size");
+      return Invalid("worker ", link->address, " returned chunks of the wrong size");
     }
     const Eigen::Map<const Matrix> answer(chunks.data(), std::ssize(share.rows), x.cols());
     for (Eigen::Index i = 0; i < answer.rows(); ++i) result.row(share.rows[i]) = answer.row(i);
@@ -151,7 +151,7 @@ absl::StatusOr<Matrix> WorkerField::Flow(std::span<const int> contexts, const Ma
                                          std::optional<float> t) {
   Matrix result(x.rows(), x.cols());
   for (std::vector<int> rows_left = AllRows(x.rows()); !rows_left.empty();) {
-    if (give_up_ && give_up_()) return absl::CancelledError("the work was given up");
+    if (give_up_ && give_up_()) return absl::CancelledError("the work was cancelled");
     NUDGE_RETURN_IF_ERROR(EncodeMissing(contexts));
     NUDGE_RETURN_IF_ERROR(FlowRound(contexts, x, t, rows_left, result));
   }

@@ -9,8 +9,8 @@
 
 namespace nudge {
 
-// Observations that are encoded on workers, each on one. It keeps them, so that when a handle or
-// a whole worker is lost it can encode them again and carry on.
+// A velocity field whose observations are each encoded on one worker. It keeps the observations, so
+// that it can encode them again and carry on if a cache entry or a whole worker is lost.
 class WorkerField : public VelocityField {
  public:
   WorkerField(WorkerSource& workers, const PolicySpec& policy, std::function<bool()> give_up,

@@ -14,11 +14,11 @@
 namespace nudge {
 namespace {
 
-// Describe needs no policy, so only a frozen process is slower.
+// Describe does not run the policy, so only a process that hangs takes longer than this.
 constexpr std::chrono::seconds kProbeTimeout(3);
 
-// How long a worker is left alone, if there are others. One whose policy hangs still describes
-// itself, so each try of it costs a whole timeout.
+// How long a failed worker is skipped, if there are others. A worker whose policy hangs still
+// answers Describe, so each retry costs a whole timeout and it is skipped for several timeouts.
 constexpr std::chrono::seconds kRest(1);
 constexpr int kRestInTimeouts = 3;
 
@@ -40,7 +40,9 @@ void WorkerPool::FollowDirectory(bool wait) {
   std::set<std::string> unseen = directory_.Addresses(wait);
   std::erase_if(workers_, [&](const Worker& worker) {
     if (unseen.erase(worker.address) > 0) return false;
-    if (options_.notify) options_.notify(absl::StrCat("worker ", worker.address, " has left DNS"));
+    if (options_.notify) {
+      options_.notify(absl::StrCat("worker ", worker.address, " is no longer listed in DNS"));
+    }
     return true;
   });
   for (const std::string& address : unseen) workers_.push_back({.address = address});
@@ -48,7 +50,7 @@ void WorkerPool::FollowDirectory(bool wait) {
 
 void WorkerPool::StartProbes(bool all) {
   for (Worker& worker : workers_) {
-    if (all && worker.probe && worker.probe->Ended()) worker.probe = nullptr;  // old news
+    if (all && worker.probe && worker.probe->Ended()) worker.probe = nullptr;  // it may be stale
     if (worker.trusted || worker.probe || (!all && Clock::now() < worker.next_probe)) continue;
     if (!worker.stub) {
       worker.stub = v1::WorkerService::NewStub(
@@ -63,7 +65,8 @@ void WorkerPool::StartProbes(bool all) {
 absl::Status WorkerPool::WhyNone() const {
   std::vector<std::string> problems = directory_.problems();
   bool may_return = !problems.empty();
-  bool all_refuse = !may_return;  // our credentials, and they have named the mend
+  // If every worker refused our credentials, their own messages already say how to fix that.
+  bool all_refuse = !may_return;
   for (const Worker& worker : workers_) {
     may_return |= WorkerIsDown(worker.problem);
     all_refuse &= absl::IsFailedPrecondition(worker.problem);

@@ -24,7 +24,7 @@ class WorkerSource {
   virtual void Drop(const Link& link, const absl::Status& cause) = 0;
 };
 
-// Knows which of the directory's addresses have a worker that is up and has proved itself.
+// Tracks which of the directory's addresses have a worker that is up and has passed the check.
 class WorkerPool : public WorkerSource {
  public:
   using Check = std::function<absl::Status(const Link&)>;
@@ -44,8 +44,8 @@ class WorkerPool : public WorkerSource {
     std::string address;
     std::shared_ptr<v1::WorkerService::Stub> stub;
     Link trusted;
-    absl::Status problem;          // why it is not
-    std::string refused_instance;  // the one that failed the check, which it need not take again
+    absl::Status problem;          // why it is not trusted
+    std::string refused_instance;  // the process that failed the check, which is not repeated
     std::unique_ptr<DescribeCall> probe;
     Clock::time_point next_probe;
   };

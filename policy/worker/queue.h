@@ -10,8 +10,8 @@
 
 namespace nudge {
 
-// The calls that wait for a worker's one policy thread. Each is done in pieces, and an urgent one
-// goes ahead at the next piece. Any thread may push; one thread does the work.
+// The calls that wait for a worker's single policy thread. Each runs in pieces, so an urgent call
+// can go ahead between two pieces of another. Any thread may push; one thread does the work.
 class WorkerQueue {
  public:
   struct Job {

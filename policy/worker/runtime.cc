@@ -11,7 +11,7 @@
 namespace nudge {
 namespace {
 
-// The one worker that is taking the check.
+// A source of one worker, on which the bundle's check is run before the pool uses it.
 class Candidate : public WorkerSource {
  public:
   explicit Candidate(Link link) : link_(std::move(link)) {}

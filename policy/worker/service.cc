@@ -46,7 +46,7 @@ absl::StatusOr<HostedPolicy::Encoded> EncodeOne(HostedPolicy& policy, const Poli
   return encoded;
 }
 
-// For the check at the start.
+// Lets CheckHosted run the hosted policy directly, without gRPC.
 class HostedRuntime : public Runtime {
  public:
   HostedRuntime(HostedPolicy& policy, PolicySpec spec) : policy_(policy), spec_(std::move(spec)) {}
@@ -198,7 +198,7 @@ absl::StatusOr<std::unique_ptr<WorkerService>> WorkerService::Start(
     Bundle bundle, HostedPolicy& policy, const WorkerServiceOptions& options) {
   NUDGE_ASSIGN_OR_RETURN(const auto entrance, Entrance::Open(options.listen, options.access));
   if (options.cache_size < 2 || options.batch < 1) {
-    return Invalid("the cache's size must be at least 2, and the batch at least 1");
+    return Invalid("the cache size must be at least 2, and the batch size at least 1");
   }
   NUDGE_RETURN_IF_ERROR(CheckHosted(bundle, policy));
   auto parts = std::make_unique<Parts>();

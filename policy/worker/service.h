@@ -59,7 +59,7 @@ class WorkerService {
   static absl::StatusOr<std::unique_ptr<WorkerService>> Start(Bundle bundle, HostedPolicy& policy,
                                                               const WorkerServiceOptions& options);
 
-  // Turns the waiting callers away, and they try elsewhere.
+  // Fails the waiting calls with kUnavailable, so that their callers try another worker.
   ~WorkerService();
 
   // Runs the policy on this thread until `stop` says so. It is asked between pieces of work, and
