@@ -29,8 +29,8 @@ if(NUDGE_TOOLS)
   find_library(PROMETHEUS_LIBRARY prometheus-cpp-core REQUIRED)
 endif()
 
-# Eigen's allocator depends on the vector instructions it is compiled for. Our copy gets a
-# namespace of its own, so that it cannot merge with that of a robot built with -march=native.
+# Eigen's allocator depends on the vector instructions it is compiled for. Our copy gets its own
+# namespace, so that the linker cannot mix it with the copy in a robot built with -march=native.
 add_library(nudge_eigen INTERFACE)
 target_link_libraries(nudge_eigen INTERFACE Eigen3::Eigen)
 target_compile_definitions(nudge_eigen INTERFACE Eigen=NudgeEigen)

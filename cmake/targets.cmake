@@ -29,7 +29,7 @@ function(nudge_sources target)
   endforeach()
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${links}>)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>) # it takes a unity build's files for headers
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>) # GCC treats a unity build's files as headers
   # Most of a file's time goes into the libraries' headers, so a target is compiled as one file.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${NUDGE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   if(DEFINED arg_OPTIMIZE)
@@ -44,7 +44,7 @@ endfunction()
 #   SOURCES ...   these files, and not the folder's
 #   EXCEPT ...    leave these out
 #   ALSO ...      add these
-#   OPTIMIZE N    a lower level (1, g or 0) that compiles faster, for code that no loop waits for
+#   OPTIMIZE N    a lower level (1, g or 0) that compiles faster, for code that is not a bottleneck
 function(nudge_library name)
   cmake_parse_arguments(arg "INSTALL" "OPTIMIZE" "SOURCES;EXCEPT;ALSO;PUBLIC;PRIVATE;HEADERS" ${ARGN})
   set(target nudge_${name})

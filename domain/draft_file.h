@@ -8,7 +8,7 @@
 
 namespace nudge {
 
-// A file that takes its name only once it is whole and synced.
+// Writes a file under a temporary name, and renames it only once it is complete and synced.
 class DraftFile {
  public:
   explicit DraftFile(const std::filesystem::path& path, int permissions = 0600);

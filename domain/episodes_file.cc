@@ -21,8 +21,9 @@ struct Rows {
   std::int64_t end;
 };
 
-// A misspelt tensor would drop its labels, and a misspelt key its check. Libraries add metadata of
-// their own, so there only a near miss is refused.
+// A misspelt tensor name would silently drop its labels, and a misspelt metadata key would skip its
+// check. Libraries add metadata of their own, so an unknown key is refused only if it looks like a
+// typing error.
 absl::Status CheckKeys(const TensorFile& file) {
   const std::vector<std::string> tensors = {"state",   "action",       "episode",  "human",
                                             "control", "success",      "outcome",  "capture_ns",
@@ -77,8 +78,8 @@ absl::StatusOr<std::vector<std::int64_t>> ReadCodes(const TensorFile& file, cons
   return std::move(codes.values);
 }
 
-// Reads a label that a file may give as `codes`, as a `flag` that says whether its code is 1, or
-// as both. A flag that is off stands for the code `off`.
+// Reads a label that a file may give in the tensor `codes`, in the boolean tensor `flag`, or in
+// both. A true flag stands for the code 1, and a false one for the code `off`.
 absl::StatusOr<std::vector<std::int64_t>> ReadLabel(const TensorFile& file,
                                                     const std::string& codes, int low, int high,
                                                     const std::string& flag, int off,
@@ -212,8 +213,8 @@ absl::StatusOr<StoredPictures> StoredPictures::Open(const TensorFile& file,
         picture.end < picture.begin || std::cmp_greater(picture.end, jpegs.size) ||
         std::cmp_greater(picture.end - picture.begin, kMaxImageBytes)) {
       return Invalid("row ", i,
-                     " of tensor 'pictures' names a camera or bytes that the file lacks,"
-                     " or a JPEG of over 2 MiB");
+                     " of tensor 'pictures' refers to a camera or a byte range that is not in the"
+                     " file, or to a JPEG of over 2 MiB");
     }
     stored.pictures_.push_back(picture);
   }

@@ -20,8 +20,8 @@ struct ImportedEpisode {
   std::int64_t first_row = 0;  // in the file
 };
 
-// In order of episode number, and checked against the policy but for its cameras. An episode's id
-// comes from the task's name and its content, so importing it again adds nothing.
+// Returns the episodes in order of their numbers, checked against the policy except for images. An
+// episode's id is a hash of the task's name and its content, so importing it again adds nothing.
 absl::StatusOr<std::vector<ImportedEpisode>> ReadEpisodes(const TensorFile& file,
                                                           const std::string& task,
                                                           const PolicySpec& policy);
@@ -38,10 +38,11 @@ class StoredPictures {
   static absl::StatusOr<StoredPictures> Open(const TensorFile& file, std::filesystem::path path,
                                              const TensorFile::Bulk& jpegs);
 
-  // Gives the tick those of its row. Cameras that `policy` lacks are left out of its observation.
+  // Adds the pictures of `row` to the tick. Cameras that `policy` lacks are left out of its
+  // observation.
   absl::Status AddTo(Tick& tick, std::int64_t row, const PolicySpec& policy) const;
 
-  // The same with stand-ins that take no reading, for a check.
+  // Adds placeholders instead, so that a tick can be validated without reading the disk.
   void AddStandIns(Tick& tick, std::int64_t row, const PolicySpec& policy) const;
 
  private:

@@ -10,7 +10,7 @@ namespace nudge {
 // Writes an episodes file (domain/episodes_file.h). Pictures go straight to the disk.
 class EpisodesWriter {
  public:
-  // Of the policy it takes the names and the rate, each only if it is known.
+  // Stores the policy's state names, action names and rate, unless it has no action names.
   EpisodesWriter(const std::filesystem::path& path, const PolicySpec& policy);
 
   absl::Status Add(const Recording& recording);

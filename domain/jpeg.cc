@@ -19,8 +19,8 @@ namespace {
 
 constexpr std::size_t kChannels = 3;
 
-// libjpeg reports a failure by a callback that must not return. The jump that ends it skips no
-// destructor, because each function that sets it owns nothing.
+// libjpeg reports a failure through a callback that must not return, so the callback calls longjmp.
+// That skips no destructor, because the functions that call setjmp own no objects.
 struct Failure : jpeg_error_mgr {
   Failure() : jpeg_error_mgr() {
     jpeg_std_error(this);
@@ -29,7 +29,8 @@ struct Failure : jpeg_error_mgr {
       self->format_message(codec, self->message.data());
       std::longjmp(self->jump, 1);  // NOLINT(*-avoid-setjmp-longjmp)
     };
-    // It would only warn of damaged data, and fill in grey. Webcams pad sound frames, though.
+    // By default libjpeg only warns of damaged data and fills in grey, so warnings are made errors.
+    // Extra bytes are allowed, because webcams pad valid frames.
     emit_message = [](j_common_ptr codec, int level) {
       if (level < 0 && codec->err->msg_code != JWRN_EXTRANEOUS_DATA) codec->err->error_exit(codec);
     };

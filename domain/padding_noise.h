@@ -10,15 +10,16 @@
 
 namespace nudge {
 
-// What stands in element `index` of a chunk's flat noise, if that is padding, for every inverted
-// target and every version but the prior. It is fixed, so that a target means the same thing on a
-// robot. It has the mean and variance of a draw, because a policy has never seen zeros there and
-// can act quite differently on them (docs/workers.md).
+// The value of element `index` of a chunk's flat noise, if that element is padding. Every inverted
+// target and every version except the frozen policy uses this fixed pattern, so a target decodes to
+// the same actions on a robot. The pattern has mean 0 and variance 1 like random noise, because a
+// policy has never seen zeros there: zeros changed π0.5's actions fifteen times as much as another
+// random draw did, while the pattern changed them no more than a draw (docs/workers.md).
 inline float PaddingNoise(std::size_t index) {
   return static_cast<float>(std::numbers::sqrt2 * std::sin(static_cast<double>(index * index)));
 }
 
-// Puts it in any number of noises, wherever a column past the `actions` has no `spread`.
+// Writes the pattern into each of `noises`, in the padded columns whose `spread` is zero.
 inline std::vector<float> WithPadding(std::vector<float> noises, std::span<const float> spread,
                                       std::size_t actions, std::size_t noise_width) {
   for (std::size_t first = 0; first < spread.size(); first += noise_width) {

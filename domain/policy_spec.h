@@ -5,8 +5,8 @@
 
 namespace nudge {
 
-// No target, actor mean or draw goes past this. Inverted corrections reach an RMS of 3, so a
-// bound near the prior's own range would cut them off.
+// Targets and an actor's noise are clipped to this. Inverted corrections reach an RMS of 3, so a
+// bound near the usual range of N(0, 1) would cut them off.
 inline constexpr float kNoiseBound = 8;
 
 // What a robot, the server and an actor must agree on about a frozen policy.

@@ -1,4 +1,4 @@
-// Episodes as they leave nudge.
+// Episodes in the form in which they are exported.
 #pragma once
 
 #include <optional>
@@ -17,8 +17,8 @@ struct Recording {
   std::optional<float> reward;  // as in EpisodeEnd
 };
 
-// Rows that lie together must have followed each other, so an episode is split where ticks are
-// missing. Only a part that reaches `end` has its outcome; the others count as aborted.
+// Consecutive rows of an exported file must be consecutive ticks, so an episode is split where
+// ticks are missing. Only a part that reaches `end` has its outcome; the others count as aborted.
 std::vector<Recording> SplitAtGaps(std::vector<Tick> ticks, const EpisodeEnd& end);
 
 // The id that an import into `task` gives an episode with these ticks.

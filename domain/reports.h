@@ -1,4 +1,4 @@
-// What operators ask for and are told.
+// The requests that operators make, and the reports that they get back.
 #pragma once
 
 #include <cstdint>
@@ -25,11 +25,11 @@ struct SessionRequest {
   Schedule schedule = Schedule::kBoth;
 };
 
-// What became of the ticks under the pedal. The counts add up to a status's `human_ticks`.
+// What became of the takeover ticks. The counts add up to a status's `human_ticks`.
 struct PedalCounts {
-  std::int64_t taught = 0;
-  std::int64_t idle = 0;         // pauses and taps that were not meant to teach
-  std::int64_t unreachable = 0;  // the policy cannot produce them, and is taught the nearest it can
+  std::int64_t taught = 0;       // used for learning
+  std::int64_t idle = 0;         // pauses and taps that were not meant as corrections
+  std::int64_t unreachable = 0;  // the policy cannot produce them, so the nearest actions are used
   std::int64_t unusable = 0;     // a camera or a device failed, or the policy failed on the frame
   std::int64_t wrong_rate = 0;   // too far from the policy's rate to be resampled
   std::int64_t discarded = 0;    // in discarded episodes
@@ -69,8 +69,8 @@ struct SessionStatus {
   std::string problem;                   // why learning is stuck, withheld or behind, if it is
   PedalCounts pedal;
   Diagnosis diagnosis;
-  std::int64_t disk_bytes =
-      0;  // about; images that a fork shares count for the task that recorded them
+  // An estimate. Images that a fork shares count for the task that recorded them.
+  std::int64_t disk_bytes = 0;
 };
 
 struct ForkRequest {
@@ -80,12 +80,12 @@ struct ForkRequest {
   std::string instruction;  // by default that of `task`
 };
 
-// What made a version. They are texts, since the database stores them and programs compare them.
-inline constexpr const char* kPriorOrigin = "prior";
+// How a version was made. The database stores these strings and programs compare them.
+inline constexpr const char* kPriorOrigin = "prior";  // the frozen policy, with N(0, I) noise
 inline constexpr const char* kSftOrigin = "sft";
 inline constexpr const char* kQOrigin = "q-learning";
 inline constexpr const char* kZeroOrigin = "zero-noise";
-inline constexpr const char* kTicketOrigin = "ticket";  // a constant drawn from the prior
+inline constexpr const char* kTicketOrigin = "ticket";  // one random noise, used at every replan
 
 struct VersionSummary {
   std::int64_t number = 0;
@@ -94,26 +94,26 @@ struct VersionSummary {
   std::int64_t parent = 0;
   std::int64_t targets_seen = 0;
   std::int64_t episodes_seen = 0;
-  std::int64_t episodes = 0;   // that ran this version to a verdict
+  std::int64_t episodes = 0;   // that ran it and ended, except aborted and discarded ones
   std::int64_t successes = 0;  // with no takeover
-  double success_low = 0;      // the 95% interval of its success rate
+  double success_low = 0;      // the 95% confidence interval of its success rate
   double success_high = 1;
   bool pinned = false;
   bool running = false;
   // The mean share of an episode's ticks that needed no person; 0 for one that did not succeed.
   double autonomy = 0;
   bool pruned = false;  // its weights are gone, so it can be neither run nor pulled
-  // The mean sixth power of its episodes' autonomy, in which a touch counts for far more than a
-  // long takeover. Only the server uses it, in server/versions/model.h.
+  // The mean of autonomy⁶ over its episodes, which gives much more credit for a brief takeover than
+  // for a long one. Only the server uses it, in server/versions/model.h.
   double near_autonomy = 0;
 };
 
-// Whether the learner made it. That includes a return to the prior when all data was discarded.
+// Whether the learner made it. That includes a return to N(0, I) after all data was discarded.
 inline bool IsLearned(const VersionSummary& version) {
   return version.number > 0 && version.origin != kZeroOrigin && version.origin != kTicketOrigin;
 }
 
-// Whether the learner started anew for this version, and did not carry on from an earlier one.
+// Whether the learner started from scratch for this version, so that it has no parent.
 inline bool IsRestart(const VersionSummary& version) { return version.parent == 0; }
 
 // How well a learned version fits the task's data.
@@ -131,7 +131,8 @@ struct Fit {
   // The critics' error on unseen episodes, where 1 is no better than a constant. Empty after SFT.
   std::optional<double> critic_loss;
 
-  // The share of the newest corrections that another episode's oppose, and the two worst episodes.
+  // The share of the newest corrections that contradict one from another episode, and the two
+  // episodes that disagree most.
   double contradicted = 0;
   std::vector<std::int64_t> contradicting_episodes;
 };
@@ -142,7 +143,8 @@ struct EvaluationRequest {
   // At most three. By default the best learned one, the frozen policy and zero noise.
   std::vector<std::int64_t> versions;
   std::int64_t episodes = 30;  // for each, at most; 0 ends an evaluation
-  // Above zero, tries this many new constant noises instead. Each is dropped at its second failure.
+  // If above zero, this many new constant noises ("tickets") are tried instead of `versions`. Each
+  // is dropped at its second failure.
   std::int64_t tickets = 0;
 };
 
@@ -157,7 +159,7 @@ struct EpisodeSummary {
   std::int64_t number = 0;  // from 1, in the task's order of arrival
 };
 
-// Consecutive ticks of which the same can be said.
+// Consecutive ticks that share the label `what`.
 struct TickRange {
   std::int64_t first = 0;
   std::int64_t ticks = 0;
@@ -183,8 +185,9 @@ struct EpisodeDetail {
   std::vector<TickRange> control;     // "policy", "human", "neither" or "missing"
   std::vector<TickRange> versions;    // the number of the version that planned them
 
-  // Ticks under the pedal: "idle", "unreachable", "unusable", "policy-failed", "wrong-rate",
-  // "discarded" or "waiting". An unreachable one is taught as the nearest that the policy can do.
+  // Takeover ticks that were not learned as recorded: "idle", "unreachable", "unusable",
+  // "policy-failed", "wrong-rate", "discarded" or "waiting". For an unreachable one, the nearest
+  // action that the policy can produce is learned.
   std::vector<TickRange> untaught;
 
   std::vector<std::int64_t> replans;  // each chunk's first tick

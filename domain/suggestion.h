@@ -25,7 +25,7 @@ inline std::size_t EditDistance(const std::string& from, const std::string& to) 
   return cost.back().back();
 }
 
-// " (did you mean 'NAME'?)" for the known name that `typed` is likeliest a slip for, if any is.
+// Returns " (did you mean 'NAME'?)" if `typed` looks like a misspelling of a known name, or "".
 inline std::string Suggestion(const std::string& typed, const std::vector<std::string>& known) {
   std::size_t nearest = typed.size() < 4 ? 2 : 3;
   std::string suggestion;

@@ -11,7 +11,7 @@ namespace nudge {
 // is the nearest that it can.
 inline constexpr float kReachableError = 1e-2f;
 
-// What became of a tick under the pedal. The numbers are stored: never change them.
+// What became of a takeover tick. The numbers are stored: never change them.
 enum class TickUse {
   kTaught = 0,
   kUnreachable = 1,
@@ -27,7 +27,7 @@ struct NoiseTarget {
   std::int64_t tick = 0;  // the window's first
   // kHuman for a correction; kPolicy for a chunk whose own noise was not recorded.
   Control control = Control::kHuman;
-  int rows = 0;  // these rows were recorded, and in the rest the policy carries on
+  int rows = 0;  // how many rows were recorded; the rest are filled with the policy's own plan
   std::vector<float> features;
   std::vector<float> noise;
   float error = 0;  // round-trip MSE over the recorded rows
@@ -45,8 +45,8 @@ struct Coverage {
   bool operator==(const Coverage&) const = default;
 };
 
-// One correction in this many, by its tick, is kept from SFT so that a version can be checked on
-// it. Its rows still teach, through the windows that overlap it.
+// One correction in this many, chosen by its tick index, is held out of training so that versions
+// can be validated on it. Its actions are still learned, through the windows that overlap it.
 inline constexpr int kHeldOutEvery = 16;
 inline constexpr int kHeldOutPhase = 11;
 
@@ -59,7 +59,7 @@ struct Episode {
   std::vector<Tick> ticks;           // by index, perhaps with gaps
   std::vector<NoiseTarget> targets;  // by tick
   EpisodeEnd end;
-  bool ran_prior = false;  // its noise was plain N(0, I)
+  bool ran_prior = false;  // it ran the frozen policy, with N(0, I) noise
 };
 
 }  // namespace nudge

@@ -128,7 +128,9 @@ absl::StatusOr<TensorFile> TensorFile::Load(std::uint64_t size, const Fetch& fet
   } catch (const nlohmann::json::exception&) {
     return Invalid("not a safetensors file, or one whose header is damaged");
   }
-  if (claimed != data_bytes) return Invalid("the file is damaged: it has bytes of no tensor");
+  if (claimed != data_bytes) {
+    return Invalid("the file is damaged: some of its bytes belong to no tensor");
+  }
   return file;
 }
 

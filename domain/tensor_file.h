@@ -43,7 +43,8 @@ class TensorFile {
     std::uint64_t size = 0;
   };
 
-  // Reads all but the tensor that `bulk` names, and says where that lies, if the file has it.
+  // Reads every tensor except the one that `bulk` names. If the file has that one, its offset and
+  // size are stored in `bulk`.
   static absl::StatusOr<TensorFile> ReadAround(const std::filesystem::path& path, Bulk& bulk);
 
   // What goes before and after `bulk` in a file. The first fills exactly `bulk.offset` bytes.

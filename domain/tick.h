@@ -13,8 +13,8 @@ namespace nudge {
 // Who chose a tick's action. The numbers of both enums are stored and sent: never change them.
 enum class Control {
   kPolicy = 0,
-  kHuman = 1,    // every tick under the pedal
-  kNeither = 2,  // a hold or a blend, which teaches nothing
+  kHuman = 1,    // every takeover tick
+  kNeither = 2,  // a hold or a blend, which is not learned from
 };
 
 enum class Outcome {
@@ -28,7 +28,7 @@ enum class Outcome {
 std::string OutcomeName(Outcome outcome);
 std::optional<Outcome> OutcomeNamed(const std::string& name);
 
-// Any tick under the pedal counts as help, whether or not it could be taught. The database keeps
+// Any takeover tick counts as help, whether or not it could be learned from. The database keeps
 // its running totals by the same rule, in the column `succeeded`.
 inline bool IsUnaidedSuccess(Outcome outcome, std::int64_t human_ticks) {
   return outcome == Outcome::kSuccess && human_ticks == 0;
@@ -51,7 +51,7 @@ struct Observation {
   bool operator==(const Observation&) const = default;
 };
 
-// How a chunk was chosen. It rides on the chunk's first executed tick.
+// How a chunk was chosen. It is attached to the chunk's first executed tick.
 struct Replan {
   std::int64_t observation_tick = 0;
   std::vector<float> features;
@@ -72,7 +72,7 @@ struct Tick {
   float reward = 0;
   std::optional<Replan> replan;
   std::int64_t dropped_before = 0;  // ticks just before this one that will never be sent
-  bool unusable = false;  // its observation or action could not be had, so it teaches nothing
+  bool unusable = false;  // its observation or action is missing, so it is not learned from
 
   // Small pictures for people to watch, from cameras that have no image on this tick.
   std::vector<Image> previews;

@@ -12,6 +12,7 @@
 namespace nudge {
 namespace {
 
+// The rate is judged from the median of this many intervals, so four pauses among them do no harm.
 constexpr std::size_t kRateIntervals = 9;
 constexpr std::size_t kChecksumLength = 64;
 

@@ -32,10 +32,11 @@ absl::Status CheckObservation(const Observation& observation, const PolicySpec& 
 
 absl::Status CheckRecord(const Record& record, const PolicySpec& policy);
 
-// The same for a tick, but for its episode's id.
+// The same for a tick, except that its episode id is not checked.
 absl::Status CheckTick(const Tick& tick, const PolicySpec& policy);
 
-// Further than this factor from the policy's rate, the same rows would mean another motion.
+// A loop's rate may differ from the policy's by this factor. Beyond it, the same rows of actions
+// would describe a different motion.
 inline constexpr double kRateTolerance = 1.5;
 
 absl::Status CheckRate(double hz, const PolicySpec& policy);

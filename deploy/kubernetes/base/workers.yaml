@@ -1,4 +1,5 @@
-# Headless, so its name has the address of each ready worker. The server shares out the work.
+# The service is headless, so its DNS name resolves to every ready worker. The server divides the
+# work among them.
 apiVersion: v1
 kind: Service
 metadata:
