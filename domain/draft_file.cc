@@ -36,8 +36,12 @@ absl::Status DraftFile::Append(std::string_view bytes) {
     Check(written >= 0 || errno == EINTR);
     if (written > 0) bytes.remove_prefix(written);
   }
-  // Gigabytes left for one final sync would stall a server on the same disk.
-  sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
+  // Leaving gigabytes for the final sync would stall a server on the same disk. Linux reports a
+  // failed write-back only once, so an error that is ignored here would not reach that sync.
+  constexpr unsigned kWriteBack = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE;
+  if (status_.ok() && sync_file_range(descriptor_, 0, 0, kWriteBack) != 0) {
+    Check(errno != EIO && errno != ENOSPC && errno != EDQUOT);  // else it is only unsupported
+  }
   return status_;
 }
 
