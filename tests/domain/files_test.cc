@@ -1,6 +1,7 @@
 #include <cmath>
 #include <random>
 
+#include "domain/draft_file.h"
 #include "domain/episodes_file.h"
 #include "domain/file.h"
 #include "domain/status_macros.h"
@@ -87,11 +88,21 @@ TEST(TensorFile, AChangedByteIsRefusedOrChangesTheChecksum) {
   }
 }
 
-TEST(File, AFailedWriteLeavesNothingBehind) {
+TEST(File, AnUnfinishedWriteKeepsTheOldFileAndLeavesNothingBehind) {
+  const TempFolder folder;
+  ASSERT_OK(WriteFile(folder / "file", "old"));
+  {
+    DraftFile draft(folder / "file");
+    ASSERT_OK(draft.Append("new"));
+  }
+  EXPECT_EQ(ReadFile(folder / "file").value(), "old");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder / ""), {}), 1);
+}
+
+TEST(File, RefusesToReplaceAFolderOrToReadAMissingFile) {
   const TempFolder folder;
   std::filesystem::create_directories(folder / "taken");
   EXPECT_THAT(Refusal(WriteFile(folder / "taken", "x")), HasSubstr("cannot write"));
-  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder / ""), {}), 1);
   EXPECT_THAT(Refusal(ReadFile(folder / "absent")), HasSubstr("No such file"));
 }
 
