@@ -14,7 +14,7 @@ thread_local bool is_exiting_thread = false;
 }
 
 void SleepIfPythonHasEnded() {
-  // The main thread has had no note if the module was first imported during the exit.
+  // If the module was first imported during exit, NoteExitingThread never ran on the main thread.
   if (Py_IsInitialized() == 0 && !is_exiting_thread && gettid() != getpid()) SleepForever();
 }
 

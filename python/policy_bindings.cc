@@ -8,7 +8,7 @@ namespace nudge::python {
 namespace {
 
 void BindBundle(nb::module_& module) {
-  nb::class_<PolicySpec>(module, "PolicySpec")
+  nb::class_<PolicySpec>(module, "PolicySpec", "A policy's names and sizes, from its policy.json.")
       .def_ro("name", &PolicySpec::name)
       .def_ro("fingerprint", &PolicySpec::fingerprint)
       .def_ro("state_names", &PolicySpec::state_names)
@@ -25,7 +25,7 @@ void BindBundle(nb::module_& module) {
       .def_prop_ro("state_size", &PolicySpec::state_size)
       .def_prop_ro("action_size", &PolicySpec::action_size);
 
-  nb::class_<Bundle>(module, "Bundle")
+  nb::class_<Bundle>(module, "Bundle", "Describes a policy. Load one with Bundle.read(folder).")
       .def_static("read",
                   [](const std::filesystem::path& folder) {
                     return WithoutGil([&] { return OrThrow(Bundle::Read(folder)); });

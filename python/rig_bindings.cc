@@ -10,7 +10,7 @@
 namespace nudge::python {
 namespace {
 
-// Nothing here blocks, so the GIL is kept and keeps other threads out.
+// Nothing here blocks, so these calls keep the GIL, which also serves as their lock.
 
 Numpy<float> Row(const std::vector<float>& values) { return ToNumpy(values, values.size()); }
 

@@ -21,7 +21,7 @@ void Connect(SharedRobot* self, const std::string& address, const std::string& t
   WithoutGil([&] { new (self) SharedRobot(address, options); });
 }
 
-// Fills the caller's array, which NumPy makes much faster than it adopts one of ours.
+// Fills the caller's array, because allocating in NumPy is much faster than wrapping a C++ buffer.
 void Noise(SharedRobot& self, const Floats& features,
            const nb::ndarray<float, nb::c_contig, nb::device::cpu>& noise) {
   if (std::cmp_not_equal(noise.size(), self.robot.bundle().spec.noise_size())) {
@@ -55,7 +55,7 @@ void Step(SharedRobot& self, const Floats& state, const nb::dict& images, const 
       [&](Robot& robot) { robot.Step(std::move(observation), SpanOf(action), control, details); });
 }
 
-// A state and a dict of JPEGs for each.
+// Returns each observation as a state and a dict of JPEGs.
 nb::list RecentObservations(SharedRobot& self) {
   nb::list recent;
   for (const Observation& observation :

@@ -13,7 +13,7 @@ std::optional<Numpy<float>> CopyOf(std::optional<std::span<const float>> row) {
   return ToNumpy(std::vector(row->begin(), row->end()), row->size());
 }
 
-// A replan may need the GIL, so it is never held while waiting for one.
+// A replan may need the GIL, so the GIL is always released before waiting for a replan.
 class SharedRunner {
  public:
   SharedRunner(SharedRobot& robot, const Policy& policy, bool background, int delay,

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 from lerobot.configs import PreTrainedConfig
 
-FROZEN = "a package of nudge's cannot be trained; fine-tune its folder checkpoint/ instead"
+FROZEN = "a packaged nudge policy cannot be trained; fine-tune the checkpoint/ inside it instead"
 
 
 @PreTrainedConfig.register_subclass("nudge")
@@ -14,11 +14,12 @@ class NudgeConfig(PreTrainedConfig):  # type: ignore[misc]
     chunk_size: int = 1
     n_action_steps: int = 1
     action_feature_names: list[str] | None = None
-    # What the policy was told in the session; if this is empty, it is told the observation's task
+    # The instruction that the actor was trained with. It replaces the observation's task, unless
+    # it is empty
     instruction: str = ""
-    # Runs the actor's mean noise, without the spread that it had in the session
+    # Use the actor's mean noise even if the version has a random spread, as version 0 does
     deterministic: bool = False
-    # Passes each frame through JPEG, as a session does
+    # Compress each frame as a JPEG first, so that the actor sees images like those it trained on
     jpeg: bool = True
 
     def validate_features(self) -> None:

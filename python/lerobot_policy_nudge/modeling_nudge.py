@@ -40,7 +40,7 @@ class NudgePolicy(PreTrainedPolicy):  # type: ignore[misc]
         checkpoint = Checkpoint.open(folder / "checkpoint")
         self._adapter = LeRobotAdapter.for_bundle(checkpoint, bundle, config.device, dtype)
         self.base = self._adapter.policy
-        self._ignored: set[str] = set()  # the tasks that have been warned of
+        self._ignored: set[str] = set()  # instructions that were already warned about
         self.reset()
 
     @classmethod
@@ -91,7 +91,8 @@ class NudgePolicy(PreTrainedPolicy):  # type: ignore[misc]
         self._ticks.append(tick)
 
     def _instructions(self, given: str | Sequence[str], count: int) -> list[str]:
-        """The actor's features depend on the words, so the session's own come first."""
+        """Prefers the instruction that the actor was trained with, since its features depend on
+        it."""
         tasks, own = (
             [given] * count if isinstance(given, str) else list(given),
             self.config.instruction,
@@ -118,7 +119,7 @@ class NudgePolicy(PreTrainedPolicy):  # type: ignore[misc]
         return torch.from_numpy(np.stack([self.actor.draw(row) for row in features.numpy()]))
 
     def _as_seen(self, images: Tensor) -> Tensor:
-        """The actor learned from frames that had been compressed."""
+        """Passes frames through JPEG, because the actor was trained on compressed frames."""
         if not self.config.jpeg:
             return images if images.is_floating_point() else images / 255
         if images.is_floating_point():

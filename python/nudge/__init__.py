@@ -1,4 +1,8 @@
-"""Adapts a frozen flow-matching robot policy from human corrections: the robot's side."""
+"""The Python client of nudge, which adapts a frozen robot policy from an operator's corrections.
+
+`Robot` connects a control loop to a nudge server, and `Operator` manages that server's tasks.
+`Policy`, `Runner` and `Actor` run a policy, with or without a server.
+"""
 
 from nudge import _native
 from nudge._native import Bundle, PolicySpec

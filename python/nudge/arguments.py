@@ -1,4 +1,4 @@
-"""From what callers pass to what the native module takes."""
+"""Checks the callers' arguments and converts them to the types that the native module takes."""
 
 import math
 import os
@@ -42,7 +42,7 @@ def as_floats(what: str, values: ArrayLike) -> Floats:
 
 
 def shaped(what: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
-    """Refuses another shape, even of the same size, but for a leading batch of one."""
+    """Requires exactly this shape, except that a leading batch dimension of one is dropped."""
     array = as_floats(what, values)
     if array.shape == shape:
         return array

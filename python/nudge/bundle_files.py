@@ -19,7 +19,10 @@ CHECK = "check.safetensors"
 
 @contextlib.contextmanager
 def new_folder(folder: PathLike) -> Iterator[Path]:
-    """Gives a draft, which becomes `folder` if the block ends well. Nothing is overwritten."""
+    """Yields a temporary folder, and renames it to `folder` if the block raises no exception.
+
+    `folder` must be absent or empty, so nothing is overwritten.
+    """
     folder = Path(folder).resolve()
     refuse_unless_empty(folder)
     folder.parent.mkdir(parents=True, exist_ok=True)

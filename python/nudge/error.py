@@ -2,10 +2,10 @@
 
 
 class Error(Exception):
-    """Its message names the cause and the mend.
+    """The message says what went wrong and, where possible, how to fix it.
 
-    `code` is gRPC's name for the kind of failure. UNAVAILABLE and DEADLINE_EXCEEDED are worth
-    trying again.
+    `code` is the name of a gRPC status code, such as "NOT_FOUND". A call that failed with
+    "UNAVAILABLE" or "DEADLINE_EXCEEDED" is worth trying again.
     """
 
     def __init__(self, message: str, code: str = "INVALID_ARGUMENT") -> None:

@@ -1,4 +1,4 @@
-"""When to replan, and which row to run."""
+"""Decides when a control loop needs a new chunk, and which of its actions to run."""
 
 import operator
 
@@ -10,18 +10,23 @@ from nudge.robot import Robot, robot_with
 
 
 class ChunkExecutor:
-    """It has no thread or clock, and never blocks. On each tick:
+    """Steps through action chunks for a loop that runs the policy itself.
+
+    It has no thread or clock, and never blocks. On each tick:
 
         if (request := executor.begin_tick(human=pedal.down)) is not None:
             executor.accept(request, plan(observation))
         action = executor.next_action()
 
-    Anything planned before a takeover, a hold or an episode's start is dropped. With a `delay`, a
-    chunk is asked for while that many rows, the `committed` ones, are still to run, and starts
-    after as many of its own. `estimate` raises it to what recent chunks took to be accepted.
+    A takeover, a tick with control="neither" and a new episode each discard all planned actions.
 
-    Made from a robot, or from its `robot.bundle`, it sees for itself when an episode begins.
-    Otherwise call `begin_episode` at each start, or the last episode's rows will run.
+    Args:
+        policy: A `Robot`, a bundle or a bundle's folder. With a robot or its `robot.bundle`, the
+            executor notices each new episode by itself. With any other bundle you must call
+            `begin_episode`, or the previous episode's remaining actions will run.
+        delay: The inference delay in ticks. The next chunk is requested while this many actions,
+            the `committed` ones, are still to run, and its first `delay` rows are skipped.
+        estimate: Whether to raise the delay to the time that recent chunks took to arrive.
     """
 
     def __init__(
@@ -35,24 +40,36 @@ class ChunkExecutor:
         )
 
     def begin_episode(self) -> None:
+        """Discards the actions that are left from the previous episode."""
         self._native.begin_episode()
 
     def begin_tick(self, control: Control | None = None, *, human: object = None) -> int | None:
-        """Gives a request's id if a chunk should be planned from this tick's observation."""
+        """Returns a request id if a chunk should be planned from this tick's observation.
+
+        Args:
+            control: Who should drive on this tick: "policy" (the default), "human" or "neither".
+            human: A shorthand for `control`, which is true during a takeover.
+        """
         return self._native.begin_tick(as_control(human, control))
 
     @property
     def committed(self) -> Floats:
-        """The rows [delay, actions] that the last request's chunk should begin with."""
+        """The actions [delay, actions] that will run before the requested chunk takes effect.
+
+        The chunk should begin with them; `Policy.continue_from` makes one that does.
+        """
         return self._native.committed().reshape(-1, self._shape[1])
 
     def accept(self, request: int, chunk: ArrayLike, *, blend: bool = False) -> bool:
-        """Takes [chunk_rows, actions], now or on a later tick. False if the request is stale.
+        """Takes the chunk for a request. Returns False if the request is out of date.
 
-        `blend` fades into a chunk that does not begin with the committed rows.
+        Args:
+            request: The id that `begin_tick` returned, on this tick or an earlier one.
+            chunk: The actions [chunk_rows, actions].
+            blend: Whether to fade into a chunk that does not begin with the committed actions.
         """
         return self._native.accept(request, shaped("the chunk", chunk, self._shape), bool(blend))
 
     def next_action(self) -> Floats | None:
-        """The policy's action for this tick. With None the robot should hold still."""
+        """Returns the policy's action for this tick, or None if the robot should hold still."""
         return self._native.next_action()

@@ -1,4 +1,4 @@
-"""From a PyTorch velocity network to a bundle with the `aoti` runtime."""
+"""Exports a PyTorch velocity network as a bundle with the `aoti` runtime."""
 
 import contextlib
 import shutil
@@ -47,15 +47,40 @@ def export(
     device: str = "cpu",
     overwrite: bool = False,
 ) -> _native.Bundle:
-    """Compiles `velocity(x, state, t)` for any batch size, and writes a bundle to `folder`.
+    """Compiles a velocity network for any batch size, and writes its bundle to `folder`.
 
-    x is [batch, horizon, noise_width], state is [batch, S] in the robot's units, and t is [batch].
-    `sample(state, noise)` is the policy's own sampler, and gives actions in the robot's units. It
-    makes the check file from a few real `states` [M, S]. The other arguments are the keys of
-    policy.json (docs/formats.md). If they do not reproduce `sample`, nothing is compiled.
+    The network and the settings must reproduce `sample`; otherwise nothing is written. The
+    arguments from `name` to `training_range` become the keys of policy.json (docs/formats.md).
 
-    Exporting the same policy to its folder again keeps its fingerprint, so its tasks can move to
-    another machine or device. Another policy replaces it only with `overwrite`.
+    Args:
+        velocity: A module whose forward takes (x, state, t) and returns the velocity. x is [batch,
+            horizon, noise_width], state is [batch, S] in the robot's units, and t is [batch].
+        folder: Where to write the bundle. Exporting the same policy there again keeps its
+            fingerprint, so existing tasks still work after a move to another machine or device.
+        sample: The policy's own sampler, `sample(state, noise)`, which returns actions in the
+            robot's units. Its output is stored in the bundle's check file.
+        states: A few real states [M, S] on which to run `sample`.
+        name: The name by which a session chooses this policy.
+        state_names: The name of each value of the state, in order.
+        action_names: The name of each value of an action, in order.
+        horizon: The number of actions in a chunk.
+        execute: How many of those are run before the next replan.
+        control_hz: The rate of the control loop, in actions per second.
+        steps: The number of integration steps that the sampler takes.
+        t_noise: The flow time at which x is pure noise.
+        t_action: The flow time at which x is the chunk of actions.
+        method: The sampler's integration method.
+        noise_width: The width of x, if it is padded to be wider than an action.
+        scaling: Lists "offset" and "scale", if the network works on (action - offset) / scale.
+        relative: Maps an action's name to the state that it is relative to, which is read at the
+            start of the chunk.
+        limits: Lists "low" and "high" of the actions that the robot accepts.
+        action_kinds: "position" or "delta" for each action, which tells nudge how to hold the robot
+            still. By default it is inferred from LeRobot's names, such as "elbow.pos".
+        training_range: For "state" and "action", lists "low" and "high" of the extremes in the
+            training data. `nudge-lerobot` uses them to detect a robot with different units.
+        device: The torch device to compile for.
+        overwrite: Whether to replace a different policy that is already in `folder`.
     """
     from nudge import torch_network
 
@@ -127,7 +152,10 @@ def _sampled(
 
 
 def _adopt_check_file(folder: Path, draft: Path, check_draft: Callable[[], None]) -> None:
-    """A new one could differ in its last bits, which would change the fingerprint."""
+    """Reuses the existing check file if it belongs to the same policy, and raises otherwise.
+
+    A new file could differ by rounding, which would change the fingerprint.
+    """
     with contextlib.suppress(Error, OSError):
         shutil.copyfile(folder / CHECK, draft / CHECK)
         old, new = _native.Bundle.read(folder), _native.Bundle.read(draft)

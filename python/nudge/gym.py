@@ -1,4 +1,4 @@
-"""Runs a Gymnasium environment as a robot. It needs only the interface, not the package."""
+"""Runs a Gymnasium environment as a robot. The gymnasium package itself is not needed."""
 
 import contextlib
 import copy
@@ -20,7 +20,7 @@ from nudge.runner import Runner
 
 Info = Mapping[Any, Any]
 
-# Of Meta-World, Gymnasium-Robotics, hil-serl, and gym-hil's button.
+# How Meta-World, Gymnasium-Robotics, hil-serl and gym-hil's success button report a success.
 _SUCCESS_KEYS = ("success", "is_success", "succeed", "next.success")
 
 
@@ -31,10 +31,20 @@ class Environment(Protocol):
 
 @dataclass(frozen=True)
 class EpisodeResult:
+    """The result of `run_episode`.
+
+    Attributes:
+        outcome: "success", "failure" or "timeout".
+        ticks: The number of environment steps.
+        human_ticks: How many of those were takeover ticks.
+        reward: The sum of the environment's rewards, whether or not they were learned from.
+        version: The version that ran the episode.
+    """
+
     outcome: Outcome
     ticks: int
     human_ticks: int
-    reward: float  # the sum of the environment's own
+    reward: float
     version: int
 
     @property
@@ -55,15 +65,29 @@ def run_episode(
     max_ticks: int | None = None,
     seed: int | None = None,
 ) -> EpisodeResult:
-    """Resets `env` and reports one episode, in which each of its steps is a tick.
+    """Resets `env`, runs one episode and reports it to the server. Each step is one tick.
 
-    `plan(observation)` calls `robot.noise` and gives a chunk. A Runner may take its place, to
-    simulate a delay. `observe` makes that observation from the environment's. `features` makes the
-    actor's input from it, for a time-out; by default it is the state, if the policy has no other.
+    Actions are clipped to the action space and to the bundle's limits. A step is a takeover if its
+    info has "intervene_action" (hil-serl), or a true "is_intervention" with a "teleop_action"
+    (gym-hil). An episode that terminates without success is a failure, and one that is truncated is
+    a time-out. A true "rerecord_episode" in the last info discards the episode. After an exception
+    the episode is stored as aborted.
 
-    The episode ends at the first `success(info)`, which by default reads the usual keys. The
-    reward is 1 on success, or with `use_reward` the environment's own. With `real_time` the clock
-    judges the tick rate, which suits hardware; otherwise a step counts as 1 / control_hz.
+    Args:
+        env: An environment with Gymnasium's `reset` and `step`.
+        robot: The connection to the server.
+        plan: A function that takes an observation, calls `robot.noise` and returns a chunk. Pass a
+            `Runner` instead to simulate an inference delay.
+        observe: Converts the environment's observation to nudge's. By default it is used as is.
+        features: Computes the actor's input from nudge's observation. It is called only after a
+            time-out. By default the state is used, if that is the actor's whole input.
+        success: Decides from a step's info whether the task is done, which ends the episode. By
+            default the keys "success", "is_success", "succeed" and "next.success" are read.
+        use_reward: Whether to learn from the environment's reward, instead of 1 for a success.
+        real_time: Whether to stamp ticks with the real clock, as hardware should. By default each
+            step counts as 1 / control_hz seconds.
+        max_ticks: Ends the episode as a time-out after this many steps.
+        seed: Passed to `env.reset`.
     """
     spec = robot.spec
     low, high = _limits(env, robot)
@@ -159,7 +183,7 @@ def _succeeded(info: Info) -> bool | None:
 
 
 def _limits(env: Environment, robot: Robot) -> tuple[Floats, Floats]:
-    """The tighter of the bundle's and the action space's."""
+    """Returns the tighter of the bundle's limits and the action space's bounds."""
     size = robot.spec.action_size
     low = np.array(robot.bundle.action_low or [-np.inf] * size, np.float32)
     high = np.array(robot.bundle.action_high or [np.inf] * size, np.float32)

@@ -16,10 +16,18 @@ Pixels: TypeAlias = NDArray[np.uint8]
 
 @dataclass(frozen=True)
 class Observation:
-    """Each image is RGB pixels [height, width, 3] of uint8, or the bytes of a JPEG.
+    """What the robot sees on one tick.
 
-    `history` is for a policy that reads earlier ticks: their observations, oldest first. With too
-    few, the oldest is repeated. `WorkerPolicy.plan` and a `Runner` fill it in by themselves.
+    Wherever an observation is expected you may also pass the state alone, or a mapping with the key
+    "state" and a key for each camera.
+
+    Attributes:
+        state: The state vector, in the robot's units.
+        images: For each camera, RGB pixels [height, width, 3] of uint8, or the bytes of a JPEG.
+            OpenCV's frames are BGR, so pass `frame[..., ::-1]`.
+        history: The observations of earlier ticks, oldest first, for a policy that reads them. If
+            there are too few, the oldest is repeated. `WorkerPolicy.plan` and `Runner` fill this in
+            for you.
     """
 
     state: ArrayLike
@@ -27,24 +35,23 @@ class Observation:
     history: Sequence["ObservationLike"] = ()
 
 
-# The state alone will do, and so will a mapping with "state" and a key for each camera.
 ObservationLike: TypeAlias = Observation | Mapping[str, Any] | ArrayLike
 
 
 def encode_jpeg(pixels: ArrayLike, quality: int = _native.JPEG_QUALITY) -> bytes:
-    """Compresses RGB pixels [height, width, 3] of uint8, as a robot does."""
+    """Compresses RGB pixels [height, width, 3] of uint8. The default `quality` is a robot's."""
     return _native.encode_jpeg(as_pixels("the image", pixels), quality)
 
 
 def decode_jpeg(jpeg: bytes) -> Pixels:
-    """Gives RGB pixels [height, width, 3], and refuses damaged data."""
+    """Returns RGB pixels [height, width, 3] of uint8. Raises an Error for damaged data."""
     return _native.decode_jpeg(bytes(jpeg))
 
 
 def split(
     observation: ObservationLike, state_shape: tuple[int]
 ) -> tuple[Floats, dict[str, Pixels | bytes]]:
-    """The state and the images, checked."""
+    """Checks an observation, and returns its state and its images."""
     if type(observation) is not np.ndarray:
         if isinstance(observation, Mapping):
             images = dict(observation)
@@ -60,7 +67,7 @@ def split(
 
 
 def compressed(observation: ObservationLike, spec: _native.PolicySpec) -> _native.Observation:
-    """As a Policy takes it. The frames are compressed on this thread."""
+    """Converts an observation for the native Policy. Frames are compressed on this thread."""
     state, images = split(observation, (spec.state_size,))
     jpegs = {name: i if isinstance(i, bytes) else encode_jpeg(i) for name, i in images.items()}
     history = observation.history if isinstance(observation, Observation) else ()

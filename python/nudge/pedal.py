@@ -12,16 +12,31 @@ from nudge.error import Error
 
 @dataclass(frozen=True)
 class PedalReading:
-    control: Control  # "neither" while the pedal is lost: the robot must hold still
-    marks: list[str]  # since the last reading: "success", "failure", "discard", "next" or "quit"
-    problem: str  # why it is lost
+    """The state of the pedal on one tick.
+
+    Attributes:
+        control: "human" during a takeover, and otherwise "policy". It is "neither" after the pedal
+            was disconnected, and the robot must then hold still.
+        marks: The keys pressed since the last reading, each of which is "success", "failure",
+            "discard", "next" or "quit".
+        problem: Why the pedal cannot be read, if it cannot.
+    """
+
+    control: Control
+    marks: list[str]
+    problem: str
 
 
 class Pedal:
-    """Grabs `device`, by default the one foot switch that is plugged in, until it is closed.
+    """Reads a foot switch, keyboard or gamepad.
 
-    `keys` changes the key map, as in "takeover=f13,success=enter". With `toggle`, one press takes
-    over and the next hands back. There is no `down`, since a lost pedal is neither down nor up.
+    A foot switch or keyboard types into no other program until the pedal is closed. There is no
+    boolean for "pressed", because a disconnected pedal is neither pressed nor released.
+
+    Args:
+        device: The path of an input device. By default it is the foot switch that is plugged in.
+        keys: Changes to the key map, such as "takeover=f13,success=enter".
+        toggle: Whether one press takes over and the next hands back, instead of holding it down.
     """
 
     def __init__(self, device: PathLike = "", *, keys: str = "", toggle: bool = False) -> None:
@@ -34,7 +49,7 @@ class Pedal:
         self.close()
 
     def read(self) -> PedalReading:
-        """Call it once a tick. It never blocks."""
+        """Returns the pedal's state. Call it once per tick; it never blocks."""
         if self._native is None:
             raise Error("the pedal is closed", "FAILED_PRECONDITION")
         reading = self._native.read(time.monotonic_ns())

@@ -15,26 +15,58 @@ from nudge.observation import Observation, ObservationLike, compressed
 
 @dataclass(frozen=True)
 class Inversion:
-    noise: Floats  # [M, horizon, noise_width]
-    error: Floats  # [M]: the round-trip MSE over the given rows, in the policy's scaled units
-    calls: NDArray[np.int32]  # [M]: velocity evaluations
+    """The result of `Policy.invert` for M windows.
+
+    Attributes:
+        noise: The noise that was found, [M, horizon, noise_width].
+        error: For each window, the mean squared error between its actions and those that the noise
+            decodes to, in the policy's scaled units.
+        calls: For each window, how often the velocity network was evaluated.
+    """
+
+    noise: Floats
+    error: Floats
+    calls: NDArray[np.int32]
 
 
 @dataclass(frozen=True)
 class Continuation:
-    noise: Floats  # [horizon, noise_width], as it was decoded
-    chunk: Floats  # [chunk_rows, actions], with no row overwritten
-    gap: float  # RMS from the committed rows, in the policy's scaled units
-    calls: int  # velocity evaluations
-    fell_back: bool  # the committed rows could not be inverted
+    """The result of `Policy.continue_from`.
+
+    Attributes:
+        noise: The noise that was decoded, [horizon, noise_width].
+        chunk: The policy's unedited output for that noise, [chunk_rows, actions].
+        gap: The RMS distance between the chunk's first rows and the committed actions, in the
+            policy's scaled units.
+        calls: How often the velocity network was evaluated.
+        fell_back: Whether no noise was found that reproduces the committed actions. Pass it as
+            `blend` to `ChunkExecutor.accept`.
+    """
+
+    noise: Floats
+    chunk: Floats
+    gap: float
+    calls: int
+    fell_back: bool
 
 
 @dataclass(frozen=True)
 class Locality:
-    rows: int  # whose noise was drawn again
-    share: float  # of the chunk's squared change, the part in those rows
-    even: float  # the share if the change were spread evenly
-    response: float  # RMS change of those rows, in the policy's scaled units
+    """How a chunk changes when the noise of its first rows is drawn again.
+
+    Attributes:
+        rows: The number of rows whose noise was drawn again.
+        share: The fraction of the chunk's squared change that lies in those rows. Near 1, the later
+            rows are hardly affected, which suits `continue_from`.
+        even: What `share` would be if the change were spread evenly over all rows.
+        response: The RMS change of those rows, in the policy's scaled units. Near 0, the policy
+            ignores its noise.
+    """
+
+    rows: int
+    share: float
+    even: float
+    response: float
 
 
 PrefixSolver = Literal["default", "paper", "none"]
@@ -51,9 +83,14 @@ def prefix_options(solver: PrefixSolver, max_gap: float | None) -> _native.Prefi
 
 
 class Policy:
-    """An `mlp` or `aoti` bundle, in the robot's units. Any thread may call it.
+    """Runs the policy of an `mlp` or `aoti` bundle in this process. Any thread may call it.
 
-    An `aoti` bundle needs torch, and the `device` that it was exported for.
+    States and actions are in the robot's units. For a `worker` bundle, use
+    `nudge.worker.WorkerPolicy`.
+
+    Args:
+        bundle: A bundle or its folder.
+        device: The torch device that an `aoti` bundle was exported for. Such a bundle needs torch.
     """
 
     def __init__(self, bundle: BundleLike, *, device: str = "cpu") -> None:
@@ -74,7 +111,13 @@ class Policy:
         noise: ArrayLike,
         instruction: str = "",
     ) -> Floats:
-        """From noise [horizon, noise_width] to a chunk [chunk_rows, actions], or a batch."""
+        """Runs the policy from the given noise, and returns a chunk [chunk_rows, actions].
+
+        Args:
+            observations: One observation, or a list of them for a batch of chunks.
+            noise: [horizon, noise_width], with a leading batch dimension for a list.
+            instruction: The language instruction, if the policy takes one.
+        """
         noise = as_floats("the noise", noise)
         single = noise.ndim < 3
         batch = self._observations([observations] if single else observations)
@@ -95,9 +138,20 @@ class Policy:
         good_error: float | None = None,
         rescue_decodes: int | None = None,
     ) -> Inversion:
-        """Finds the noise for M windows, each [1 to chunk_rows, actions].
+        """Finds the starting noise from which the policy would produce the given actions.
 
-        inversion/options.h explains the solver's options.
+        Args:
+            observations: M observations.
+            actions: For each observation, a window of 1 to chunk_rows actions, [rows, actions].
+            instruction: The language instruction, if the policy takes one.
+            solver: "default", or "paper" for UniSteer's 16 fixed-point iterations per step.
+            plain_iterations: If above zero, this many fixed-point iterations per sampler step
+                replace the default solver.
+            tolerance: The RMS residual below which a sampler step counts as solved.
+            good_error: The round-trip MSE above which the solver keeps refining a window.
+            rescue_decodes: The budget for that refinement, as a number of whole decodes.
+
+        The defaults of the last four are in inversion/options.h.
         """
         if solver not in ("default", "paper"):
             raise Error(f"the solver must be default or paper, not {solver!r}")
@@ -136,8 +190,16 @@ class Policy:
         solver: PrefixSolver = "default",
         max_gap: float | None = None,
     ) -> Continuation:
-        """Decodes a chunk that begins with the `committed` actions [d, actions], by replacing the
-        first d rows of `noise`. inversion/prefix_options.h explains the options."""
+        """Makes a chunk that begins with given actions, by replacing the first rows of `noise`.
+
+        Args:
+            observation: The observation to plan from.
+            noise: The actor's noise, [horizon, noise_width].
+            committed: The d actions that will run while the chunk is computed, [d, actions].
+            instruction: The language instruction, if the policy takes one.
+            solver: "default", "paper" for PAINT as published, or "none" to decode `noise` as is.
+            max_gap: The `gap` above which the result counts as a fallback; 0.25 by default.
+        """
         committed = as_floats("the committed actions", committed)
         result = _native.continue_from(
             self._native,
@@ -150,8 +212,14 @@ class Policy:
         return Continuation(*result)
 
     def locality(self, rows: Sequence[int] = (), *, draws: int = 8) -> list[Locality]:
-        """How far the first rows of noise act on the first rows of the chunk alone, on the check
-        file's observations. By default for 1, 2, 4, ... rows and half the horizon."""
+        """Measures whether the first rows of noise affect only the first rows of the chunk.
+
+        It uses the observations in the bundle's check file.
+
+        Args:
+            rows: The numbers of rows to try. By default 1, 2, 4, ... and half the horizon.
+            draws: How many random noises to average over.
+        """
         return [Locality(*row) for row in _native.probe_locality(self._native, list(rows), draws)]
 
     def _observations(self, batch: Any) -> list[_native.Observation]:

@@ -1,4 +1,4 @@
-"""A robot's link to the server."""
+"""Connects a robot's control loop to the server."""
 
 import contextlib
 import operator
@@ -30,20 +30,46 @@ from nudge.reports import RobotStatus
 
 @dataclass(frozen=True)
 class SpoolStatus:
-    folder: Path  # this robot's own
-    bytes: int  # that wait for the server, out of `backlog_bytes`
-    unwritten: int  # the newest records, which a crash at this moment would lose
-    adopted_bytes: int  # left by earlier robots, and being sent
-    problem: str  # why the disk is not being written
+    """The state of the spool, where a robot keeps its ticks until the server has stored them.
+
+    Attributes:
+        folder: This robot's own folder in the spool.
+        bytes: The size of the data that is waiting for the server, at most `backlog_bytes`.
+        unwritten: The number of records not yet on disk, which a crash would lose.
+        adopted_bytes: The size of the data that earlier robots left, which this one is sending.
+        problem: Why the disk cannot be written, if it cannot.
+    """
+
+    folder: Path
+    bytes: int
+    unwritten: int
+    adopted_bytes: int
+    problem: str
 
 
 class Robot:
-    """Reports ticks, receives versions and draws noise from the current one.
+    """Reports ticks to the server, receives new versions, and draws the policy's noise from them.
 
-    Only the constructor, `sync` and `close` wait for the network. If the server goes away the
-    robot carries on with its version, and sends everything when the server is back. Until then
-    ticks wait on disk, under `spool`, where a later robot finds them after a crash. A call that
-    refuses its arguments changes nothing. client/robot.h gives the options' defaults.
+    Only the constructor, `sync` and `close` wait for the network. If the server becomes
+    unreachable, the robot keeps running its current version and sends its ticks later. They wait on
+    disk, so after a crash the next robot sends them. A call that rejects its arguments changes
+    nothing. Arrays may be lists, NumPy arrays or torch tensors. Do not use a robot across a `fork`.
+
+    Args:
+        address: The server's HOST:PORT.
+        task: The name of a task that exists on the server.
+        policy: The task's bundle, or its folder. The policy's weights are not needed.
+        name: The robot's name in the console; by default the host name.
+        seed: Makes `noise` repeatable. By default it is random.
+        connect_timeout: Seconds to wait for the server; 10 by default. With 0 the constructor does
+            not wait, and the frozen policy runs until a version arrives.
+        close_timeout: Seconds that `close` waits for the last ticks to be stored; 30 by default.
+        backlog_bytes: The most data to keep for an unreachable server; 2 GiB by default. Once half
+            of it is used, only corrections are added.
+        spool: The folder for that data. By default it is $NUDGE_SPOOL, or else nudge/spool under
+            $XDG_STATE_HOME or ~/.local/state.
+        preview_hz: How many small previews per second each camera sends for the console; 4 by
+            default, and 0 for none.
     """
 
     def __init__(
@@ -90,17 +116,24 @@ class Robot:
         self.close()
 
     def begin_episode(self) -> None:
-        """Adopts the newest version. An episode that is still open ends as aborted."""
+        """Starts an episode with the version that the server has most recently chosen.
+
+        If an episode is still open, it ends as aborted.
+        """
         self._native.begin_episode()
 
     def noise(self, features: ArrayLike) -> Floats:
-        """The noise [horizon, noise_width] to decode the next chunk from."""
+        """Returns the noise [horizon, noise_width] from which to decode the next chunk.
+
+        `features` is the actor's input, which for a policy without cameras is usually the state.
+        The actor runs in this process, so the call never waits for the server.
+        """
         noise = np.empty(self._noise_shape, np.float32)
         self._native.noise(shaped("features", features, self._feature_shape), noise)
         return noise
 
     def with_history(self, observation: ObservationLike) -> Observation:
-        """This tick's observation with those of the last ticks reported, unless it has its own."""
+        """Adds the most recently reported ticks as `history`, unless the observation has one."""
         if isinstance(observation, Observation) and observation.history:
             return observation
         recent = [Observation(*tick) for tick in self._native.recent_observations()]
@@ -120,14 +153,20 @@ class Robot:
     ) -> None:
         """Reports one tick: what the robot saw, and the action that it then really sent.
 
-        `human` is a shorthand for `control`, which is "policy" by default. A simulator must give
-        its own time as `capture_ns`. A takeover's ticks, and a tick on which `noise` was called,
-        need an image from every camera. For a policy with a `history`, every tick needs them. Other
-        ticks' images, and the RGB `views` of cameras that the policy does not have, are sent
-        `preview_hz` times a second as small previews for the console.
-
-        `unusable` says that the observation or the action could not be had, as when a camera
-        fails. Give the last good state then, and no images.
+        Args:
+            observation: The state, with any images. Every camera's image is required on takeover
+                ticks and on ticks that called `noise`, and on all ticks if the policy has a
+                `history`. Other ticks' images are only sent as previews for the console.
+            action_sent: The action after any clipping, in the robot's units.
+            human: A shorthand for `control`, which is true during a takeover.
+            control: Who drove: "policy" (the default), "human", or "neither" if the robot held
+                still.
+            reward: This tick's reward. Most tasks need only the one from `end_episode`.
+            capture_ns: When the observation was taken, in nanoseconds; by default now. A simulator
+                must pass its own time.
+            unusable: Marks a tick on which a camera or the arm failed, so that nothing is learned
+                from it. Pass the last good state and no images.
+            views: RGB frames from cameras that the policy does not use, to show in the console.
         """
         state, images = split(observation, self._state_shape)
         self._native.step(
@@ -150,10 +189,15 @@ class Robot:
         features: ArrayLike | None = None,
         discard: bool = False,
     ) -> None:
-        """`success` is a shorthand for the `outcome` "success" or "failure".
+        """Ends the episode. Pass either `success` or `outcome`, unless you discard it.
 
-        The reward is 1 on success by default. The last observation's `features` let a time-out's
-        last chunk teach. A discarded episode is kept, but nothing is learned from it.
+        Args:
+            success: A shorthand for the outcome "success" or "failure".
+            outcome: "success", "failure", "timeout" or "aborted".
+            reward: The final reward. By default it is 1 for a success and otherwise 0.
+            features: The actor's input for the final observation. After a time-out, the learner
+                needs it to learn from the last chunk.
+            discard: Whether to store the episode without learning from it.
         """
         if (success is None) == (outcome is None) and not (discard and outcome is None):
             raise Error("give either success= or outcome=")
@@ -167,13 +211,16 @@ class Robot:
         )
 
     def sync(self, timeout: float = 30.0) -> None:
-        """Waits until the server has committed all that was reported and its version is here."""
+        """Waits until the server has stored all reported ticks and its chosen version is here.
+
+        After `timeout` seconds it raises an Error, and no data is lost.
+        """
         self._native.sync(as_seconds("the timeout", timeout) or 0.0)
 
     def close(self) -> None:
-        """Aborts an open episode, syncs and disconnects.
+        """Ends an open episode as aborted, waits for the last ticks to be stored, and disconnects.
 
-        If it raises, the unsent ticks are on disk for a later robot, and it can be called again.
+        If it raises, the unsent ticks stay on disk for the next robot, and you may call it again.
         """
         self._close_at_exit.detach()
         self._native.close()
@@ -197,5 +244,5 @@ def robot_with(bundle: _native.Bundle) -> Robot | None:
 
 
 def _close_forgotten(native: _native.Robot) -> None:
-    with contextlib.suppress(Error):  # its destructor says what was left unsent
+    with contextlib.suppress(Error):  # the native destructor reports any unsent ticks
         native.close()

@@ -1,4 +1,4 @@
-"""Runs a policy on a robot, with or without a delay."""
+"""Runs a policy in a control loop, with or without an inference delay."""
 
 import operator
 import weakref
@@ -14,22 +14,42 @@ from nudge.robot import Robot
 
 @dataclass(frozen=True)
 class RunnerStatus:
-    delay: int  # in ticks, for the next replan
-    chunks: int  # that came in time to be used
-    fallbacks: int  # of those, the ones whose prefix could not be inverted
-    held_ticks: int  # spent waiting for a chunk
+    """What a `Runner` has done so far.
+
+    Attributes:
+        delay: How many ticks ahead the next chunk will be requested.
+        chunks: The number of chunks that were used.
+        fallbacks: How many of those could not be made to begin with the committed actions.
+        held_ticks: The number of ticks on which the robot had to wait for a chunk.
+    """
+
+    delay: int
+    chunks: int
+    fallbacks: int
+    held_ticks: int
 
 
 class Runner:
-    """Draws from the robot's actor, plans, and has the robot log how each chunk was chosen.
+    """Turns observations into actions: it draws noise, runs the policy and steps through chunks.
 
-    With `background` it plans on a thread of its own, as far ahead as recent replans took and at
-    least `delay` ticks. Without, `act` plans, and `delay` is simulated. Under a delay each chunk is
-    made to begin with the actions already committed. A pulled actor may take the robot's
-    place, and then takes the `instruction` that a robot gets from its task.
+    With an inference delay, each chunk is made to begin with the actions that run while it is being
+    computed (the committed actions), so that the robot moves smoothly from one to the next.
 
-    `max_wait` bounds the seconds for which `act` blocks when it is not in the background. It gives
-    None until the chunk has come, which then runs from its first row.
+    Args:
+        source: The `Robot` whose current version supplies the noise, or an `Actor` to run without a
+            server.
+        policy: A `Policy` or a `WorkerPolicy`.
+        background: Whether to plan on a separate thread while the robot moves. Each chunk is then
+            requested as many ticks ahead as the slowest recent replan took.
+        delay: With `background`, the smallest delay in ticks. Without it, a delay to simulate.
+        solver: How to match the committed actions: "default", "paper" for PAINT as published, or
+            "none" to switch chunks without matching.
+        max_gap: The RMS distance from the committed actions, in the policy's scaled units, above
+            which the runner fades into the chunk instead; 0.25 by default.
+        instruction: The language instruction for an `Actor`. A robot uses its task's.
+        max_wait: Without `background`, the most seconds that `act` may block; by default there is
+            no limit. `act` returns None until the chunk is ready, which then runs from its first
+            row.
     """
 
     def __init__(
@@ -70,17 +90,23 @@ class Runner:
     def act(
         self, observation: ObservationLike, control: Control | None = None, *, human: object = None
     ) -> Floats | None:
-        """Call it once a tick, with who should be in control, and then `robot.step`.
+        """Returns this tick's action. Call it once per tick, before `robot.step`.
 
-        Gives None during a takeover, and while a chunk is late: then hold still, and report the
-        tick with control="neither". A replan that failed is raised here, once.
+        It returns None during a takeover. It also returns None while a chunk is late; hold the
+        robot still then, and report the tick with control="neither". If a replan failed, its error
+        is raised here once.
+
+        Args:
+            observation: What the robot sees now.
+            control: Who should drive on this tick: "policy" (the default), "human" or "neither".
+            human: A shorthand for `control`, which is true during a takeover.
         """
         return self._native.act(
             lambda: compressed(observation, self.policy.spec), as_control(human, control)
         )
 
     def drop(self) -> None:
-        """Forgets all that was planned and seen, as a robot's new episode does."""
+        """Discards planned actions and past observations. With an `Actor`, call it each episode."""
         self._native.drop()
 
     @property
@@ -88,5 +114,5 @@ class Runner:
         return RunnerStatus(*self._native.status())
 
     def close(self) -> None:
-        """Waits for a replan that is under way."""
+        """Stops the runner, after waiting for any replan that is in progress."""
         self._close()

@@ -23,7 +23,7 @@ def root() -> Path:
 
 
 def folder_of(task: str) -> Path:
-    """Spellings that the server takes for one task share a folder, and no name leaves the root."""
+    """Returns the task's folder. Names are normalised as on the server, and stay in the root."""
     name = unicodedata.normalize("NFC", task).strip().replace("%", "%25").replace("/", "%2F")
     if not name:
         raise Error("the task's name is empty")
@@ -35,7 +35,7 @@ def has_database(folder: Path) -> bool:
 
 
 def copy_database(source: Path, fork: Path) -> None:
-    """Gives a new fork its own copy, so that deleting the source's folder costs it nothing."""
+    """Copies the source task's database for a fork, which then needs nothing from the source."""
     if not has_database(source):
         raise Error(f"there is no task to fork in {source}; give its folder as --data")
     fork.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""A PyTorch velocity network, as nudge calls it. Importing this imports torch."""
+"""Compiles, loads and calls a PyTorch velocity network. Importing this module imports torch."""
 
 from collections.abc import Callable
 from pathlib import Path

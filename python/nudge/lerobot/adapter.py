@@ -1,4 +1,4 @@
-"""Any of LeRobot's policies in families.py, run through its checkpoint's own processors."""
+"""The worker adapter for the LeRobot policies in families.py. It uses their own processors."""
 
 import contextlib
 import functools
@@ -31,7 +31,8 @@ _BFLOAT16_TOLERANCE = 0.05
 
 
 class LeRobotAdapter(Adapter):
-    """`keys` are those of description.describe. Only an adapter that writes a bundle needs them."""
+    """Runs a LeRobot checkpoint. `keys`, from description.describe, are needed to write a
+    bundle."""
 
     def __init__(
         self,
@@ -55,7 +56,7 @@ class LeRobotAdapter(Adapter):
             names = (keys["state_names"], keys["action_names"])
             self._keys["relative"] = scaling.relative(functools.partial(self._unscale, 1), *names)
         self._history: int = config.n_obs_steps - 1 if family.has_history else 0
-        # Some policies cut their chunk to the rows that they execute, so they are told to run all.
+        # Some policies return only their first n_action_steps rows, but nudge needs the whole chunk.
         self._execute: int = config.n_action_steps
         config.n_action_steps = getattr(config, "chunk_size", 0) or config.horizon - self._history
         self.loaded = loading.load(checkpoint, config, dtype)
@@ -67,10 +68,10 @@ class LeRobotAdapter(Adapter):
     def for_bundle(
         cls, checkpoint: Checkpoint, bundle: _native.Bundle, device: str, dtype: str = "auto"
     ) -> "LeRobotAdapter":
-        """Refuses a checkpoint that does not reproduce the bundle's check file.
+        """Loads the checkpoint, and refuses it unless it reproduces the bundle's check file.
 
-        A deep backbone's features differ between precisions, and an actor needs those that it
-        learned from. So with `auto`, the other precision is tried if the device's own fails.
+        A deep backbone's features differ between precisions, and the actor needs the features that
+        it was trained on. So with dtype "auto", a failed check is repeated in the other precision.
         """
         spec = bundle.spec
         wrong = f"{checkpoint.folder} is not the checkpoint that {bundle.folder} was made from"
@@ -98,7 +99,7 @@ class LeRobotAdapter(Adapter):
         """From the last few ticks, oldest first, to a context and the actor's features [batch, F].
 
         This is the one place where features are computed: for a bundle's check file, in a worker
-        and in a package. A change here must keep those of existing bundles.
+        and in a package. Changing the result would break existing bundles and actors.
         """
         with self._precision():
             context = self._sampler.capture(self._predictor(ticks))
@@ -106,8 +107,10 @@ class LeRobotAdapter(Adapter):
         return context, torch.cat([ticks[-1][STATE].float().cpu(), summary.cpu()], 1)
 
     def plan(self, ticks: Sequence[Batch], choose: Callable[[Tensor], Tensor]) -> Tensor:
-        """A whole replan, from the noise that `choose` gives for the features, in an actor's order
-        of rows, to chunks [batch, chunk_rows, A] in the robot's units."""
+        """Returns chunks [batch, chunk_rows, A] in the robot's units.
+
+        `choose` maps the features to noise, whose rows are in nudge's order (see in_policy_order).
+        """
         with self._precision():
             context, features = self.encode_batch(ticks)
             noise = in_policy_order(choose(features).to(self.device), self._history)
@@ -134,7 +137,7 @@ class LeRobotAdapter(Adapter):
         keys, sampler = dict(self._keys), self._sampler
         example = self.example(keys, np.random.default_rng(0))
         with torch.no_grad():
-            self.encode(Seen.newest([example], self._history))  # so that the sampler is known
+            self.encode(Seen.newest([example], self._history))  # records the sampler's settings
         horizon, noise_width = sampler.noise_shape
         unscale = functools.partial(self._unscale, self._rows)
         # The statistics of relative actions are those of differences, so they are left out.
@@ -187,7 +190,10 @@ class LeRobotAdapter(Adapter):
         ]
 
     def _predictor(self, ticks: Sequence[Batch]) -> Callable[..., Tensor]:
-        """LeRobot's `predict_action_chunk` for these ticks, after which the postprocessor fits."""
+        """Returns LeRobot's `predict_action_chunk`, bound to these ticks.
+
+        It also runs the preprocessor, which stores the state that the postprocessor will need.
+        """
         self.policy.reset()
         for tick in ticks:
             batch = self._before(dict(tick))

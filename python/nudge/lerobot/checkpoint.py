@@ -16,7 +16,7 @@ from nudge.error import Error
 from nudge.lerobot.datasets import ACTION, STATE, camera_name
 from nudge.lerobot.families import Family, family_of
 
-# From a training run's folder, its checkpoints/, or one step's folder.
+# Where config.json may be, relative to a step's folder, checkpoints/ or a training run's folder.
 _PLACES = (".", "pretrained_model", "last/pretrained_model", "checkpoints/last/pretrained_model")
 _ADAPTER = "adapter_config.json"
 
@@ -26,7 +26,7 @@ BASE_FOLDER = "base_model"
 # DDPM's usual 100 steps would make each inversion ten times as slow, and DDIM needs far fewer.
 DDIM_STEPS = 10
 
-# Where a training range comes from, in order of preference. The last resort is around the mean.
+# The statistics that give a training range, best first. Without them it is the mean ± 3 std.
 _RANGE_STATISTICS = (("min", "max"), ("q01", "q99"))
 _RANGE_DEVIATIONS = 3
 
@@ -84,7 +84,7 @@ class Checkpoint:
         return chosen
 
     def notice(self, steps: int | None = None) -> str:
-        """What the user should know about how it runs."""
+        """Returns a warning if nudge runs a different sampler than the checkpoint's own."""
         if not self.is_ddpm:
             return ""
         return (
@@ -93,7 +93,10 @@ class Checkpoint:
         )
 
     def trained_cameras(self) -> list[str]:
-        """A fine-tune lists its base model's cameras, but has statistics only for its own."""
+        """Returns the cameras that the policy was trained with.
+
+        A fine-tuned checkpoint also lists its base model's cameras, but has no statistics for them.
+        """
         keys = [key for key, f in self.config["input_features"].items() if f["type"] == "VISUAL"]
         cameras = dict(zip(self.cameras, keys, strict=True))
         measured = [
@@ -142,9 +145,9 @@ def _download(repository: str, revision: str | None) -> Path:
         # A repository may also hold every step of its training run.
         skipped = ["checkpoints/*", "*.mp4"]
         return Path(snapshot_download(repository, revision=revision, ignore_patterns=skipped))
-    except Exception as error:  # each version of the Hub's client has its own
+    except Exception as error:  # the exception types differ between versions of huggingface_hub
         raise Error(
-            f"{repository} is not a folder, and the Hugging Face Hub did not give it "
+            f"{repository} is not a folder, and the download from the Hugging Face Hub failed "
             f"({type(error).__name__}); if it is private, run `hf auth login` or set HF_TOKEN"
         ) from error
 

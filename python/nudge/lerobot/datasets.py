@@ -47,7 +47,7 @@ def find_dataset(name: PathLike, revision: str | None = None, subfolder: str = "
 
 
 def fetch_description(name: str, revision: str | None = None, subfolder: str = "") -> Path | None:
-    """Downloads a dataset's names and instructions alone, if the Hub has it."""
+    """Downloads only a dataset's metadata from the Hub. Returns None if that fails."""
     from huggingface_hub import snapshot_download
 
     wanted = [str(Path(subfolder, file)) for file in (INFO, "meta/tasks.*")]
@@ -62,7 +62,7 @@ def fetch_description(name: str, revision: str | None = None, subfolder: str = "
 
 
 def sole_instruction(dataset: Path) -> str:
-    """Empty unless all of the dataset's episodes have the same one."""
+    """Returns the instruction that all of the dataset's episodes share, or "" if there is none."""
     if (lines := dataset / "meta/tasks.jsonl").is_file():  # before version 3
         tasks = [json.loads(line)["task"] for line in lines.read_bytes().splitlines() if line]
     elif (table := dataset / "meta/tasks.parquet").is_file():

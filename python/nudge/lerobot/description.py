@@ -1,5 +1,7 @@
-"""The keys of a checkpoint's bundle that need no model. A checkpoint knows only its sizes: the
-joints' names and the rate are in the dataset that it was trained on."""
+"""Works out the keys of policy.json that can be known without loading the model.
+
+A checkpoint stores only sizes. The joint names and the control rate come from its training dataset.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -22,8 +24,8 @@ from nudge.worker.bundling import parse
 
 
 def training_dataset(checkpoint: Checkpoint, given: PathLike | None = None) -> Path | None:
-    """The folder with the description of the dataset that is `given`, or else of the one that the
-    checkpoint names, if that can be had."""
+    """Returns a folder with the metadata of the `given` dataset, or else of the one that the
+    checkpoint was trained on. Returns None if the latter cannot be found."""
     if given:
         found = find_dataset(given) or fetch_description(str(given))
         if found is None:
@@ -87,7 +89,7 @@ def describe(
 
 
 def outline(checkpoint: Checkpoint, keys: Mapping[str, Any]) -> _native.Bundle:
-    """A bundle that cannot be run, but with which the keys and a rig can be checked at once."""
+    """Returns a placeholder bundle, for checking the keys and the rig before the model loads."""
     config = checkpoint.config
     state_range = checkpoint.training_range(STATE)
     history = config.get("n_obs_steps", 1) - 1 if checkpoint.family.has_history else 0

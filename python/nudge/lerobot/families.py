@@ -17,7 +17,7 @@ class Family:
     # From a context to [batch, F]: the policy's own summary of what it sees, for the actor.
     summary: Callable[[Context, Any], Tensor]
     steps: str = "num_inference_steps"  # the setting for its number of steps
-    reads_words: bool = True
+    reads_words: bool = True  # whether it takes a language instruction
     # It reads `n_obs_steps` observations, and its output begins at the oldest of them.
     has_history: bool = False
     # The rows of its output that are actions, if the last ones are not.
@@ -95,7 +95,7 @@ _NO_NOISE = "it does not make its actions from noise, so there is nothing to ste
 _REFUSED = {
     **dict.fromkeys(("act", "gaussian_actor", "nat_vla", "pi0_fast", "tdmpc", "vqbet"), _NO_NOISE),
     "xvla": "its sampler mixes the first noise back in at every step, so it is not a flow",
-    "nudge": "it is a package of nudge's; give the folder checkpoint/ that is inside it",
+    "nudge": "it was written by `nudge-lerobot package`; give the folder checkpoint/ inside it",
 }
 
 

@@ -21,7 +21,7 @@ DTYPES = ("auto", "float32", "bfloat16")
 @dataclass(frozen=True)
 class Loaded:
     policy: Any
-    dtype: str  # that it runs in
+    dtype: str  # the precision that it runs in
     autocast: bool  # its weights are float32, but it runs in bfloat16
     half_by_default: bool  # whether it would run in bfloat16 on a device that has it
 
@@ -37,7 +37,7 @@ def choose_device(device: str) -> str:
 
 
 def has_bfloat16(device: str) -> bool:
-    """In hardware. Emulated, it is several times slower than float32."""
+    """Whether the hardware supports it. Emulated bfloat16 is several times slower than float32."""
     if torch.device(device).type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
     if torch.device(device).type != "cpu":
@@ -48,7 +48,8 @@ def has_bfloat16(device: str) -> bool:
 
 
 def read_config(checkpoint: Checkpoint, device: str, steps: int | None) -> Any:
-    """The checkpoint's, but for what would make it random, stateful or slow to load."""
+    """Reads the config, and turns off what would make the policy random, stateful or slow to
+    load."""
     overrides = [f"--device={device}"]
     try:
         config = PreTrainedConfig.from_pretrained(checkpoint.folder, cli_overrides=overrides)
@@ -70,7 +71,7 @@ def read_config(checkpoint: Checkpoint, device: str, steps: int | None) -> Any:
 
 
 def load(checkpoint: Checkpoint, config: Any, dtype: str) -> Loaded:
-    """With `auto`, the checkpoint's own precision, unless the device has no bfloat16."""
+    """Loads the weights. "auto" keeps the checkpoint's precision if the device supports it."""
     if dtype not in DTYPES:
         raise Error(f"the dtype must be one of {', '.join(DTYPES)}, not {dtype!r}")
     if dtype == "bfloat16":

@@ -1,7 +1,8 @@
-"""Splits one of LeRobot's samplers in two: encoding an observation, and a step of its flow.
+"""Splits a LeRobot policy's sampler into two parts: encoding an observation, and one flow step.
 
-A policy's own `predict_action_chunk` runs until its first step, and is left there. What that step
-would have read is the context. So none of LeRobot's models is written a second time here.
+The policy's own `predict_action_chunk` is run up to its first integration step and then stopped by
+an exception. The values that this step would have read are saved as the context. In this way none
+of LeRobot's models has to be reimplemented here.
 """
 
 import contextvars
@@ -46,7 +47,7 @@ class Sampler(ABC):
             return first.context
         finally:
             _capturing.reset(token)
-        raise Error("this version of LeRobot samples in another way than nudge expects")
+        raise Error("nudge does not support the sampler of this LeRobot version")
 
     @abstractmethod
     def velocity(self, context: Context, x: Tensor, t: float) -> Tensor: ...
@@ -133,7 +134,7 @@ class Ddim(NetworkEuler):
 
 
 def stacked(parts: Sequence[Any]) -> Any:
-    """Contexts, or one variable of each, as a single batch. What is not batched is the first's."""
+    """Joins several contexts into one batch. A value that has no batch is taken from the first."""
     first = parts[0]
     if isinstance(first, Tensor):
         return torch.cat(list(parts)) if len(parts) > 1 else first

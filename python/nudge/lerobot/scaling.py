@@ -1,4 +1,4 @@
-"""Reads how a policy's output becomes actions, by trying values on its own postprocessor."""
+"""Finds a policy's action scaling by passing test values through its own postprocessor."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,10 +8,11 @@ from torch import Tensor
 
 from nudge.error import Error
 
-# The actions [rows, A] for an output that has one value everywhere, at a state with one everywhere.
+# unscale(value, state) returns the actions [rows, A] when every element of the network's output is
+# `value` and every element of the robot's state is `state`.
 Unscale = Callable[[float, float], Tensor]
 
-# A power of two, large enough that an offset does not swallow the scale's digits.
+# A large power of two, so that subtracting the offset loses little of the scale's precision.
 _PROBE = 1024.0
 
 

@@ -1,4 +1,4 @@
-"""LeRobot's robots and teleoperators, which speak in names, as rows in the policy's order."""
+"""Converts between the dicts of LeRobot's devices and vectors in the policy's joint order."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,10 @@ from nudge.observation import Observation, split
 
 
 def renamed(rename_map: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:
-    """From the policy's name to the device's. Cameras may be given as `observation.images.NAME`."""
+    """Maps each name after renaming to the device's own name.
+
+    Cameras may be given with or without the prefix `observation.images.`.
+    """
     changes = {camera_name(old): camera_name(new) for old, new in rename_map.items()}
     found: dict[str, str] = {}
     for name in names:
@@ -25,7 +28,7 @@ def renamed(rename_map: Mapping[str, str], names: Iterable[str]) -> dict[str, st
 
 
 def match(what: str, wanted: Sequence[str], offered: Mapping[str, str]) -> list[str]:
-    """The device's name for each that the policy wants. Nothing is ever matched by position."""
+    """Returns the device's name for each wanted name. Nothing is ever matched by position."""
     if missing := [name for name in wanted if name not in offered]:
         raise Error(
             f"{what} lack {missing}, which the policy needs; they are {list(offered)}, "
@@ -62,7 +65,7 @@ class Follower:
         self.latest: Mapping[str, Any] = {}  # the last observation, as the robot gave it
 
     def pose(self) -> Floats:
-        """The action that keeps it where it stands."""
+        """Returns the action that keeps the robot where it is now."""
         self.latest = self.robot.get_observation()
         return _row("the robot's pose", self.latest, self._pose)
 
@@ -73,7 +76,8 @@ class Follower:
         return Observation(*split(Observation(state, images), (len(state),)))
 
     def send(self, action: Floats) -> Floats:
-        """Gives what the robot says that it really sent, after its own clipping."""
+        """Sends an action, and returns what the robot reports having sent after its own
+        clipping."""
         asked = dict(zip(self._actions, action.tolist(), strict=True))
         # A robot such as OpenArm takes velocities and torques, but reports only its positions.
         others = {k: v for (k, v), held in zip(asked.items(), self._pose, strict=True) if not held}
@@ -109,7 +113,7 @@ class Processor:
 
     names: Sequence[str]
     apply: Callable[[Mapping[str, Any]], Mapping[str, Any]] = lambda action: action
-    # For one of the user's own, which may keep a reference pose: called as a takeover begins.
+    # Called as a takeover begins, since a user's own processor may keep a reference pose.
     reset: Callable[[], object] | None = None
 
 
@@ -165,7 +169,7 @@ class Leader:
             self._stiff = False
 
     def track(self, goal: Floats) -> None:
-        # The goal goes first: with torque on, a motor would leap to the one that it last had.
+        # Set the goal before enabling torque, or the motors would jump to their previous goal.
         self.teleop.send_feedback(dict(zip(self._actions, goal.tolist(), strict=True)))
         if not self._stiff:
             self._stiff = None

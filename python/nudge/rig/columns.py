@@ -6,16 +6,17 @@ STATE = datasets.STATE
 ACTION = datasets.ACTION
 CAMERA = "observation.images.{}"
 
-# Of LeRobot's DAgger rollouts and of its HIL-SERL. An export writes the first.
+# The takeover flag in LeRobot's DAgger and HIL-SERL datasets. An export writes the first.
 TAKEOVER = ("intervention", "complementary_info.is_intervention")
 SUCCESS = "next.success"
 REWARD = "next.reward"
 DONE = "next.done"
 
-# What LeRobot has no column for. The codes are those of the episodes file.
+# nudge's own columns, which use the same codes as an episodes file.
 CONTROL = "nudge.control"
 OUTCOME = "nudge.outcome"
-# False where the images only repeat others. LeRobot would take a name with "image" for a camera.
+# False for a frame that repeats another frame's images. The name avoids the word "image", which
+# would make LeRobot treat the column as a camera.
 HAS_IMAGES = "nudge.fresh"
 
 HUMAN_CODE = 1

@@ -1,4 +1,4 @@
-"""From a task into a LeRobotDataset, through LeRobot's own writer."""
+"""Exports a task's episodes as a LeRobotDataset, using LeRobot's own writer."""
 
 import shutil
 import tempfile
@@ -117,7 +117,7 @@ class _Writer:
     def add(self, ticks: list[Any], outcome: int) -> None:
         images = _decoded(next((jpegs for *_, jpegs in ticks if jpegs), {}))
         if self._spec.cameras and not images:
-            return  # with no takeover and no replan, it has nothing to show
+            return  # an episode with no takeover and no replan has no images
         if self.dataset is None:
             self._create(images)
         for number, (state, action, control, reward, jpegs) in enumerate(ticks, 1):

@@ -1,4 +1,4 @@
-"""From a LeRobotDataset, through LeRobot's own reader, into a task."""
+"""Imports a LeRobotDataset into a task, using LeRobot's own reader."""
 
 import json
 import math
@@ -34,8 +34,8 @@ def import_dataset(
     """`dataset` is a folder, or the id of one in LeRobot's cache.
 
     A dataset with no takeover column needs `control`, which says who drove throughout: "human" for
-    demonstrations, or "policy" for rollouts. `successes` says that every episode is one.
-    All but the video is checked before anything is sent, and importing again adds nothing.
+    demonstrations, or "policy" for rollouts. `successes` marks every episode as a success.
+    Everything except the video is checked before anything is sent. Importing again adds nothing.
     """
     admin = _native.Operator(address)
     spec = _native.task_policy(admin, task)
@@ -62,7 +62,7 @@ def import_dataset(
             return {}
         try:
             frame = source[int(rows[tick])]
-        except Exception as error:  # each video backend has its own
+        except Exception as error:  # each video backend raises different types
             raise Error(f"cannot read the images of frame {rows[tick]}: {error}") from error
         return {name: _jpeg(frame[key]) for name, key in zip(spec.cameras, keys, strict=True)}
 
@@ -96,7 +96,7 @@ def _column(source: Any, key: str) -> NDArray[Any]:
 def _joints(
     source: Any, key: str, wanted: Sequence[str], rename_map: Mapping[str, str]
 ) -> NDArray[Any]:
-    """In the policy's order. A dataset that names no joints is taken in its own."""
+    """Returns the column in the policy's joint order. Unnamed joints are left in their order."""
     values = _column(source, key).astype(np.float32)
     names = joint_names(source.features[key])
     if len(names) != values.shape[1]:
@@ -109,7 +109,7 @@ def _joints(
 
 
 def _agreed(labels: Mapping[str, NDArray[Any]], unit: str) -> NDArray[Any]:
-    """The one label that all of these sources give."""
+    """Returns the labels, after checking that every source gives the same ones."""
     (first, values), *others = labels.items()
     for name, other in others:
         if len(differing := np.flatnonzero(values != other)):
@@ -150,7 +150,7 @@ def _outcomes(source: Any, episode: NDArray[Any], successes: bool) -> dict[str, 
         success[repr(columns.SUCCESS)] = np.bincount(inverse, marks) > 0
     if not success and columns.REWARD in source.features:
         rewards = _column(source, columns.REWARD)[:, 0]
-        if np.isin(rewards, (0, 1)).all():  # a dense reward does not tell
+        if np.isin(rewards, (0, 1)).all():  # a dense reward does not identify successes
             success[repr(columns.REWARD)] = np.bincount(inverse, rewards) > 0
     return tensors | {"success": _agreed(success, "episode")} if success else {}
 

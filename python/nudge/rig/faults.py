@@ -1,4 +1,4 @@
-"""What can interrupt a rig's loop from outside, in a form that the loop can carry on from."""
+"""Turns exceptions and signals into values that the control loop can handle without stopping."""
 
 import signal
 import threading
@@ -17,7 +17,7 @@ def explain(what: str, error: BaseException) -> str:
 
 
 class Interrupts:
-    """Notes the signals that would end the program, so that none cuts a tick or a glide short."""
+    """Counts the signals that would end the program, so that the arm can be parked first."""
 
     def __init__(self) -> None:
         self.received = 0
@@ -37,6 +37,6 @@ class Interrupts:
         self.received += 1
 
     def take(self) -> bool:
-        """Whether one has come since the last call."""
+        """Returns whether a signal has arrived since the last call."""
         taken, self._taken = self._taken, self.received
         return taken != self._taken

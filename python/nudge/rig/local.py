@@ -14,7 +14,7 @@ from nudge import _native, task_folders
 from nudge.error import Error
 from nudge.operator import Operator
 
-# Becomes the command that follows, which the kernel then stops if this process is killed.
+# A launcher that asks the kernel to send SIGTERM when its parent dies, and then runs the command.
 _TETHER = """
 import ctypes, os, signal, sys
 ctypes.CDLL(None).prctl(1, signal.SIGTERM)  # PR_SET_PDEATHSIG
@@ -26,7 +26,7 @@ _STOP_SECONDS = 60
 
 
 def check_server(listen: str) -> None:
-    """Finds what would stop the server, before a model takes its time to load."""
+    """Checks that a server could start, so that a mistake shows before the slow model load."""
     _server_program()
     host, _, port = listen.rpartition(":")
     host = host.strip("[]")
@@ -42,7 +42,7 @@ def check_server(listen: str) -> None:
 
 @contextlib.contextmanager
 def worker(checkpoint: Path, bundle: Path, flags: Sequence[str], log: Path) -> Iterator[str]:
-    """Gives its address once it has loaded the checkpoint, and written the bundle if it is new."""
+    """Runs a worker, and yields its address once the checkpoint is loaded and has a bundle."""
     command = [sys.executable, "-P", "-m", "nudge.worker", "serve", str(checkpoint), *flags]
     with _running([*command, f"--policy={bundle}", "--listen=127.0.0.1:0"], log) as lines:
         yield _announced("listening on ", lines, log)
@@ -50,7 +50,7 @@ def worker(checkpoint: Path, bundle: Path, flags: Sequence[str], log: Path) -> I
 
 @contextlib.contextmanager
 def server(task_folder: Path, flags: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Gives its address, and what it says of its console."""
+    """Runs a server, and yields its address and its console's."""
     log = task_folder / "server.log"
     with _running([_server_program(), f"--data={task_folder}", *flags], log) as lines:
         yield _announced("listening on ", lines, log), _announced("console ", lines, log)
@@ -58,7 +58,11 @@ def server(task_folder: Path, flags: Sequence[str]) -> Iterator[tuple[str, str]]
 
 @contextlib.contextmanager
 def server_to_read(task_folder: Path) -> Iterator[str]:
-    """Starts a server with no policy on the task's database, unless a session has that open."""
+    """Yields the address of a server that can read the task's database.
+
+    If the folder has no database, or a running server has it open, that is the default address.
+    Otherwise a temporary server with no policy is started.
+    """
     if not task_folders.has_database(task_folder) or _is_locked(task_folder):
         yield _native.DEFAULT_ADDRESS
         return
@@ -101,7 +105,8 @@ def _server_program() -> str:
 
 @contextlib.contextmanager
 def _running(command: list[str], log: Path) -> Iterator[Iterator[str]]:
-    """In a session of its own, so that Ctrl-C leaves it running until the arm is parked."""
+    """Runs a command in its own process session, so Ctrl-C does not stop it before the arm
+    parks."""
     with log.open("a") as errors:
         process = subprocess.Popen(
             [sys.executable, "-I", "-S", "-c", _TETHER, str(os.getpid()), *command],

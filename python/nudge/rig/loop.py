@@ -1,4 +1,4 @@
-"""The control loop. It carries out what client/rig/'s Supervision, Handover and Parking decide."""
+"""The control loop. The C++ classes Supervision, Handover and Parking make its decisions."""
 
 import contextlib
 import time
@@ -20,7 +20,7 @@ from nudge.robot import Robot
 
 __all__ = ["Loop", "Pace", "StatusLine"]
 
-# How long the last episode's features may still take once the arm is parked.
+# How long to wait for the last episode's final features once the arm is parked.
 _LAST_FEATURES_SECONDS = 2.0
 
 
@@ -61,13 +61,14 @@ class Loop:
         self._motion = Motion(self.follower, self.leader, self.handover, self._hz)
         self._recorder = Recorder(self._robot)
         self._interrupts = Interrupts()
-        self._seen: Observation | None = None  # the last that was good
+        self._seen: Observation | None = None  # the last valid observation
         self._taken = False
 
     def run(self) -> None:
-        """Until the quit key, the last episode or a signal, and then until the arm is parked.
+        """Runs until the quit key, the last episode or a signal, and then parks the arm.
 
-        A signal is then raised as KeyboardInterrupt, and an unexpected exception as itself.
+        Afterwards a signal is raised as KeyboardInterrupt, and an unexpected exception is
+        re-raised.
         """
         with self._interrupts:
             fault = ""
@@ -102,7 +103,7 @@ class Loop:
         wanted = cast(Control, step.control.name)
         if step.quit or (wanted == "policy" and not in_episode):
             wanted = "neither"
-        # The policy waits for a tick on which nothing fails. A person need not.
+        # After a fault, the policy resumes only once a tick has succeeded. A takeover never waits.
         earlier = self._motion.last_problem or (self._recorder.problem if in_episode else "")
         problem = problem or self._motion.problem or (earlier if wanted == "policy" else "")
         sent, moved_by = self._move(wanted, None if problem else seen)
@@ -162,7 +163,7 @@ class Loop:
         self.status.show(line + self.planner.timing())
 
     def _park(self, fault: str) -> None:
-        """It needs no camera, policy or server, and does without any other part that fails."""
+        """Parks the arm. This needs no camera, policy or server, and continues if a part fails."""
         self.motors_may_go_off = False
         parking = _native.Parking(self._hz, fault, self.can_stay_on, self._taken)
         if self._interrupts.received:

@@ -1,4 +1,4 @@
-"""Carries a Handover's commands to the arms, and turns a driver's failure into a hold."""
+"""Sends a Handover's commands to the arms, and holds the robot still when a driver fails."""
 
 import contextlib
 
@@ -7,7 +7,7 @@ from nudge.arguments import Floats
 from nudge.rig.arms import Follower, Leader
 from nudge.rig.faults import explain
 
-# After a longer gap between two ticks, the leader's move since the last one would be a jump.
+# After a longer gap between ticks, the leader's motion in that gap is ignored to avoid a jump.
 _STALL_SECONDS, _STALL_TICKS = 0.5, 3
 
 # An arm that took no command for this long may have lost its power and sagged.
@@ -17,7 +17,8 @@ _OUTAGE_SECONDS = 1.0
 class Motion:
     """On each tick call `begin_tick`, and then one of `hold`, `follow`, `drive` and `park`.
 
-    Those give the action that the arm was left with, and who moved it. None raises for a driver.
+    Those four return the arm's current command and who gave it. A driver's exception is not raised
+    but described in `problem`.
     """
 
     def __init__(
@@ -35,7 +36,7 @@ class Motion:
         self.stall = 0.0  # the seconds since the last tick, if they are too many
 
     def begin_tick(self, now_ns: int, taken: bool) -> None:
-        """Reads the leader, before anything that can be slow. `taken` says that a person has it."""
+        """Reads the leader before any slow work. `taken` is true during a takeover."""
         now = now_ns / 1e9
         gap, self._now = 0 if self._now is None else now - self._now, now
         self.stall = gap if gap > self._stall_seconds else 0.0

@@ -1,4 +1,4 @@
-"""Where the policy's rows come from: the one part of the loop that plans."""
+"""Supplies the control loop with the policy's actions."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -17,7 +17,7 @@ _WAIT_TICKS = 0.75
 
 
 class Planner:
-    """A Runner that never blocks for a whole tick, and holds still, and says why, if it fails."""
+    """Wraps a Runner so that it blocks for less than a tick, and reports failures in `problem`."""
 
     def __init__(
         self, policy: Policy, source: Robot | Actor, instruction: str = "", background: bool = False
@@ -30,7 +30,7 @@ class Planner:
         )
         self.problem = ""  # why the last plan failed
         self._in_range = False  # whether a first action has passed its check
-        self._waited = 0  # ticks, for the next chunk
+        self._waited = 0  # ticks spent waiting for the next chunk
         self._thread = ThreadPoolExecutor(1, "nudge-features")
 
     def row(self, observation: Observation) -> Floats | None:
@@ -52,13 +52,17 @@ class Planner:
 
     @property
     def paused(self) -> bool:
-        """Whether this tick only prolongs a synchronous replan, during which the episode's time
-        stands still. Recording it would discount the chunk's reward by the policy's slowness."""
+        """Whether this tick is only a further wait for a synchronous replan.
+
+        Such ticks are not recorded, or a slow policy would have its rewards discounted more.
+        """
         return not self.runner.background and self._waited > 1
 
     def drop(self, seen: Observation | None = None) -> None:
-        """Forgets all that was planned, and why it failed. `seen` is the observation of a tick on
-        which the policy does not drive, which it may yet read as history."""
+        """Discards the planned actions and clears `problem`.
+
+        Pass `seen` on a tick that the policy does not drive, to keep it in the policy's history.
+        """
         if seen is None:
             self.runner.drop()
         else:
@@ -66,7 +70,7 @@ class Planner:
         self.problem, self._waited = "", 0
 
     def features(self, observation: Observation) -> Future[Floats]:
-        """The actor's input, for which a worker may take long."""
+        """Computes the actor's input, on another thread if that takes a call to a worker."""
         if isinstance(self.runner.policy, WorkerPolicy):
             if isinstance(self.runner.source, Robot):
                 observation = self.runner.source.with_history(observation)
@@ -76,13 +80,14 @@ class Planner:
         return ready
 
     def timing(self) -> str:
-        """The end of the status line, in the background."""
+        """Returns the end of the status line, which is empty unless planning is in the
+        background."""
         if not self.runner.background:
             return ""
         status = self.runner.status
         return f" | delay {status.delay}, {status.fallbacks} fallbacks"
 
     def close(self) -> None:
-        """Waits for the calls that are under way, so let go of the arms first."""
+        """Blocks until running calls finish, so disconnect the arms first."""
         self._thread.shutdown(cancel_futures=True)
         self.runner.close()

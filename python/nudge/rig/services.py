@@ -1,4 +1,4 @@
-"""Gives a rig its bundle, worker and server: the ones that its flags name, or else its own."""
+"""Provides a rig's bundle, worker and server, and starts those that the flags do not name."""
 
 import contextlib
 import os
@@ -131,7 +131,7 @@ def _prepare(
 def _saving_actor(
     admin: Operator, flags: Flags, checkpoint: Checkpoint, data: Path
 ) -> Iterator[None]:
-    """The server is about to stop, and `nudge actor pull` needs one."""
+    """Saves the actor on exit, since it cannot be pulled once the local server has stopped."""
     try:
         yield
         with contextlib.suppress(Error, KeyboardInterrupt):

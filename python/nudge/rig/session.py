@@ -85,7 +85,7 @@ def _drive(flags: Flags, rig: Rig, services: Services) -> None:
     else:
         policy = Policy(bundle, device=flags.device or "cpu")
 
-    # The arms are let go first: closing may wait for a replan, or for a server that is away.
+    # The arms disconnect first on exit, since the rest may wait for a replan or for the server.
     with contextlib.ExitStack() as stack:
         source: Robot | Actor
         if flags.actor:
@@ -139,7 +139,10 @@ def _drive(flags: Flags, rig: Rig, services: Services) -> None:
 def _reader(
     pedal: _native.Pedal | None, terminal: _native.Terminal, typing: bool
 ) -> Callable[[int], _native.PedalReading]:
-    """With `typing`, a keyboard steers during a takeover, so its letters then mark nothing."""
+    """Merges the pedal and the terminal's keys.
+
+    `typing` means that a keyboard steers the robot, so keys typed in a takeover are not commands.
+    """
 
     def read(now_ns: int) -> _native.PedalReading:
         reading = terminal.read() if pedal is None else pedal.read(now_ns)

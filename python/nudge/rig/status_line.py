@@ -9,9 +9,9 @@ _MAX_ROWS = 6
 
 
 class StatusLine:
-    """One line that a terminal redraws. A log gets a new one at each change.
+    """One line that is redrawn on a terminal, or appended to a log whenever it changes.
 
-    It never stops the loop: a terminal that is closed, or takes no more output, is skipped.
+    It never blocks the loop: output to a closed or full terminal is skipped.
     """
 
     def __init__(self, out: TextIO) -> None:

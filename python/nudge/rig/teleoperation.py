@@ -31,7 +31,7 @@ def make_teleoperator(
     def process(action: Mapping[str, Any]) -> Any:
         return pipeline((dict(action), dict(observation())))
 
-    if custom:  # steps need not declare what they give, so the first reading tells
+    if custom:  # its steps may not declare their outputs, so the first reading checks them
         return teleop, Processor(list(robot.action_features), process, pipeline.reset)
     names = [start + name for part, start in _parts(teleop) for name in action_names(part)]
     actions, observations = PipelineFeatureType.ACTION, PipelineFeatureType.OBSERVATION

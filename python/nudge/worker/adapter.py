@@ -1,4 +1,4 @@
-"""What a worker needs to know about a policy."""
+"""The interface through which a worker runs a policy."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -16,10 +16,19 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Seen:
-    state: Floats  # in the robot's units
-    images: dict[str, Pixels]  # by camera: RGB [height, width, 3], at the size the robot sent
+    """The observation that an `Adapter` is given.
+
+    Attributes:
+        state: The state vector, in the robot's units.
+        images: For each camera, RGB pixels [height, width, 3] at the size that the robot sent.
+        instruction: The task's language instruction.
+        history: As many earlier observations as the bundle's `history` says, oldest first.
+    """
+
+    state: Floats
+    images: dict[str, Pixels]
     instruction: str
-    history: tuple["Seen", ...] = ()  # as many earlier ticks as the bundle says, oldest first
+    history: tuple["Seen", ...] = ()
 
     @staticmethod
     def newest(ticks: Sequence["Seen"], history: int) -> "Seen":
@@ -30,28 +39,43 @@ class Seen:
 
 
 class Adapter(ABC):
-    """A frozen policy in three calls, which one thread makes with gradients off."""
+    """Subclass this to run your own policy in a worker.
+
+    The worker calls its methods from one thread, with gradients off. `device` is the torch device
+    on which the policy should run. client/examples/camera_policy.py is a complete example.
+    """
 
     def __init__(self, device: str = "cpu") -> None:
         self.device = device
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:
-        """The keys of policy.json (docs/formats.md), but for format, runtime and feature_size."""
+        """Returns the keys of policy.json (docs/formats.md).
+
+        Leave out format, runtime and feature_size, which are filled in for you.
+        """
 
     @abstractmethod
     def encode(self, seen: Seen) -> "tuple[Any, Tensor]":
-        """A context for `velocity`, which the worker caches, and the actor's features [F]."""
+        """Returns a context for `velocity`, and the feature vector [F] that the actor reads.
+
+        The context may be any object, such as a backbone's output. The worker caches it.
+        """
 
     @abstractmethod
     def velocity(self, contexts: Sequence[Any], x: "Tensor", t: float) -> "Tensor":
-        """For x [len(contexts), horizon, noise_width]. It must not change a context."""
+        """Returns the flow's velocity at time t for x [len(contexts), horizon, noise_width].
+
+        It must not modify the contexts.
+        """
 
     @abstractmethod
     def sample(self, seen: Seen, noise: "Tensor") -> "Tensor":
-        """The policy's own sampler, from noise [horizon, noise_width] to a chunk of actions in the
-        robot's units, which begins with the `first_row`. It makes the check file, to which the
-        other calls are held."""
+        """Runs the policy's own sampler from noise [horizon, noise_width], and returns the chunk.
+
+        The chunk is in the robot's units and begins at `first_row`. It is stored in the bundle's
+        check file, which `encode` and `velocity` must then reproduce.
+        """
 
     def example(self, description: dict[str, Any], random: np.random.Generator) -> Seen:
         """An input for the check file. Override it if the policy needs other sizes or ranges."""

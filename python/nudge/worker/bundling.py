@@ -17,13 +17,16 @@ from nudge.observation import decode_jpeg, encode_jpeg
 from nudge.worker.adapter import Adapter, Seen, in_policy_order
 from nudge.worker.serving import check
 
-# Every caller has every worker decode these, so they are few.
+# Few, because each server and robot that connects makes the worker decode them again.
 _CHECK_ROWS = 2
 
 
 def write_bundle(adapter: Adapter, folder: PathLike, **keys: Any) -> _native.Bundle:
-    """`keys` of policy.json replace the adapter's own. Nothing is written unless the adapter's
-    `encode` and `velocity` reproduce its `sample`, and nothing is ever overwritten."""
+    """Writes an adapter's bundle to `folder`, which must be new or empty, and returns it.
+
+    `keys` are keys of policy.json that override those from `adapter.describe()`. Nothing is written
+    unless the adapter's `encode` and `velocity` reproduce its `sample`.
+    """
     with new_folder(folder) as draft, _without_path(draft):
         description = {"runtime": "worker", **adapter.describe(), **keys}
         tensors, instruction = _sample(adapter, description, parse(description).spec)

@@ -1,4 +1,4 @@
-"""A policy that runs in workers, as a robot uses it."""
+"""The robot's client for a policy that runs in workers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,16 +12,23 @@ from nudge.robot import Robot
 
 @dataclass(frozen=True)
 class Plan:
+    """The actor's input, the noise that the actor chose, and the resulting chunk of actions."""
+
     features: Floats
     noise: Floats  # [horizon, noise_width]
     chunk: Floats  # [chunk_rows, actions], in the robot's units
 
 
 class WorkerPolicy(Policy):
-    """A `worker` bundle, with the addresses of its workers. It needs no torch and no weights.
+    """Runs a `worker` bundle's policy in `nudge-worker` processes. It needs no torch or weights.
 
-    Its calls wait for a worker, and raise an Error with the code UNAVAILABLE if there is none. One
-    that takes more than `timeout` seconds over a call counts as down.
+    Each call blocks until a worker answers. If none can be reached, it raises an Error with the
+    code "UNAVAILABLE".
+
+    Args:
+        bundle: The bundle that the workers serve, or its folder.
+        workers: One HOST:PORT, or several that share the load.
+        timeout: Seconds after which a worker that has not answered counts as down; 120 by default.
     """
 
     def __init__(
@@ -38,13 +45,19 @@ class WorkerPolicy(Policy):
         self._native = _native.worker_policy(self.bundle, addresses, seconds)
 
     def plan(self, robot: Robot, observation: ObservationLike) -> Plan:
-        """A whole replan, ahead of any inversion: encodes the observation once under the task's
-        instruction, calls `robot.noise` and decodes. Give `robot.step` the same observation."""
+        """Makes the next chunk: encodes the observation, calls `robot.noise`, and decodes.
+
+        It uses the task's instruction, and the worker serves it before any inversion. Pass the same
+        observation to this tick's `robot.step`.
+        """
         seen = compressed(robot.with_history(observation), self.spec)
         instruction = robot.status.instruction
         return Plan(*_native.make_plan(self._native, robot.spec, seen, instruction, robot.noise))
 
     def features(self, observation: ObservationLike, instruction: str = "") -> Floats:
-        """The actor's input, as `end_episode` and a pulled actor take it. For a policy that reads
-        earlier ticks, give it `robot.with_history(observation)`."""
+        """Returns the actor's input for an observation, for `Robot.end_episode` or an `Actor`.
+
+        If the policy reads earlier ticks, pass `robot.with_history(observation)`. `instruction` is
+        the task's language instruction, if the policy takes one.
+        """
         return _native.features_of(self._native, compressed(observation, self.spec), instruction)

@@ -21,10 +21,17 @@ def serve(
     ready: Callable[[str], object] = lambda address: None,
     stop: Callable[[], bool] = lambda: False,
 ) -> None:
-    """Checks the adapter against the bundle `policy`, gives `ready` the address that was bound,
-    and runs the adapter on this thread until Ctrl-C or `stop()`.
+    """Runs a worker on this thread until Ctrl-C, or until `stop()` returns true.
 
-    Any address but loopback needs `access`, the folder `worker` of `nudge-server access init`.
+    Args:
+        adapter: The policy to run. It must reproduce the bundle's check file.
+        policy: Its bundle, or the bundle's folder.
+        listen: The IP:PORT to listen on. Any address other than loopback requires `access`.
+        access: The `worker` folder from `nudge-server access init`, which turns on TLS and tokens.
+        cache_size: How many encoded observations to keep.
+        batch: The largest batch for one call of `velocity`. With less, robots wait less.
+        ready: Called with the bound address once the worker is listening.
+        stop: Called regularly, to ask whether to stop.
     """
     import torch
 
