@@ -56,42 +56,103 @@ def _run_rig(arguments: list[str]) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="nudge-lerobot")
-    commands = parser.add_subparsers(dest="command", required=True)
-    add = commands.add_parser("package", help="write an actor as a LeRobot policy").add_argument
-    add("--actor", required=True, help="a file from `nudge actor pull`")
-    add("--checkpoint", required=True, help="the folder or id of the policy that it steers")
-    add("--output", required=True, help="a new or empty folder")
-    add("--bundle", help="the task's bundle, if `nudge-lerobot` did not make it on this machine")
-    add("--instruction", default="", help="the task's, if --bundle is needed too")
-    add("--device", default="auto", help="where the checkpoint is checked")
-    into = commands.add_parser("import", help="store a LeRobotDataset in a task")
-    out_of = commands.add_parser("export", help="write a task as a LeRobotDataset")
-    for command in (into, out_of):
-        command.add_argument("task")
-        command.add_argument("dataset", help="its folder")
-        command.add_argument("--server", default=os.environ.get("NUDGE_SERVER"))
-    out_of.add_argument("--data", help="the task's folder, if its session was given one")
-    into.add_argument(
-        "--rename_map", type=json_object, help="JSON: from the dataset's names to the policy's"
+    parser = argparse.ArgumentParser(
+        prog="nudge-lerobot",
+        description="Without a command, this runs a policy on a LeRobot arm and learns from your "
+        "corrections: nudge-lerobot --policy.path=CHECKPOINT --task=NAME --robot.type=TYPE "
+        "--teleop.type=TYPE. Start with the arm at rest, because it returns to that pose before "
+        "its motors go off. Each command has its own --help.",
+        epilog="The flags for running an arm follow. The --robot.* and --teleop.* flags are "
+        "LeRobot's own; set --robot.max_relative_target if your arm has it.",
     )
-    into.add_argument("--successes", action="store_true", help="every episode is a success")
-    driver = into.add_mutually_exclusive_group()
-    for flag, control in (("--demonstrations", "human"), ("--rollouts", "policy")):
-        says = f"every frame is under {control} control; for a dataset with no intervention column"
+    commands = parser.add_subparsers(dest="command", required=True)
+    _add_package_flags(
+        commands.add_parser("package", help="write an adapted policy as a folder for LeRobot")
+    )
+    _add_import_flags(commands.add_parser("import", help="store a LeRobotDataset in a task"))
+    _add_export_flags(commands.add_parser("export", help="write a task as a LeRobotDataset"))
+    return parser
+
+
+def _add_package_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--actor", required=True, help="a file from `nudge actor pull`, or that a session saved")
+    add("--checkpoint", required=True, help="the folder or Hub id of the policy that was adapted")
+    add("--output", required=True, help="a new or empty folder")
+    add(
+        "--bundle",
+        help="the task's bundle (default: the one beside the actor file, or else one in "
+        "~/.local/state/nudge/tasks)",
+    )
+    add(
+        "--instruction",
+        default="",
+        help="the task's language instruction (default: the one that `nudge-lerobot` saved "
+        "beside the bundle)",
+    )
+    add(
+        "--device",
+        default="auto",
+        help="the torch device on which the checkpoint is checked against the bundle (default: a "
+        "GPU if there is one)",
+    )
+
+
+def _add_import_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("task", help="the name of an existing task")
+    add("dataset", help="the dataset's folder, or its id in LeRobot's cache")
+    add(
+        "--server",
+        default=os.environ.get("NUDGE_SERVER"),
+        help=f"the server's HOST:PORT (default: $NUDGE_SERVER, or else {_native.DEFAULT_ADDRESS})",
+    )
+    add(
+        "--rename_map",
+        type=json_object,
+        help="a JSON object that maps the dataset's camera and joint names to the policy's",
+    )
+    add(
+        "--successes",
+        action="store_true",
+        help="mark every episode as a success (default: read next.success or next.reward, and "
+        "without those count episodes as aborted)",
+    )
+    driver = command.add_mutually_exclusive_group()
+    for flag, control, who in (
+        ("--demonstrations", "human", "a person"),
+        ("--rollouts", "policy", "the policy"),
+    ):
+        says = f"for a dataset with no intervention column: {who} drove in every frame"
         driver.add_argument(flag, dest="control", action="store_const", const=control, help=says)
-    out_of.add_argument("--no-video", action="store_true", help="write images, with no more loss")
-    out_of.add_argument(
+
+
+def _add_export_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("task", help="the name of the task")
+    add("dataset", help="the folder to write, which must not exist yet")
+    add(
+        "--server",
+        default=os.environ.get("NUDGE_SERVER"),
+        help="the server's HOST:PORT (default: $NUDGE_SERVER; or else the task's folder is read, "
+        f"and if that is absent or in use, the server at {_native.DEFAULT_ADDRESS})",
+    )
+    add("--data", help="the task's folder (default: ~/.local/state/nudge/tasks/TASK)")
+    add(
+        "--no-video",
+        action="store_true",
+        help="store frames as images, which avoids the further loss of video compression",
+    )
+    add(
         "--corrections",
         action="store_true",
-        help="only the takeovers, each as an episode, to fine-tune on",
+        help="export only the takeovers, each as one episode, for fine-tuning",
     )
-    out_of.add_argument(
+    add(
         "--after",
         metavar="DATASET",
-        help="begin with a copy of a dataset, such as the training data",
+        help="append to a copy of this dataset, such as the policy's training data",
     )
-    return parser
 
 
 def json_object(text: str) -> dict[str, str]:

@@ -30,40 +30,123 @@ def _names(text: str) -> list[str]:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="nudge-worker", description="Hosts a large policy for nudge.")
+    parser = _Parser(
+        prog="nudge-worker",
+        description="Runs a camera or language policy for a nudge server and its robots. Each "
+        "command has its own --help.",
+    )
     parser.add_argument("--version", action="version", version=_native.VERSION)
     commands = parser.add_subparsers(dest="command", required=True)
-    bundling = commands.add_parser("bundle", help="Write a checkpoint's bundle")
+    bundling = commands.add_parser("bundle", help="Write the bundle that describes a checkpoint")
     serving = commands.add_parser("serve", help="Run a checkpoint for the server and for robots")
     for command in (bundling, serving):
-        add = command.add_argument
-        add("checkpoint", help="LeRobot's folder or id, or an Adapter as FILE.py:CLASS")
-        add("--device", default="cpu", help="Any torch device, or auto (%(default)s)")
-        dtypes = ("auto", "float32", "bfloat16")
-        add("--dtype", choices=dtypes, default="auto", help="A LeRobot checkpoint's precision")
-        add("--traceback", action="store_true", help="Show where a failure to start was raised")
-
-        add = command.add_argument_group("a new bundle").add_argument
-        add("--dataset", help="The LeRobot dataset's folder or id, for names and the rate")
-        add("--name", help="What `session start --policy` takes")
-        add("--execute", type=int, help="Rows run before a replan (the checkpoint's)")
-        add("--steps", type=int, help="The sampler's steps (the checkpoint's, or 10 for DDPM)")
-        add("--control-hz", type=float, help="Rows a second")
-        for flag in ("--state-names", "--action-names", "--cameras"):
-            add(flag, type=_names, metavar="A,B,...", help="In order")
-        add("--action-kinds", type=_names, metavar="A,B,...", help="position or delta: one or each")
-
+        _add_checkpoint_flags(command)
+        _add_bundle_flags(command)
     bundling.add_argument("--output", type=Path, required=True, help="A new or empty folder")
-
-    add = serving.add_argument
-    add("--policy", type=Path, required=True, help="The checkpoint's bundle")
-    add("--write-bundle", action="store_true", help="First write it, with the model loaded once")
-    add("--listen", default=_native.WORKER_ADDRESS, help="IP:PORT (%(default)s)")
-    add("--access", type=Path, help="Require TLS and tokens, as any address but loopback must")
-    size, batch = _native.WORKER_CACHE_SIZE, _native.WORKER_BATCH
-    add("--cache-size", type=int, default=size, help="Observations kept encoded (%(default)s)")
-    add("--batch", type=int, default=batch, help="The most rows in a velocity call (%(default)s)")
+    _add_serving_flags(serving)
     return parser
+
+
+def _add_checkpoint_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add(
+        "checkpoint",
+        help="A LeRobot checkpoint's folder or Hub id, or your own subclass of "
+        "nudge.worker.Adapter as FILE.py:CLASS or MODULE:CLASS",
+    )
+    add(
+        "--device",
+        default="cpu",
+        help="A torch device such as cuda, or auto for a GPU if there is one (default: cpu)",
+    )
+    add(
+        "--dtype",
+        choices=("auto", "float32", "bfloat16"),
+        default="auto",
+        help="The precision in which a LeRobot checkpoint runs (default: auto, which is the "
+        "checkpoint's own if the device supports it)",
+    )
+    add("--traceback", action="store_true", help="Print the Python traceback of a failure")
+
+
+def _add_bundle_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group(
+        "writing a bundle",
+        "The defaults are for a LeRobot checkpoint; your own adapter's come from its describe(). "
+        "`serve` takes these flags only with --write-bundle.",
+    ).add_argument
+    add(
+        "--dataset",
+        help="The folder or id of the training dataset, which has the joint names, cameras and "
+        "frame rate (default: the one in the checkpoint's train_config.json)",
+    )
+    add(
+        "--name",
+        help="The name to give to `nudge session start --policy` (default: the policy's type, "
+        "such as smolvla)",
+    )
+    add(
+        "--execute",
+        type=int,
+        help="How many actions of each chunk run before the next replan (default: the "
+        "checkpoint's n_action_steps)",
+    )
+    add(
+        "--steps",
+        type=int,
+        help="The number of sampler steps (default: the checkpoint's, or 10 for a DDPM "
+        "checkpoint, which runs as DDIM)",
+    )
+    add("--control-hz", type=float, help="Actions per second (default: the dataset's frame rate)")
+    for flag, says in (
+        ("--state-names", "The names of the state's values, in order (default: the dataset's)"),
+        ("--action-names", "The names of an action's values, in order (default: the dataset's)"),
+        (
+            "--cameras",
+            "The cameras, without the prefix observation.images. (default: those in both the "
+            "checkpoint and the dataset)",
+        ),
+        (
+            "--action-kinds",
+            "Either position or delta, for all actions or for each, which tells nudge how to hold "
+            "the robot still (default: inferred from names such as elbow.pos)",
+        ),
+    ):
+        add(flag, type=_names, metavar="A,B,...", help=says)
+
+
+def _add_serving_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--policy", type=Path, required=True, help="The folder of the checkpoint's bundle")
+    add(
+        "--write-bundle",
+        action="store_true",
+        help="Write the bundle to that folder first, which saves loading the model twice",
+    )
+    add(
+        "--listen",
+        default=_native.WORKER_ADDRESS,
+        help="The IP:PORT to listen on. Any address other than loopback requires --access "
+        "(default: %(default)s)",
+    )
+    add(
+        "--access",
+        type=Path,
+        help="The `worker` folder from `nudge-server access init`, which turns on TLS and tokens",
+    )
+    add(
+        "--cache-size",
+        type=int,
+        default=_native.WORKER_CACHE_SIZE,
+        help="How many encoded observations to keep in memory (default: %(default)s)",
+    )
+    add(
+        "--batch",
+        type=int,
+        default=_native.WORKER_BATCH,
+        help="The largest batch for one call of the policy's velocity network. With a smaller "
+        "one, robots wait less behind the server's inversions (default: %(default)s)",
+    )
 
 
 def _is_custom(checkpoint: str) -> bool:
