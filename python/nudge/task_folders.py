@@ -58,10 +58,13 @@ def bundle_of(actor_file: PathLike, given: PathLike | None = None) -> _native.Bu
     """The bundle that an actor was trained for: the one given, the one beside it, or a task's."""
     if given:
         return _native.Bundle.read(given)
-    fingerprint = Actor.load(actor_file).fingerprint
-    for folder in (Path(actor_file).parent / BUNDLE, *sorted(root().glob(f"*/{BUNDLE}"))):
+    actor = Actor.load(actor_file)
+    # Tasks with the same checkpoint have the same fingerprint but may have different instructions,
+    # so the actor's own task is tried before the others.
+    own = [folder_of(actor.task) / BUNDLE] if actor.task.strip() else []
+    for folder in (Path(actor_file).parent / BUNDLE, *own, *sorted(root().glob(f"*/{BUNDLE}"))):
         with contextlib.suppress(Error):
-            if (bundle := _native.Bundle.read(folder)).spec.fingerprint == fingerprint:
+            if (bundle := _native.Bundle.read(folder)).spec.fingerprint == actor.fingerprint:
                 return bundle
     raise Error(
         f"the bundle that {actor_file} was trained for is not beside it or in {root()}; "

@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import shutil
 import sqlite3
 import threading
 from contextlib import closing
@@ -9,6 +10,7 @@ import pytest
 import torch
 
 import nudge
+from nudge import task_folders
 
 STATE = np.arange(9, dtype=np.float32) / 8
 ACTION = np.array([0.5, -0.25, 0, 1], np.float32)
@@ -50,6 +52,17 @@ def test_a_correction_changes_what_the_robot_does(robot, desk, bundle, tmp_path)
     assert (nudge.Actor.load(pulled.file, seed=2).draw(STATE) == actor.draw(STATE)).all()
     draws = np.array([actor.draw(STATE) for _ in range(1000)])
     np.testing.assert_allclose(draws.mean(0), actor.mean(STATE), atol=0.2)
+
+
+def test_a_pulled_actor_gets_the_instruction_of_its_own_task(desk, bundle, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    for task in ("another", "stack"):
+        folder = task_folders.folder_of(task)
+        shutil.copytree(bundle.folder, folder / task_folders.BUNDLE)
+        task_folders.save_instruction(folder, f"do {task}")
+    desk.pull("stack", 0, tmp_path / "actor")
+    found = task_folders.bundle_of(tmp_path / "actor")
+    assert task_folders.instruction_beside(found) == "do stack"
 
 
 def test_every_kind_of_array_is_stored_as_the_same_numbers(robot, server):
