@@ -33,11 +33,9 @@ void BindPedal(nb::module_& module) {
   nb::class_<Pedal>(module, "Pedal")
       .def("__init__", [](Pedal* self, const std::string& device, const std::string& keys,
                           bool toggle) { new (self) Pedal({device, keys, toggle}); })
-      .def("read",
-           [](Pedal& self, std::int64_t now_ns) {
-             return self.Read(Pedal::Clock::time_point(std::chrono::nanoseconds(now_ns)));
-           })
-      .def_prop_ro("path", &Pedal::path);
+      .def("read", [](Pedal& self, std::int64_t now_ns) {
+        return self.Read(Pedal::Clock::time_point(std::chrono::nanoseconds(now_ns)));
+      });
   nb::class_<Terminal>(module, "Terminal")
       .def(nb::init<int>())
       .def("read", &Terminal::Read)
@@ -77,8 +75,7 @@ void BindHandover(nb::module_& module) {
       .def("sent", [](Handover& self, const Floats& action) { self.Sent(SpanOf(action)); })
       .def("leader_goal", [](Handover& self,
                              const Floats& leader) { return Row(self.LeaderGoal(SpanOf(leader))); })
-      .def_prop_ro("needs_row", &Handover::needs_row)
-      .def_prop_ro("max_step", &Handover::max_step);
+      .def_prop_ro("needs_row", &Handover::needs_row);
 }
 
 void BindRangeChecks(nb::module_& module) {

@@ -12,8 +12,9 @@ import pytest
 import nudge
 from nudge import _native
 from nudge.rig.arms import Follower, Leader
-from nudge.rig.loop import Loop, StatusLine
+from nudge.rig.loop import Loop
 from nudge.rig.planner import Planner
+from nudge.rig.status_line import StatusLine
 from tests.support.sim_arm import HZ, Arm, Foot, write_bundle
 
 POLICY, HUMAN, NEITHER = range(3)

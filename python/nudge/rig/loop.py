@@ -18,8 +18,6 @@ from nudge.rig.recorder import Recorder
 from nudge.rig.status_line import StatusLine
 from nudge.robot import Robot
 
-__all__ = ["Loop", "Pace", "StatusLine"]
-
 # How long to wait for the last episode's final features once the arm is parked.
 _LAST_FEATURES_SECONDS = 2.0
 
