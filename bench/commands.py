@@ -1,5 +1,7 @@
-"""Milliseconds for each command, from the CLI and from Python, on a small task, a large one, and
-one with a real policy's cameras."""
+"""Times each command in milliseconds, from the CLI and from Python.
+
+It uses a small task, a large one, and one with camera images of a realistic size.
+"""
 
 import argparse
 import json
@@ -72,7 +74,8 @@ def time_command(
 
 
 def time_viewer(server: Server, episode: int, folder: Path) -> dict[str, float]:
-    """From following a link until every camera shows a picture, and until the plots are whole."""
+    """Times the console from following a link until all cameras show, and until the plots
+    finish."""
     with closing(Browser(folder / "profile")) as browser:
         tab = Tab(browser)
         tab.open(f"{server.console}/#task={TASK}")
@@ -120,7 +123,7 @@ def time_cameras(folder: Path) -> Times:
 
 
 def time_task(count: int, folder: Path) -> Times:
-    """What changes the task for good is timed once, through the CLI."""
+    """A command that cannot be repeated is timed once, through the CLI only."""
     episodes, actor, copy = folder / "episodes", folder / "actor", folder / "copy"
     times: Times = {"ticks": {"count": write_episodes(count, episodes)}}
     with served(DEMO_POLICY) as server:

@@ -1,6 +1,8 @@
-"""What an operator's pauses, taps and rests cost, with and without the rule that leaves them out.
+"""Measures how a scripted operator's pauses and pedal taps affect learning, with and without the
+filter that leaves them out.
 
-Version 0 collects supervised episodes of the demo's scene. What SFT makes of them then runs alone.
+The frozen policy runs supervised episodes of the demo scene. The version that is learned from those
+corrections is then tested with no operator.
 """
 
 import argparse
@@ -47,8 +49,8 @@ def trial(bundle: Path, flags: list[str], seed: int, episodes: int, tests: int) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--episodes", type=int, default=20, help="supervised, for each seed")
-    parser.add_argument("--tests", type=int, default=50, help="unsupervised, for each seed")
+    parser.add_argument("--episodes", type=int, default=20, help="supervised episodes per seed")
+    parser.add_argument("--tests", type=int, default=50, help="unsupervised episodes per seed")
     parser.add_argument("--json", action="store_true")
     flags = parser.parse_args()
     results = {}

@@ -1,4 +1,5 @@
-"""From pedal release to a version that has learned from that takeover being on the robot."""
+"""Measures the time from releasing the pedal until the robot has a version trained on that
+takeover."""
 
 import argparse
 import json
@@ -21,7 +22,7 @@ from tests.support.server import Server, served
 
 ROBOTS = 4
 TICK = 0.1
-TAKEOVER = range(6, 17)  # as long as the demo's operator takes
+TAKEOVER = range(6, 17)  # as long as a takeover by the demo's scripted operator
 EPISODE_TICKS = 24
 STORED_EPISODES = 20
 STAGES = ["commit", "inversion", "learning", "push"]

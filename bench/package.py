@@ -1,4 +1,4 @@
-"""A packaged policy's replan beside its plain checkpoint's, both through LeRobot's own calls.
+"""Times a replan of a packaged policy and of its plain checkpoint, both through LeRobot's calls.
 
 A replan is the tick on which `select_action` has no action left, with its pre- and postprocessor.
 The two take turns in one process. The plain Diffusion Policy uses the same ten DDIM steps as the
@@ -116,8 +116,12 @@ def measure(folder: Path, device: str, rounds: int, learned: bool) -> dict[str, 
 def main() -> None:
     parser = argparse.ArgumentParser("./run bench package", description=__doc__)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--rounds", type=int, default=3, help="at full size; 30 times it if small")
-    parser.add_argument("--small-only", action="store_true", help="needs no download")
+    parser.add_argument(
+        "--rounds", type=int, default=3, help="replans per model; 30 times as many if small"
+    )
+    parser.add_argument(
+        "--small-only", action="store_true", help="skip the full-size models, which need a download"
+    )
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
     torch.set_num_threads(1)

@@ -1,4 +1,4 @@
-"""What a timing depends on."""
+"""Reads the CPU's vector extensions, and a process's CPU time and peak memory."""
 
 import os
 from pathlib import Path

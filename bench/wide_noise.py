@@ -1,7 +1,8 @@
-"""What should stand in the padded columns of a LeRobot policy's noise, on small trained models.
+"""Compares ways to fill the padding columns of a LeRobot policy's noise, on small trained models.
 
-Each way inverts the same shifted chunks. Its error is that of LeRobot's own `predict_action_chunk`
-on the noise that an actor would emit, over the real columns, in the policy's scaled units.
+Every method inverts the same shifted chunks. The noise that an actor would output is then decoded
+by LeRobot's own `predict_action_chunk`. The error is measured on the real action columns, in the
+policy's scaled units.
 """
 
 import argparse

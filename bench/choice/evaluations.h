@@ -1,4 +1,4 @@
-// Simulated evaluations of two versions, which stop as the product's do.
+// Simulated evaluations of two versions, which stop early by the server's own rule.
 #pragma once
 
 namespace nudge::bench {

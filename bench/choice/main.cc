@@ -1,4 +1,4 @@
-// Prints, as JSON, how the product's choice of version does in simulated sessions.
+// Prints, as JSON, how well the server chooses versions in simulated sessions.
 #include <CLI/CLI.hpp>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -55,7 +55,7 @@ int main(int argc, char** argv) try {
   int sessions = 1000;
   unsigned seed = 2;
   bool json = false;
-  app.add_option("--sessions", sessions, "For each scenario")->check(CLI::Range(1, 1'000'000));
+  app.add_option("--sessions", sessions, "Sessions per scenario")->check(CLI::Range(1, 1'000'000));
   app.add_option("--seed", seed, "The rule's constants were chosen on seed 1");
   app.add_flag("--json", json, "Print the object on one line");
   CLI11_PARSE(app, argc, argv);

@@ -12,7 +12,7 @@
 
 namespace nudge::bench {
 
-// One session's truth. Each is drawn at random from its scenario's ranges.
+// The true success rates in one simulated session, drawn at random from its scenario's ranges.
 struct World {
   double frozen = 0;
   double zero_noise = 0;
@@ -28,7 +28,7 @@ struct Scenario {
 
 std::vector<Scenario> Scenarios();
 
-// A rule for choosing versions, as server/versions/rule.h is one.
+// A rule for choosing versions, such as the one in server/versions/rule.h.
 struct Rule {
   std::function<std::optional<std::int64_t>(std::span<const VersionSummary>)> next;
   std::function<std::int64_t(std::span<const VersionSummary>)> pull;

@@ -1,4 +1,4 @@
-"""What a robot's control thread pays for `noise` and `step`, from C++ and from Python.
+"""Times `noise` and `step` on a robot's control thread, from C++ and from Python.
 
 A scripted server, in a process of its own, acknowledges the ticks and pushes a version after every
 20 uploads. Every tick replans, so with cameras every tick sends both frames: the worst case.
@@ -117,7 +117,8 @@ def summary(rows: NDArray[np.float64]) -> dict[str, float]:
 
 
 def medians(calls: dict[str, Callable[[], object]]) -> dict[str, float]:
-    """In microseconds, back to back. The calls take turns, so a busy spell slows all of them."""
+    """Returns each call's median time in microseconds. Calls alternate, so load affects all
+    alike."""
     times: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(100):
         for name, call in calls.items():
@@ -152,8 +153,10 @@ def compare_with_torch(bundle: Path, address: str, actor: TorchActor) -> dict[st
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench client", description=__doc__)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    parser.add_argument("--ticks", type=int, default=1000, help=f"for each row, at {HZ} Hz")
-    parser.add_argument("--width", type=int, default=256, help="of the actor's hidden layers")
+    parser.add_argument(
+        "--ticks", type=int, default=1000, help=f"ticks per measurement, at {HZ} Hz"
+    )
+    parser.add_argument("--width", type=int, default=256, help="width of the actor's hidden layers")
     options = parser.parse_args()
     if min(options.ticks, options.width) < 1:
         parser.error("--ticks and --width must be at least 1")

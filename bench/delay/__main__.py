@@ -1,4 +1,5 @@
-"""Naive switching, RTC, published PAINT and nudge under inference delay; and learning under it."""
+"""Compares naive chunk switching, RTC, published PAINT and nudge under an inference delay, and
+measures how well nudge adapts a policy under that delay."""
 
 import argparse
 import json
@@ -39,7 +40,8 @@ def load(name: str, data: Path) -> Task:
 
 def headline(played: dict[str, list[Played]]) -> dict[str, Any]:
     def ratio(measure: str) -> float:
-        """The worse of two, so that a few wild episodes of the baseline cannot flatter it."""
+        """The worse of the ratios of means and of medians, so the baseline's outliers do not
+        help."""
         ours, paint = ([getattr(e, measure) for e in played[m]] for m in ("nudge", "paint"))
         return float(max(np.mean(ours) / np.mean(paint), np.median(ours) / np.median(paint)))
 
@@ -86,11 +88,11 @@ def adaptation(name: str, seeds: int) -> dict[int, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench async", description=__doc__)
     parser.add_argument(
-        "--data", type=Path, default=OUTSIDE_DATA, help="holds pusht/episodes.safetensors"
+        "--data", type=Path, default=OUTSIDE_DATA, help="the folder with pusht/episodes.safetensors"
     )
-    parser.add_argument("--task", default="peg-insert-side", help="of Meta-World")
-    parser.add_argument("--episodes", type=int, default=60, help="for each method and delay")
-    parser.add_argument("--seeds", type=int, default=2, help="of adaptation; 0 leaves it out")
+    parser.add_argument("--task", default="peg-insert-side", help="the Meta-World task")
+    parser.add_argument("--episodes", type=int, default=60, help="episodes per method and delay")
+    parser.add_argument("--seeds", type=int, default=2, help="adaptation runs; 0 skips them")
     parser.add_argument("--plot", type=Path, default=CACHE / "async.png")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()

@@ -30,7 +30,7 @@ def _supervise(world: World, robot: nudge.Robot, runner: nudge.Runner, operator:
 
 
 def adapt(name: str, delay: int, seed: int) -> tuple[list[float], list[float]]:
-    """Unaided outcomes with the object perceived off its place, before and after supervision."""
+    """Returns the unaided outcomes before and after corrections, with a misperceived object."""
     frozen = Frozen(Case("state", name, "offset", most_success=0.25))
     bundle = bundle_of(frozen)
     with served(bundle) as server:

@@ -1,4 +1,4 @@
-"""Means with 95% intervals, and their plot."""
+"""Means with 95% confidence intervals, and their plot."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ Table = dict[int, dict[str, dict[str, Estimate]]]  # by delay, method and measur
 
 
 def rate(outcomes: Sequence[float]) -> Estimate:
-    """With Wilson's interval."""
+    """Returns a success rate with its Wilson confidence interval."""
     n, p = len(outcomes), float(np.mean(outcomes))
     middle, reach = p + Z**2 / (2 * n), Z * math.sqrt(p * (1 - p) / n + Z**2 / (4 * n**2))
     return p, (middle - reach) / (1 + Z**2 / n), (middle + reach) / (1 + Z**2 / n)

@@ -109,7 +109,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench faults", description=__doc__)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--kills", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=1, help="of the faults, not of their timing")
+    parser.add_argument(
+        "--seed", type=int, default=1, help="seed for the choice of faults; timing still varies"
+    )
     parser.add_argument("--keep", type=Path, help="a new folder for the database and the logs")
     options = parser.parse_args()
     if options.kills < 1:

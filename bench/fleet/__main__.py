@@ -1,4 +1,5 @@
-"""A fleet's acknowledgements, peak ingest beside LeRobot's, and a server with a long history."""
+"""Measures a fleet's acknowledgement latency, the peak ingest rate compared with LeRobot's, and the
+speed of a server that has a long history."""
 
 import argparse
 import json

@@ -1,7 +1,7 @@
-"""How many ticks a second LeRobot's learner takes into its replay memory, by its own code.
+"""Measures how many ticks per second LeRobot's own learner code takes into its replay buffer.
 
-It has every advantage: the episodes are serialised before the clock starts, nothing is trained
-meanwhile, and the replay memory is its leaner kind.
+The setup favours LeRobot: episodes are serialised before the clock starts, nothing is trained
+meanwhile, and the buffer uses `optimize_memory`.
 """
 
 import json

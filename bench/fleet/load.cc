@@ -36,7 +36,7 @@ struct Options {
   bool flood = false;
 };
 
-// The episodes that every robot goes round.
+// The episodes that every robot replays in a cycle.
 struct Script {
   explicit Script(const Options& options) : policy(OrThrow(Bundle::Read(options.policy)).spec) {
     const TensorFile file = OrThrow(TensorFile::Read(options.ticks_file));

@@ -1,4 +1,4 @@
-"""Calls, round-trip error and time of the default solver, beside the published ones."""
+"""Compares the default inversion solver with published ones: calls, round-trip error and time."""
 
 import argparse
 import json
@@ -112,7 +112,7 @@ def speed(bundle: Path, policy: TorchPolicy, state: Tensor, actions: Tensor) -> 
 def main() -> None:
     parser = argparse.ArgumentParser("./run bench inversion", description=__doc__)
     parser.add_argument(
-        "--data", type=Path, default=OUTSIDE_DATA, help="holds bundles with corrections"
+        "--data", type=Path, default=OUTSIDE_DATA, help="a folder of bundles with corrections"
     )
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()

@@ -1,6 +1,6 @@
-"""What a ten-second takeover costs a worker, and what that does to a robot's replans.
+"""Measures the work that a ten-second takeover gives a worker, and how much that slows replans.
 
-The policy is the small example with a large one's timing put on top, since there may be no GPU.
+So that no GPU is needed, the policy is the small example with sleeps that imitate a large one.
 """
 
 import tempfile

@@ -1,4 +1,4 @@
-"""Inversion, learning, the time to the robot and sizes, at the size of a real policy."""
+"""Measures inversion, learning, update latency and memory at the size of a real policy."""
 
 import argparse
 import contextlib
@@ -19,7 +19,7 @@ PARTS = ("inversion", "server")
 def main() -> None:
     parser = argparse.ArgumentParser("./run bench large", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--batches", type=int, default=4, help="of four windows to invert")
+    parser.add_argument("--batches", type=int, default=4, help="batches of four windows to invert")
     parser.add_argument("--takeovers", type=int, default=20)
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()

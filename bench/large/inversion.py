@@ -1,4 +1,4 @@
-"""nudge's inversion beside the paper's solver, both through LeRobot's SmolVLA in float32.
+"""Compares nudge's inversion with UniSteer's solver, both through LeRobot's SmolVLA in float32.
 
 The backbone is the pretrained SmolVLM2-256M. To fit a CPU it has four of its language layers and
 sees each camera at 64 by 64, and its action expert is trained here on a made-up task.

@@ -1,7 +1,7 @@
-"""A stand-in with a real policy's sizes and next to no computation, and a robot's episodes for it.
+"""A mock policy with a real one's sizes but almost no computation, and scripted episodes for it.
 
-It leaves the server's own cost to be measured. With `timed`, each call also takes as long as a
-large policy's is assumed to on a data-centre GPU.
+This isolates the server's own cost. With `timed`, each call sleeps for as long as a large policy is
+assumed to take on a data-centre GPU.
 """
 
 import time

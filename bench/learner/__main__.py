@@ -1,4 +1,4 @@
-"""A whole round of the learner beside eager PyTorch making UniSteer's updates, on one thread."""
+"""Times one round of the learner against UniSteer's updates in eager PyTorch, on one thread."""
 
 import argparse
 import json

@@ -251,7 +251,7 @@ class RobotStatus:
         instruction: The task's language instruction.
         version: The version that the current episode runs.
         next_version: The version that the next episode will run.
-        unacknowledged: How much has been reported that the server has not yet confirmed storing.
+        unacknowledged: The number of ticks and episode ends that the server has not yet confirmed.
         lost_ticks: Ticks that were dropped, such as when the spool was full.
         problem: The first problem, if any, with the connection, the spool, the loop's rate or the
             task's learning.

@@ -1,4 +1,4 @@
-"""Corrections outlive the policy that they were made for."""
+"""Forking a task keeps its corrections when the policy is replaced."""
 
 import shutil
 

@@ -1,4 +1,4 @@
-"""The loop of `nudge-lerobot` against a real server, and each fault that rigs have had."""
+"""The loop of `nudge-lerobot`, with a simulated arm and a real server."""
 
 import sqlite3
 import time

@@ -1,4 +1,4 @@
-"""The robots of the faults benchmark, their own account of what they did, and its audit."""
+"""The robots of the faults benchmark, their logs, and the audit of the database against those."""
 
 import itertools
 import os

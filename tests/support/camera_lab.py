@@ -42,8 +42,8 @@ def camera_lab(serve, folder, *flags, adapter=CameraPolicy):
 
 
 def record(lab, task, script, outcome="success", view="", **options):
-    """One tick for each letter: 'R' a replan, 'p' a policy tick, 'h' a human one, and 'u' a human
-    one whose camera failed."""
+    """One tick for each letter: 'R' a replan, 'p' a policy tick, 'h' a takeover tick, and 'u' a
+    takeover tick whose camera failed."""
     with nudge.Robot(lab.server.address, task=task, policy=lab.bundle, **options) as robot:
         robot.begin_episode()
         for tick, letter in enumerate(script):

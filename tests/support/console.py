@@ -65,7 +65,7 @@ def episode(robot, success):
 def write_history(server, results, task="stack"):
     """Stores an episode for each (version, succeeded), and learned versions up to the highest.
 
-    One that did not succeed unaided has 10 human ticks in its 50.
+    One that did not succeed unaided has 10 takeover ticks in its 50.
     """
     with closing(sqlite3.connect(server.data / "nudge.db", timeout=60)) as sql, sql:
         (task,) = sql.execute("SELECT id FROM tasks WHERE name = ?", [task]).fetchone()

@@ -11,7 +11,7 @@ def connect(server, task="stack", policy=DEMO_POLICY, **options):
 
 
 def play(robot, script, outcome="success"):
-    """One tick for each letter: 'R' a replan, 'p' a policy tick and 'h' a human one."""
+    """One tick for each letter: 'R' a replan, 'p' a policy tick and 'h' a takeover tick."""
     robot.begin_episode()
     for tick, letter in enumerate(script):
         state = np.full(robot.spec.state_size, tick % 50 / 100)

@@ -51,8 +51,8 @@ Policy LinearPolicy();
 // Replaces the first `from` in a file.
 void Edit(const std::filesystem::path& file, const std::string& from, const std::string& to);
 
-// Ticks for the linear policy, one for each letter: 'R' a replan, 'p' a policy tick, 'h' a human
-// one, 'n' neither, and '_' a tick that is missing. Tick i has state and action {i, 0}.
+// Ticks for the linear policy, one for each letter: 'R' a replan, 'p' a policy tick, 'h' a
+// takeover tick, 'n' neither, and '_' a missing tick. Tick i has state and action {i, 0}.
 std::vector<Tick> Ticks(const std::string& script,
                         const std::string& episode = std::string(kEpisodeIdLength, 'a'));
 

@@ -33,7 +33,7 @@ def write_bundle(folder, horizon=4, execute=2, hz=10, mean=0.0, scale=(1, 1), **
 
 
 def play(robot, script, action=(0.5, 0.5), outcome="success", seconds=None, state=None):
-    """One episode with a tick for each letter of CONTROLS, where "u" is an unusable human tick.
+    """One episode with a tick for each letter of CONTROLS; "u" is an unusable takeover tick.
 
     `action`, `state` and `seconds` may be functions of the tick.
     """

@@ -10,7 +10,7 @@
 
 namespace nudge::test {
 
-// The teacher is regularised, so one takeover of size 1 is reproduced only to within this.
+// Learning is regularised, so a single correction of size 1 is reproduced only to within this.
 inline constexpr float kShrinkage = 0.25f;
 
 // A real server process with the policies "linear" and "other", and a session on task "reach".
@@ -29,7 +29,7 @@ class Rig : public testing::Test {
   Robot Connect(const std::string& task = "reach") { return {address_, Options(task)}; }
   Operator Admin() const { return Operator(address_); }
 
-  // One episode of Ticks' script, in which the person always asks for `wanted` in both actions.
+  // One episode of Ticks' script, in which each takeover tick sends `wanted` in both actions.
   static void Play(Robot& robot, const std::string& script, Outcome outcome = Outcome::kSuccess,
                    float wanted = 1);
 

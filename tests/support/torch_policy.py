@@ -1,4 +1,4 @@
-"""Flow policies in plain PyTorch: the baseline for timings, and a witness for results."""
+"""Flow policies in plain PyTorch: a baseline for timings, and a reference for results."""
 
 import json
 from pathlib import Path

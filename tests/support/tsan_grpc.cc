@@ -58,7 +58,7 @@ bool absl::CondVar::WaitCommon(Mutex* mutex, synchronization_internal::KernelTim
   return timed_out;
 }
 
-// Copies of a status share their message. This one is counted down in plain sight.
+// Copies of a status share their message. This version lets ThreadSanitizer see the refcount.
 void absl::status_internal::StatusRep::Unref() const {
   if (ref_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
 }

@@ -56,7 +56,7 @@ class LeRobotAdapter(Adapter):
             names = (keys["state_names"], keys["action_names"])
             self._keys["relative"] = scaling.relative(functools.partial(self._unscale, 1), *names)
         self._history: int = config.n_obs_steps - 1 if family.has_history else 0
-        # Some policies return only their first n_action_steps rows, but nudge needs the whole chunk.
+        # Some policies return only their first n_action_steps rows, but nudge needs all of them.
         self._execute: int = config.n_action_steps
         config.n_action_steps = getattr(config, "chunk_size", 0) or config.horizon - self._history
         self.loaded = loading.load(checkpoint, config, dtype)
