@@ -15,17 +15,12 @@ constexpr Seconds kRetryAfterRefusal(2);
 constexpr Seconds kSlowestRetry(5);  // each try makes a failing server resend an actor
 constexpr Seconds kOverdue(5);
 
-bool IsDenial(const absl::Status& status) {
-  return absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status);
-}
-
 bool IsRefusal(const absl::Status& status) {
   return absl::IsInvalidArgument(status) || absl::IsNotFound(status) ||
-         absl::IsFailedPrecondition(status) || absl::IsUnimplemented(status) || IsDenial(status);
+         absl::IsFailedPrecondition(status) || absl::IsUnimplemented(status);
 }
 
 Seconds RetryDelay(const absl::Status& why, bool responded, int failures) {
-  if (IsDenial(why)) return kSlowestRetry;
   if (IsRefusal(why) || absl::IsResourceExhausted(why)) return kRetryAfterRefusal;
   return std::min(kFirstRetry * std::pow(1.5, failures),
                   responded ? kSlowestRetry : kRetryWhileAway);

@@ -75,8 +75,6 @@ class Handover {
   // Call this if the leader was not sent a goal, so that the next blend starts from where it is.
   void ForgetLeader() { leader_glide_.reset(); }
 
-  const std::vector<float>& max_step() const { return max_step_; }
-
  private:
   enum class Source { kNone, kPerson, kPolicy, kParking };
 

@@ -40,7 +40,7 @@ Parking::Move Parking::Next(const PedalReading& pedal) {
     Enter(Phase::kGliding);
   } else if (phase_ == Phase::kStranded && ticks_ > kReadingSeconds * control_hz_) {
     if (next) Enter(Phase::kReleased);
-    if (quit) Enter(options_.can_stay_on ? Phase::kLeftOn : Phase::kReleased);
+    if (quit && options_.can_stay_on) Enter(Phase::kLeftOn);
   }
   move_ = phase_ == Phase::kGliding ? Move::kGlide : Move::kHold;
   if (down && !options_.taken && !done()) move_ = Move::kFollow;

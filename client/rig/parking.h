@@ -29,8 +29,8 @@ struct ParkingOptions {
 //   stranded ──next──▶ released
 //   stranded ──quit or a signal──▶ left on
 //
-// If the robot cannot stay on, quit or a signal also leads from stranded to released. No key or
-// signal interrupts a glide. The pedal takes over in every phase.
+// A robot that cannot stay on is released only by next, since it would fall unless someone holds
+// it. No key or signal interrupts a glide. The pedal takes over in every phase.
 class Parking {
  public:
   enum class Move { kHold, kFollow, kGlide };

@@ -134,6 +134,7 @@ void Supervision::InEpisode(const Marks& marks, Step& step) {
   step.discard = verdict == KeyRole::kDiscard;
   if (step.discard) step.end = Outcome::kAborted;
   if (!step.end) return;
+  label_expected_ = step.end == Outcome::kTimeout;
   last_end_ = step.discard ? "discarded" : OutcomeName(*step.end);
   if (!step.discard && ++kept_ == options_.episodes) step.quit = true;
   if (step.end == Outcome::kAborted) return;
@@ -151,6 +152,9 @@ void Supervision::InReset(const Marks& marks, Step& step) {
       Ignore(mark, "the session is ending");
     } else if (pedal_.control == Control::kNeither) {
       Ignore(mark, "no episode starts without the pedal");
+    } else if (mark != KeyRole::kNext && std::exchange(label_expected_, false)) {
+      Ignore(mark, "the episode had timed out; `nudge episode relabel` changes its outcome");
+      ticks_ = 0;
     } else if (mark != KeyRole::kNext && !settled) {
       Ignore(mark, "the episode has ended; `nudge episode relabel` changes its outcome");
     } else if (std::exchange(step.begin, true) && mark != KeyRole::kNext) {

@@ -91,6 +91,8 @@ class Supervision {
   SupervisionOptions options_;
   bool in_episode_ = false;
   bool begun_ = false;  // whether there has been an episode
+  // The operator may not have noticed a time-out, so their label for it must not start the robot.
+  bool label_expected_ = false;
   std::int64_t kept_ = 0;
   std::int64_t ticks_ = 0;  // of this episode or reset
   // The ticks that the policy has driven in this episode. In a reset, the ticks since the pedal was

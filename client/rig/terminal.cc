@@ -37,7 +37,7 @@ void Terminal::Take(char byte) {
   } else if (escape_ != Escape::kSequence) {
     escape_ = Escape::kNone;
     typed_ += absl::ascii_tolower(byte);
-  } else if (byte >= '@') {
+  } else if (byte >= '@' && byte != '[') {  // a Linux console's F4 is ESC [ [ D
     escape_ = Escape::kNone;
     if (byte >= 'A' && byte <= 'D') typed_ += static_cast<char>(kUp + (byte - 'A'));
   }

@@ -101,6 +101,8 @@ TEST(Parking, ARobotThatCannotStayOnIsHeldUntilTheOperatorLetsItGo) {
     parking.Next({});
     parking.Report(Handover::Progress::kDisplaced, "");
   }
+  parking.Interrupt();
+  parking.Next({.marks = {KeyRole::kQuit}});
   EXPECT_FALSE(parking.done());
   EXPECT_THAT(parking.Headline(), HasSubstr("support the arm"));
   parking.Next({.marks = {KeyRole::kNext}});
@@ -179,6 +181,11 @@ TEST(Supervision, TimesOutOnThePolicysTicksAlone) {
 TEST(Supervision, ADoublePressDoesNotStartTheRobot) {
   Supervision rig(4, {});
   EXPECT_EQ(Course(rig, "s.ss..s"), "ppS---p");
+}
+
+TEST(Supervision, ALateLabelForATimeOutDoesNotStartTheRobot) {
+  Supervision rig(2, {.episode_seconds = 1});
+  EXPECT_EQ(Course(rig, "n......ss.s"), "ppT-------p");
 }
 
 TEST(Supervision, APressBeforeTheMarkIsPartOfTheEpisodeAndOneAfterItIsNot) {

@@ -231,7 +231,9 @@ TEST(Terminal, TogglesMarksAndIsLostAtItsEnd) {
   EXPECT_EQ(reading.control, Control::kHuman);
   EXPECT_THAT(reading.marks, ElementsAre(KeyRole::kSuccess));  // the arrow's D discards nothing
   EXPECT_THAT(terminal.typed(), ElementsAre(' ', Terminal::kLeft, 's'));
-  ASSERT_EQ(write(ends[1], "   ", 3), 3);  // hands back, takes over and hands back
+  ASSERT_EQ(write(ends[1], "\x1b[[D", 4), 4);
+  EXPECT_THAT(terminal.Read().marks, ElementsAre());  // nor does the D of F4
+  ASSERT_EQ(write(ends[1], "   ", 3), 3);             // hands back, takes over and hands back
   EXPECT_EQ(terminal.Read().control, Control::kHuman);
   EXPECT_EQ(terminal.Read().control, Control::kPolicy);
   close(ends[1]);
