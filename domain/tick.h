@@ -21,7 +21,7 @@ enum class Outcome {
   kOpen = 0,  // not ended yet
   kSuccess = 1,
   kFailure = 2,
-  kTimeout = 3,  // stopped by the clock, so its last state still has a value
+  kTimeout = 3,  // stopped by the clock; like a failure, it earns no reward
   kAborted = 4,  // says nothing about the version that ran it
 };
 

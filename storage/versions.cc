@@ -78,7 +78,8 @@ absl::StatusOr<std::vector<std::int64_t>> RunningVersions(Connection& sql, TaskI
 absl::StatusOr<std::vector<RecentEpisode>> RecentEpisodes(Connection& sql, TaskId task, int most) {
   return sql.List(
       "SELECT verdict = 1, human_ticks > 0, judged FROM episodes"
-      " WHERE task = ? AND (judged OR human_ticks > 0) ORDER BY number DESC LIMIT ?",
+      " WHERE task = ? AND (judged OR (human_ticks > 0 AND NOT discarded))"
+      " ORDER BY number DESC LIMIT ?",
       {task, most}, [](Row& row) {
         return RecentEpisode{row.Integer() != 0, row.Integer() != 0, row.Integer() != 0};
       });

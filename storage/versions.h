@@ -36,6 +36,7 @@ struct RecentEpisode {
 };
 
 // The newest `most` episodes that count for a version or had a takeover, newest first.
+// Discarded ones are left out.
 absl::StatusOr<std::vector<RecentEpisode>> RecentEpisodes(Connection& sql, TaskId task, int most);
 
 // Empty if the task has no version with this checksum.

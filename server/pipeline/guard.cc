@@ -40,8 +40,8 @@ std::string DescribeWild(const std::multiset<std::int64_t>& wild, std::int64_t c
   constexpr std::size_t kNamed = 3;
   std::set<std::int64_t> episodes(wild.begin(), wild.end());
   while (episodes.size() > kNamed) episodes.erase(episodes.begin());
-  return absl::StrCat("the newest actor is withheld: it is far off on ", wild.size(), " of ",
-                      checked, " held-out corrections, as in episode ",
+  return absl::StrCat("the newest actor is withheld: its error is very large on ", wild.size(),
+                      " of ", checked, " held-out corrections, as in episode ",
                       absl::StrJoin(episodes, " and episode "),
                       "; discard an episode whose corrections were wrong, or give more");
 }

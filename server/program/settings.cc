@@ -41,7 +41,7 @@ absl::Status UnknownKey(const std::string& name, const std::vector<Key>& keys) {
     return Invalid(start, "did you mean '", nearest.name, "'?");
   }
   const auto append = [](std::string* all, const Key& key) { all->append(key.name); };
-  return Invalid(start, "the keys, which go under no [table], are ",
+  return Invalid(start, "the file has no [tables], and its keys are ",
                  absl::StrJoin(keys, ", ", append));
 }
 
@@ -49,7 +49,7 @@ absl::Status UnknownKey(const std::string& name, const std::vector<Key>& keys) {
 struct Store {
   absl::Status operator()(std::string* text) const {
     *text = node.value_or(std::string());
-    return text->empty() ? Invalid("must be a text in quotes, and not empty") : absl::OkStatus();
+    return text->empty() ? Invalid("must be a string in quotes, and not empty") : absl::OkStatus();
   }
 
   absl::Status operator()(fs::path* path) const {

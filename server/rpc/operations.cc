@@ -144,9 +144,11 @@ absl::StatusOr<SessionStatus> Operations::ForkTask(const ForkRequest& request,
   }));
   const absl::Status copied = [&]() -> absl::Status {
     NUDGE_ASSIGN_OR_RETURN(task.id, CopyEpisodes(database_, source->id, task, cancelled));
-    return database_.Write([&](Connection& sql) {
+    return database_.Write([&](Connection& sql) -> absl::Status {
       NUDGE_RETURN_IF_ERROR(storage::FinishFork(sql, task));
-      return BeginLearning(sql, task, Schedule::kBoth);
+      // A fork always imitates the corrections, but explores only if its source did.
+      NUDGE_ASSIGN_OR_RETURN(const Schedule last, storage::LastSchedule(sql, source->id));
+      return BeginLearning(sql, task, last == Schedule::kCorrections ? last : Schedule::kBoth);
     });
   }();
   if (!copied.ok()) database_.Write(storage::AbandonForks).IgnoreError();
@@ -356,6 +358,8 @@ absl::StatusOr<SessionStatus> Operations::PinVersion(const std::string& name,
     if (version) {
       NUDGE_RETURN_IF_ERROR(ReadVersion(sql, *task, *version).status());
       NUDGE_RETURN_IF_ERROR(storage::MarkPulled(sql, task->id, *version));
+      // No robot would run the other candidates, so learning would stay paused.
+      NUDGE_RETURN_IF_ERROR(storage::SetTrials(sql, task->id, {}));
     }
     return storage::Pin(sql, task->id, version);
   });

@@ -24,6 +24,10 @@ def test_it_waits_improves_asks_for_unaided_episodes_and_succeeds(lab):
     assert run_episodes(rig, 3).kind == "improving"
     assert run_episodes(rig, 7).kind == "needs-unaided"
     assert run_episodes(rig, 8, "pppp").kind == "succeeding"
+    run_episodes(rig, 3)
+    for episode in (19, 20, 21):
+        rig.desk.discard("reach", episode)
+    rig.desk.wait("reach")
     text = run("nudge", "--server", rig.server.address, "session", "status", "reach")
     assert "8 of the last 10 episodes succeeded unaided" in text
     assert "nudge session evaluate" in text

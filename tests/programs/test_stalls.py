@@ -121,7 +121,10 @@ def test_a_withheld_actor_is_reported_everywhere_until_the_cause_is_discarded(la
     contradict(lab.robot, 60)
     lab.desk.start_session("reach")
     waited = run("nudge", "--server", lab.server.address, "session", "wait", "reach")
-    assert "is withheld: it is far off on 1 of 4 held-out corrections, as in episode 1" in waited
+    assert (
+        "is withheld: its error is very large on 1 of 4 held-out corrections, as in episode 1"
+        in waited
+    )
     eventually(lambda: "withheld" in lab.robot.status.problem)
     lab.server.close()
     serve(lab.policy.bundle.folder, "--listen", lab.server.address)

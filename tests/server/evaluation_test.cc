@@ -64,6 +64,13 @@ TEST_F(EvaluationTest, AnEvaluationStopsOnceItsAnswerIsClearAndThePullGivesTheWi
   EXPECT_EQ(Admin().Evaluate({"reach", {0, learned}}).evaluation_episodes, 60);
 }
 
+TEST_F(EvaluationTest, PinningEndsAnEvaluationSoThatLearningGoesOn) {
+  const auto learned = Turn("", "Rhhh").latest_version;
+  Admin().Evaluate({.task = "reach"});
+  EXPECT_EQ(Admin().Pin("reach", 0).evaluation_episodes, 0);
+  EXPECT_GT(Turn("", "Rhhh").latest_version, learned);
+}
+
 TEST_F(EvaluationTest, APullGivesUntriedLearningOnlyWhenAskedForTheLatest) {
   const auto learned = Turn("", "Rhhh").latest_version;
   const PulledActor pulled = Admin().Pull("reach");
