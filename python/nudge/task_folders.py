@@ -55,14 +55,13 @@ def copy_database(source: Path, fork: Path) -> None:
 
 
 def bundle_of(actor_file: PathLike, given: PathLike | None = None) -> _native.Bundle:
-    """The bundle that an actor was trained for: the one given, the one beside it, or a task's."""
+    """The bundle that an actor was trained for: the one given, the one beside it, or its task's."""
     if given:
         return _native.Bundle.read(given)
     actor = Actor.load(actor_file)
-    # Tasks with the same checkpoint have the same fingerprint but may have different instructions,
-    # so the actor's own task is tried before the others.
+    # Another task may have the same fingerprint, but its instruction would be wrong.
     own = [folder_of(actor.task) / BUNDLE] if actor.task.strip() else []
-    for folder in (Path(actor_file).parent / BUNDLE, *own, *sorted(root().glob(f"*/{BUNDLE}"))):
+    for folder in (Path(actor_file).parent / BUNDLE, *own):
         with contextlib.suppress(Error):
             if (bundle := _native.Bundle.read(folder)).spec.fingerprint == actor.fingerprint:
                 return bundle

@@ -74,9 +74,16 @@ def test_the_folder_of_a_fork_needs_nothing_from_its_source(lab, tmp_path):
     shutil.rmtree(lab.server.data)
     with local.server_to_read(fork) as address:
         assert labels(nudge.Operator(address), "slide") == before
-        assert local.may_hold(fork, "next")  # it cannot be asked while it is open
+        with local.server_to_read(fork) as second:
+            assert second == address
     assert local.may_hold(fork, "slide")
     assert not local.may_hold(fork, "next")
+
+
+def test_a_fork_does_not_explore_if_its_source_did_not(lab):
+    lab.desk.start_session("slide", schedule="corrections")
+    lab.desk.fork("slide", "next", "slider")
+    assert sql(lab.database, "SELECT schedule FROM sessions WHERE stopped IS NULL") == [(1,), (1,)]
 
 
 def test_a_fork_needs_the_same_joints_and_a_free_name(lab, serve):

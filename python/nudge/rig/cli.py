@@ -43,6 +43,8 @@ def _run_rig(arguments: list[str]) -> None:
     if arguments in (["-h"], ["--help"]):
         _parser().print_help()
     parts = [argument.partition("=") for argument in arguments]
+    if any(flag == "--dataset.root" for flag, _, _ in parts):  # it overrides the id, as in LeRobot
+        parts = [part for part in parts if part[:2] != ("--dataset.repo_id", "=")]
     arguments = [ALIASES.get(flag, flag) + equals + value for flag, equals, value in parts]
     session.register_devices()
     try:

@@ -23,6 +23,7 @@ if os.getppid() == int(sys.argv[1]):
 """
 
 _STOP_SECONDS = 60
+_ADDRESS = "server.address"  # in a task's folder, where its last server listened
 
 
 def check_server(listen: str) -> None:
@@ -53,29 +54,33 @@ def server(task_folder: Path, flags: Sequence[str]) -> Iterator[tuple[str, str]]
     """Runs a server, and yields its address and its console's."""
     log = task_folder / "server.log"
     with _running([_server_program(), f"--data={task_folder}", *flags], log) as lines:
-        yield _announced("listening on ", lines, log), _announced("console ", lines, log)
+        address = _announced("listening on ", lines, log)
+        (task_folder / _ADDRESS).write_text(address)
+        yield address, _announced("console ", lines, log)
 
 
 @contextlib.contextmanager
 def server_to_read(task_folder: Path) -> Iterator[str]:
     """Yields the address of a server that can read the task's database.
 
-    If the folder has no database, or a running server has it open, that is the default address.
-    Otherwise a temporary server with no policy is started.
+    That is the server that has it open, or else a temporary one with no policy. If the folder has
+    no database, the task is looked for at the default address.
     """
-    if not task_folders.has_database(task_folder) or _is_locked(task_folder):
+    if not task_folders.has_database(task_folder):
         yield _native.DEFAULT_ADDRESS
-        return
-    with server(task_folder, ["--listen=127.0.0.1:0", "--console=off"]) as (address, _):
-        yield address
+    elif not _is_locked(task_folder):
+        with server(task_folder, ["--listen=127.0.0.1:0", "--console=off"]) as (address, _):
+            yield address
+    elif (file := task_folder / _ADDRESS).is_file():
+        yield file.read_text()
+    else:
+        raise Error(f"a server has {task_folder} open; give its address as --server")
 
 
 def may_hold(task_folder: Path, task: str) -> bool:
     """False only if it is certain that the folder's database lacks the task."""
     if not task_folders.has_database(task_folder):
         return False
-    if _is_locked(task_folder):
-        return True
     with server_to_read(task_folder) as address:
         try:
             Operator(address).status(task)
