@@ -66,7 +66,8 @@ class Case:
             raise ArgumentTypeError(f"the {suite} suite does not have the cause {cause}")
         if suite == "camera" and cause == "offset":
             raise ArgumentTypeError("a camera policy is not told where the object is")
-        return cls(suite, task, cause)
+        listed = (c for c in REPORTING + TUNING if [c.suite, c.task, c.cause] == parts)
+        return next(listed, cls(suite, task, cause))
 
 
 # No task is in both sets. They are tasks that the scripted operator can usually rescue.

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
+from scipy import stats
 
 from bench.learning.runs import Point
 from bench.learning.world import CONTROL_HZ
@@ -17,9 +18,11 @@ BOOTSTRAP_SAMPLES = 1000
 
 
 def margin(samples: ArrayLike) -> float:
-    """Half of the 95% confidence interval of their mean."""
+    """Half of the 95% confidence interval of their mean, by Student's t."""
     values = np.asarray(samples)
-    return float(1.96 * values.std(ddof=min(1, len(values) - 1)) / np.sqrt(len(values)))
+    if len(values) < 2:
+        return 0
+    return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
 
 
 @dataclass(frozen=True)
