@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "transport/channel.h"
+#include "transport/credentials.h"
 #include "transport/listen_address.h"
 #include "transport/pieces.h"
 #include "transport/settings.h"
@@ -13,7 +14,9 @@
 namespace nudge {
 
 OperatorLink::OperatorLink(std::string address, WaitHook hook)
-    : address_(std::move(address)), hook_(std::move(hook)) {}
+    : address_(std::move(address)),
+      credentials_(Credentials::Find().value_or("")),
+      hook_(std::move(hook)) {}
 
 void OperatorLink::AwaitLocalServer() const {
   constexpr Seconds kStarting(3);
@@ -29,7 +32,7 @@ void OperatorLink::AwaitLocalServer() const {
 std::shared_ptr<grpc::Channel> OperatorLink::Channel() {
   if (const Lock lock(mutex_); channel_) return channel_;
   AwaitLocalServer();
-  auto opened = OpenChannelTo(Peer::kServer, address_, {}, [this] {
+  auto opened = OpenChannelTo(Peer::kServer, address_, credentials_, [this] {
     if (hook_) hook_();
     return false;
   });

@@ -2,6 +2,7 @@
 
 #include <grpcpp/channel.h>
 
+#include <filesystem>
 #include <future>
 #include <memory>
 #include <string>
@@ -83,6 +84,7 @@ class OperatorLink {
   void Check(grpc::Channel& channel, const absl::Status& status);
 
   const std::string address_;
+  const std::filesystem::path credentials_;
   const WaitHook hook_;
   Mutex mutex_;
   std::shared_ptr<grpc::Channel> channel_ ABSL_GUARDED_BY(mutex_);

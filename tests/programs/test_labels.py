@@ -73,5 +73,5 @@ def test_an_episode_has_one_number_at_the_robot_and_in_every_command(lab):
 
 
 def test_an_evaluation_does_not_drop_the_versions_that_come_with_tickets(lab):
-    with pytest.raises(nudge.Error, match="either versions or tickets"):
+    with pytest.raises(nudge.Error, match="either versions or constant noises"):
         lab().desk.evaluate("reach", 0, tickets=2)

@@ -131,12 +131,12 @@ TEST_F(SessionTest, AfterASessionRobotsRunThePinnedElseTheDeployedVersion) {
   EXPECT_EQ(Admin().StopSession("reach").running_version, 0);
 
   Admin().StartSession({"reach"});
-  Admin().Evaluate({"reach", {learned}, 3});
+  Admin().Evaluate({"reach", {learned}, 5});
   robot.Sync();
-  for (int i = 0; i < 3; ++i) Play(robot, "RpRp");
+  for (int i = 0; i < 5; ++i) Play(robot, "RpRp");
   robot.Sync();
   EXPECT_EQ(Admin().StopSession("reach").running_version, learned);
-  EXPECT_THAT(Admin().Pull("reach").reason, HasSubstr("unaided in 3 of its 3 episodes"));
+  EXPECT_THAT(Admin().Pull("reach").reason, HasSubstr("unaided in 5 of its 5 episodes"));
   EXPECT_NEAR(MeanAction(robot), 1, kShrinkage);
 
   EXPECT_TRUE(Admin().Pin("reach", 0).pinned);

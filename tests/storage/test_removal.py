@@ -92,7 +92,6 @@ def test_old_versions_lose_their_weights_unless_they_may_be_wanted(server, serve
     # Versions 20 and 19 always succeed, and 130 and 10 never do.
     for version, episodes, won in ((130, 20, 0), (20, 5, 5), (19, 5, 5), (10, 20, 0)):
         sql(database, "INSERT INTO evidence VALUES (1, ?, ?, ?, 0, 0)", version, episodes, won)
-    sql(database, "INSERT INTO evaluations VALUES (1, 7, 0, 0, 0, 0)")
     server = serve()
     desk = nudge.Operator(server.address)
     best = desk.pull("stack")
@@ -101,6 +100,7 @@ def test_old_versions_lose_their_weights_unless_they_may_be_wanted(server, serve
     assert not any(version.pruned for version in desk.list_versions("stack"))
     server.close()
 
+    sql(database, "INSERT INTO evaluations VALUES (1, 7, 0, 0, 0, 0)")
     sql(database, "UPDATE versions SET made = made - 31 * 86400 WHERE number != 8")
     desk = nudge.Operator(serve().address)
     expected = {0, 5, 6, 7, 8, 19, 20, *range(31, 131)}
