@@ -30,7 +30,7 @@ inline constexpr float kFeatureBound = 10;
 class Actor {
  public:
   // Adds the metadata and the checksum to `tensors`, which must hold `spread`, and returns the
-  // bytes of an actor file (docs/formats.md).
+  // bytes of an actor file (docs/reference/formats.md).
   static std::string Seal(TensorFile tensors, const std::string& task, std::int64_t version,
                           const PolicySpec& policy, std::string* checksum = nullptr);
 

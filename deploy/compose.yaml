@@ -1,5 +1,5 @@
 # A server, and a worker if the policy needs one, on one machine. Copy this file to a folder that
-# holds models/, data/ and cache/; docs/deploy.md has the steps.
+# holds models/, data/ and cache/; docs/guides/deploy.md has the steps.
 name: nudge
 
 x-container: &container

@@ -1,4 +1,5 @@
-// The episodes file of `nudge import` and `nudge export`; docs/formats.md lists its tensors.
+// The episodes file of `nudge import` and `nudge export`; docs/reference/formats.md lists its
+// tensors.
 #pragma once
 
 #include <string>

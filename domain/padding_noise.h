@@ -14,7 +14,7 @@ namespace nudge {
 // target and every version except the frozen policy uses this fixed pattern, so a target decodes to
 // the same actions on a robot. The pattern has mean 0 and variance 1 like random noise, because a
 // policy has never seen zeros there: zeros changed π0.5's actions fifteen times as much as another
-// random draw did, while the pattern changed them no more than a draw (docs/workers.md).
+// random draw did, while the pattern changed them no more than a draw (docs/benchmarks.md).
 inline float PaddingNoise(std::size_t index) {
   return static_cast<float>(std::numbers::sqrt2 * std::sin(static_cast<double>(index * index)));
 }

@@ -88,7 +88,7 @@ struct EpisodeEnd {
   std::int64_t length = 0;  // in ticks, dropped ones included
   Outcome outcome = Outcome::kAborted;
   std::optional<float> reward;  // by default 1 on success, else 0
-  std::vector<float> features;  // of the last observation, if known; a time-out bootstraps from it
+  std::vector<float> features;  // of the last observation, if known; the critics use a time-out's
   bool discard = false;         // keep the ticks but learn nothing from them
   std::int64_t dropped_before = 0;  // last ticks that will never be sent
   std::int64_t human_ticks = 0;     // dropped ones included; 0 leaves the count to the server

@@ -22,8 +22,9 @@ struct ValueRange {
   std::vector<float> high;
 };
 
-// A policy's description: a folder with policy.json and check.safetensors (docs/formats.md).
-// Reading one touches no weights, so a robot can compare fingerprints without them.
+// A policy's description: a folder with policy.json and check.safetensors
+// (docs/reference/formats.md). Reading one touches no weights, so a robot can compare fingerprints
+// without them.
 struct Bundle {
   static absl::StatusOr<Bundle> Read(const std::filesystem::path& folder);
 

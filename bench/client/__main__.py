@@ -32,7 +32,7 @@ FRAME = (480, 640)
 
 
 class TorchActor(nn.Module):
-    """The actor of docs/formats.md, in eager PyTorch."""
+    """The actor of docs/reference/formats.md, in eager PyTorch."""
 
     def __init__(self, spec: nudge.PolicySpec, width: int) -> None:
         super().__init__()

@@ -3,7 +3,7 @@
 Six robots of one name share a spool folder while the server inverts and learns. At the end every
 tick whose `step` returned is looked up in the database. One that is missing or altered is `lost`,
 unless it is `unwritten`: its robot was killed within a second, had not yet said that the tick was
-on disk, and has no later tick stored. docs/promises.md has the rest.
+on disk, and has no later tick stored.
 """
 
 import argparse

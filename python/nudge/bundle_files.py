@@ -1,4 +1,4 @@
-"""Writes the files of a bundle, whose format docs/formats.md describes."""
+"""Writes the files of a bundle, whose format docs/reference/formats.md describes."""
 
 import contextlib
 import json

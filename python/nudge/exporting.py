@@ -50,7 +50,8 @@ def export(
     """Compiles a velocity network for any batch size, and writes its bundle to `folder`.
 
     The network and the settings must reproduce `sample`; otherwise nothing is written. The
-    arguments from `name` to `training_range` become the keys of policy.json (docs/formats.md).
+    arguments from `name` to `training_range` become the keys of policy.json
+    (docs/reference/formats.md).
 
     Args:
         velocity: A module whose forward takes (x, state, t) and returns the velocity. x is [batch,

@@ -5,7 +5,7 @@
 
 namespace nudge::console {
 
-// Every task's figures as they are now, in Prometheus's text format. docs/console.md lists them.
+// Every task's figures as they are now, in Prometheus's text format.
 absl::StatusOr<Response> Metrics(Operations& operations, DashboardCache& dashboard,
                                  storage::Database& database);
 

@@ -1,4 +1,4 @@
-// Is the robot getting better, and may the operator stop? docs/console.md gives the rules.
+// Is the robot getting better, and may the operator stop?
 #pragma once
 
 #include <map>

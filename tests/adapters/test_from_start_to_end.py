@@ -1,4 +1,4 @@
-"""The commands of docs/lerobot.md, from `lerobot-train` to `lerobot-rollout`, and on to a fork.
+"""The commands of the README and the LeRobot guide, from training to a rollout and a fork.
 
 By default SmolVLA has a tiny random backbone. With NUDGE_FULL_TESTS=1 it also runs with the
 pretrained SmolVLM2, which is downloaded, and Diffusion Policy runs with its ResNet-18.
@@ -18,6 +18,7 @@ import pytest
 
 from nudge import Operator, task_folders
 from nudge.rig.cli import main
+from tests.support import readme
 from tests.support.commands import run
 from tests.support.paths import ROOT
 from tests.support.sim_arm import JOINTS, Foot
@@ -155,19 +156,19 @@ def test_a_trained_policy_is_corrected_packaged_and_evaluated(form, tmp_path, mo
     arm = ["--robot.type=camera_arm", f"--robot.calibration_dir={tmp_path}", f"--robot.{PLUGINS}"]
     rig = [*arm, "--teleop.type=sim_leader", f"--teleop.calibration_dir={tmp_path}"]
     rig += [f"--pedal.device={foot.path}", "--listen=127.0.0.1:0", "--console=127.0.0.1:0"]
-    assert main([f"--policy.path={checkpoint}", "--task=pose", *rig]) == 0
+    packaged = tmp_path / "packaged"
+    own = {"CHECKPOINT": checkpoint, "stack": "pose", "ACTOR_FILE": actor, "stack-policy": packaged}
+    assert main([*readme.command("nudge-lerobot --", own)[1:], *rig]) == 0
     assert children() == others
     assert ("runs as DDIM" in said[0]) == (form == "diffusion")
     ending = capsys.readouterr().out
     assert Path(shlex.split(ending.splitlines()[-1])[3]).is_file()  # the actor that it saved
 
-    packaged = tmp_path / "packaged"
-    flags = ["--actor", str(actor), "--checkpoint", str(checkpoint), "--output", str(packaged)]
-    assert main(["package", *flags]) == 0
+    assert main(readme.command("nudge-lerobot package", own)[1:]) == 0
     before = evaluate(checkpoint / "checkpoints/last/pretrained_model", tmp_path / "before")
     after = evaluate(packaged, tmp_path / "after")
     flags = ["--fps=10", "--duration=4", "--play_sounds=false"]
-    rollout = command("lerobot-rollout", f"--policy.path={packaged}", *arm, *flags)
+    rollout = command(*readme.command("lerobot-rollout", own), *arm, *flags)
     print(
         *re.findall("RESULT.*", ending),
         f"RESULT degrees off: {before} before, {after} after",

@@ -143,5 +143,5 @@ def test_metrics_count_what_is_stored_and_escape_names(server):
     assert samples[f"nudge_robots{{{task}}}"] == "1"
     assert samples['nudge_session_running{task="stack"}'] == "0"
     assert text.count("# TYPE nudge_ticks_total counter\n") == 1
-    manual = (ROOT / "docs/console.md").read_text()
+    manual = (ROOT / "docs/reference/commands.md").read_text()
     assert [name for name in samples if f"`{name.split('{')[0]}`" not in manual] == []

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
+from tests.support import readme
 from tests.support.commands import refusal, run
-from tests.support.paths import DEMO_POLICY
+from tests.support.paths import DEMO_POLICY, ROOT
 
 
 @pytest.fixture
@@ -113,7 +114,8 @@ def test_the_example_and_the_simulated_robot_report_their_episodes(server):
 
 
 def test_the_demo_fixes_the_policy(tmp_path):
-    result = json.loads(run("nudge-sim", "demo", "--json", cwd=tmp_path))
+    script, *words = readme.command("./run demo")
+    result = json.loads(run(ROOT / script, *words, "--json", cwd=tmp_path))
     assert max(result["base"], result["zero_noise"]) <= 0.4
     assert result["final"] >= 0.8  # two robots race the learner, so runs differ
     assert result["human_ticks"] > 0

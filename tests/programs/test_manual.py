@@ -10,7 +10,7 @@ import nudge
 from tests.support.commands import run
 from tests.support.paths import DEMO_POLICY, ROOT
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
 @cache
@@ -41,7 +41,7 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_index_lists_every_page():
     index = ROOT / "docs/README.md"
-    assert set(ROOT.glob("docs/*.md")) - {file for file, _ in links(index)} == {index}
+    assert set(ROOT.glob("docs/**/*.md")) - {file for file, _ in links(index)} == {index}
 
 
 def test_getting_started_ends_with_a_learned_actor(serve, tmp_path):

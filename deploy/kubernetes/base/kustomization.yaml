@@ -1,5 +1,5 @@
 # One server and its policy workers. The secrets nudge-access and nudge-worker-access and the claim
-# nudge-models are yours to make; docs/deploy.md has the steps.
+# nudge-models are yours to make; docs/guides/deploy.md has the steps.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: nudge

@@ -1,1 +1,1 @@
-"""LeRobot's checkpoints as policies for a worker or a package: see docs/lerobot.md."""
+"""LeRobot's checkpoints as policies for a worker or a package: see docs/guides/lerobot.md."""

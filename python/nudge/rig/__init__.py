@@ -1,1 +1,1 @@
-"""`nudge-lerobot`: LeRobot's arms and datasets. See docs/rig.md. Imports without LeRobot."""
+"""`nudge-lerobot`: LeRobot's arms and datasets. See docs/guides/rig.md. Imports without LeRobot."""

@@ -1,4 +1,4 @@
-"""Large policies, each in a process of its own: see docs/workers.md. Imports without torch."""
+"""Runs a large policy in its own process (docs/guides/workers.md). Imports without torch."""
 
 from nudge.worker.adapter import Adapter, Seen
 from nudge.worker.bundling import write_bundle

@@ -50,7 +50,7 @@ class Adapter(ABC):
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:
-        """Returns the keys of policy.json (docs/formats.md).
+        """Returns the keys of policy.json (docs/reference/formats.md).
 
         Leave out format, runtime and feature_size, which are filled in for you.
         """

@@ -178,8 +178,8 @@ def _lerobot_adapter(
         from nudge.lerobot.adapter import LeRobotAdapter
     except ModuleNotFoundError as error:
         raise Error(
-            f"{arguments.checkpoint} needs LeRobot ({error}); install it as docs/lerobot.md says, "
-            "or use `./run with lerobot`"
+            f"{arguments.checkpoint} needs LeRobot ({error}); install it as "
+            "docs/guides/install.md says, or use `./run with lerobot`"
         ) from None
     if notice := checkpoint.notice(bundle.steps if bundle else arguments.steps):
         print(notice, file=sys.stderr)
