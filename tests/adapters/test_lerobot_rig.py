@@ -181,6 +181,14 @@ def test_a_checkpoint_is_held_to_the_rig_before_its_model_loads(trained, foot, t
     assert "as --policy" in refused(free, told, "--worker=127.0.0.1:1")
 
 
+def test_the_help_gives_nudges_flags_and_not_those_of_every_device(capsys):
+    with pytest.raises(SystemExit):
+        main(["--help"])
+    said = capsys.readouterr().out
+    assert "The time limit of an episode" in said
+    assert len(said.splitlines()) < 200
+
+
 def test_no_tasks_name_leaves_the_folder_of_tasks():
     folders = {task_folders.folder_of(name) for name in ("..", "../a", "/a", "%2Fa", ".")}
     assert len(folders) == 5

@@ -38,10 +38,13 @@ def _run_rig(arguments: list[str]) -> None:
     from lerobot.configs import parser
 
     from nudge.rig import session
-    from nudge.rig.flags import ALIASES, Flags
+    from nudge.rig.flags import ALIASES, Flags, NudgeFlags
 
     if arguments in (["-h"], ["--help"]):
         _parser().print_help()
+        print()
+        # The flags of every device that LeRobot knows would fill thousands of lines.
+        draccus.parse(NudgeFlags, args=arguments, prog="nudge-lerobot")
     parts = [argument.partition("=") for argument in arguments]
     if any(flag == "--dataset.root" for flag, _, _ in parts):  # it overrides the id, as in LeRobot
         parts = [part for part in parts if part[:2] != ("--dataset.repo_id", "=")]
@@ -65,7 +68,7 @@ def _parser() -> argparse.ArgumentParser:
         "--teleop.type=TYPE. Start with the arm at rest, because it returns to that pose before "
         "its motors go off. Each command has its own --help.",
         epilog="The flags for running an arm follow. The --robot.* and --teleop.* flags are "
-        "LeRobot's own; set --robot.max_relative_target if your arm has it.",
+        "LeRobot's own, as in `lerobot-teleoperate`, and are not listed here.",
     )
     commands = parser.add_subparsers(dest="command", required=True)
     _add_package_flags(

@@ -32,15 +32,13 @@ class PedalFlags:
 
 
 @dataclass
-class Flags:
-    robot: RobotConfig
+class NudgeFlags:
     # The LeRobot checkpoint to adapt, as a folder or a Hub id; also spelled --policy.path. A worker
     # and a server are started for it, unless you give --worker or --server
     checkpoint: str = ""
     # The folder of an existing bundle; also spelled --bundle. Use it to join a running server or
     # worker. By default a bundle is made from the checkpoint
     policy: str = ""
-    teleop: TeleoperatorConfig | None = None
     # FILE.py:FUNCTION, needed to move an arm with a gamepad, keyboard or phone. The function takes
     # the robot and the teleoperator, and returns the RobotProcessorPipeline between them
     teleop_processor: str = ""
@@ -104,3 +102,9 @@ class Flags:
     # How fast the arm moves when the policy takes control and when it parks, in multiples of each
     # action's scale per second. It does not limit the policy's own actions or yours
     handover_speed: float = _native.HANDOVER_SPEED
+
+
+@dataclass(kw_only=True)
+class Flags(NudgeFlags):
+    robot: RobotConfig
+    teleop: TeleoperatorConfig | None = None
