@@ -22,6 +22,7 @@ BENCHMARKS = {
     "learning": "metaworld",
     "package": "lerobot",
     "wide_noise": "lerobot",
+    "worker": "lerobot",
 }
 
 if len(sys.argv) < 2 or sys.argv[1] not in BENCHMARKS:

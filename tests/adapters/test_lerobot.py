@@ -20,7 +20,7 @@ PADDING = (2**0.5 * np.sin(np.arange(50 * 32) ** 2)).reshape(50, 32)[:, 7:]
 
 
 def worker_for(checkpoint, bundle, dtype="auto"):
-    adapter = LeRobotAdapter.for_bundle(Checkpoint.open(checkpoint), bundle, "cpu", dtype)
+    adapter = LeRobotAdapter.for_bundle(Checkpoint.open(checkpoint), bundle, "auto", dtype)
     return threaded_worker(adapter, bundle)
 
 
