@@ -81,6 +81,8 @@ def may_hold(task_folder: Path, task: str) -> bool:
     """False only if it is certain that the folder's database lacks the task."""
     if not task_folders.has_database(task_folder):
         return False
+    if _is_locked(task_folder):  # its server may be making the task at this moment
+        return True
     with server_to_read(task_folder) as address:
         try:
             Operator(address).status(task)
