@@ -31,9 +31,10 @@ std::vector<bool> ImagesRead(const std::vector<Tick>& ticks, const PolicySpec& p
 // Gives a tick its images. `sent` counts the ticks before it.
 using AddImages = std::function<void(const ImportedEpisode&, Tick& tick, std::int64_t sent)>;
 
-// Sends the episodes in requests of a bounded size, so only one request's images are in memory.
+// Moves the ticks out of `episodes` and sends them in requests of a bounded size, so only one
+// request's images are in memory.
 ImportReport Upload(OperatorLink& link, const std::string& task, const TensorFile& file,
-                    std::span<const ImportedEpisode> episodes, const AddImages& add_images,
+                    std::span<ImportedEpisode> episodes, const AddImages& add_images,
                     const ImportProgress& progress) {
   auto request = About<v1::ImportRequest>(task);
   request.set_relabel(HasOutcomes(file));
@@ -54,8 +55,8 @@ ImportReport Upload(OperatorLink& link, const std::string& task, const TensorFil
     *request.add_records() = ToProto(record);
     bytes += SizeOf(record);
   };
-  for (const ImportedEpisode& episode : episodes) {
-    for (Tick tick : episode.ticks) {
+  for (ImportedEpisode& episode : episodes) {
+    for (Tick& tick : episode.ticks) {
       add_images(episode, tick, report.ticks);
       add(std::move(tick));
       ++report.ticks;
@@ -86,7 +87,7 @@ ImportReport Operator::Import(const std::string& task, const std::filesystem::pa
   const std::string name = Status(task).task;  // as stored, since episodes' ids are made from it
   TensorFile::Bulk jpegs = {kJpegTensor};
   const TensorFile tensors = OrThrow(TensorFile::ReadAround(file, jpegs));
-  const auto episodes = OrThrow(At(file.string(), ReadEpisodes(tensors, name, policy)));
+  auto episodes = OrThrow(At(file.string(), ReadEpisodes(tensors, name, policy)));
   const auto pictures = OrThrow(At(file.string(), StoredPictures::Open(tensors, file, jpegs)));
   if (!policy.cameras.empty() || jpegs.size > 0) {
     for (const ImportedEpisode& episode : episodes) {
@@ -107,7 +108,7 @@ ImportReport Operator::ImportTensors(const std::string& task, const TensorFile& 
                                      const ImageSource& images,
                                      const ImportProgress& progress) const {
   const PolicySpec policy = ServedPolicy(*this, *calls_, task);
-  const auto episodes = OrThrow(ReadEpisodes(tensors, Status(task).task, policy));
+  auto episodes = OrThrow(ReadEpisodes(tensors, Status(task).task, policy));
   std::vector<bool> read;
   const auto add_images = [&](const ImportedEpisode& episode, Tick& tick, std::int64_t sent) {
     if (tick.index == 0) read = ImagesRead(episode.ticks, policy);
