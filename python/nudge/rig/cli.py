@@ -86,8 +86,8 @@ def _add_package_flags(command: argparse.ArgumentParser) -> None:
     add("--output", required=True, help="a new or empty folder")
     add(
         "--bundle",
-        help="the task's bundle (default: the one beside the actor file, or else one in "
-        "~/.local/state/nudge/tasks)",
+        help="the task's bundle (default: the one beside the actor file, or else its task's "
+        "in ~/.local/state/nudge/tasks)",
     )
     add(
         "--instruction",
@@ -139,8 +139,8 @@ def _add_export_flags(command: argparse.ArgumentParser) -> None:
     add(
         "--server",
         default=os.environ.get("NUDGE_SERVER"),
-        help="the server's HOST:PORT (default: $NUDGE_SERVER; or else the task's folder is read, "
-        f"and if that is absent or in use, the server at {_native.DEFAULT_ADDRESS})",
+        help="the server's HOST:PORT (default: $NUDGE_SERVER; or else the task's own server or "
+        f"folder, and with neither, the server at {_native.DEFAULT_ADDRESS})",
     )
     add("--data", help="the task's folder (default: ~/.local/state/nudge/tasks/TASK)")
     add(
